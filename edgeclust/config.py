@@ -1,0 +1,207 @@
+"""The configuration: its keys, their defaults, and errors that name the fix."""
+
+import re
+import socket
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+from urllib.parse import urlsplit
+
+import msgspec
+from msgspec import Meta, Struct, field, inspect
+
+from edgeclust.errors import UserError, unknown
+
+PORTS = {"mqtt": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
+DEFAULT_STREAM = "default"
+
+Positive = Annotated[float, Meta(gt=0, le=1e300)]
+Count = Annotated[int, Meta(ge=1, le=10**9)]
+S = TypeVar("S", bound=Struct)
+
+_SIZE_UNITS = {"": 1, "k": 1000, "m": 1000**2, "g": 1000**3, "ki": 2**10, "mi": 2**20, "gi": 2**30}
+_NAME = re.compile(r"[\w.-]+", re.ASCII)
+
+
+class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """A table of settings."""
+
+
+class Mqtt(Section, frozen=True):
+    url: str = "mqtt://localhost:1883"
+    node: str = field(default_factory=socket.gethostname)
+    client_id: str | None = None
+    username: str | None = None
+    password_file: str | None = None
+    ca_file: str | None = None
+    cert_file: str | None = None
+    key_file: str | None = None
+    keepalive: Annotated[int, Meta(ge=1, le=65535)] = 30
+    encoding: Literal["json", "msgpack"] = "json"
+    commands: bool = False
+
+    def __post_init__(self) -> None:
+        url = urlsplit(self.url)
+        if url.password:
+            raise ValueError("url must not hold a password; put it in password_file")
+        if url.scheme not in PORTS or not url.hostname or url.port == 0:
+            raise ValueError("url must be like mqtt://host:1883 (or mqtts, ws or wss)")
+        if not _NAME.fullmatch(self.node):
+            raise ValueError("node may hold only letters, digits, '.', '-' and '_'")
+        if self.key_file and not self.cert_file:
+            raise ValueError("key_file needs cert_file too")
+        if (self.ca_file or self.cert_file) and url.scheme not in ("mqtts", "wss"):
+            raise ValueError("certificates need a url that starts with mqtts:// or wss://")
+
+
+class StateFile(Section, frozen=True):
+    path: str | None = None
+
+
+class Limits(Section, frozen=True):
+    memory: str | int = "16MiB"
+    disk: str | int = "256MiB"
+    expire_days: Positive = 30
+
+    def __post_init__(self) -> None:
+        if self.memory_bytes < 2**18:
+            raise ValueError("memory must be at least 256KiB")
+        if self.disk_bytes < 2**20:
+            raise ValueError("disk must be at least 1MiB")
+
+    @property
+    def memory_bytes(self) -> int:
+        return _size(self.memory)
+
+    @property
+    def disk_bytes(self) -> int:
+        return _size(self.disk)
+
+
+class HomeAssistant(Section, frozen=True):
+    discovery: bool = False
+    prefix: Annotated[str, Meta(pattern=r"^[^#+]+$")] = "homeassistant"
+
+
+class Metrics(Section, frozen=True):
+    port: Annotated[int, Meta(ge=1, le=65535)] | None = None
+    address: str = "127.0.0.1"
+
+
+class Stream(Section, frozen=True):
+    topics: Annotated[tuple[str, ...], Meta(min_length=1)]
+    kind: Literal["sensor", "browsing"] = "sensor"
+    algorithm: str | None = None
+    params: dict[str, Any] = {}
+    sensitivity: Annotated[float, Meta(ge=0.1, le=10)] = 1.0
+
+    # Overrides of what the decoders would guess.
+    format: str | None = None
+    fields: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    key: str | tuple[str, ...] = ()
+    time: str | None = None
+    timezone: str | None = None
+    rename: dict[str, str] = {}
+
+    # Browsing only.
+    entity: str | None = None
+    value: str | None = None
+    names: dict[str, str] = {}
+    exclude: tuple[str, ...] = ()
+    reveal: bool = False
+
+    def __post_init__(self) -> None:
+        for topic in self.topics:
+            if not re.fullmatch(r"((\+|[^+#/\0]*)/)*(#|\+|[^+#/\0]*)", topic) or not topic:
+                raise ValueError(
+                    f"topics holds {topic!r}, which is no filter: "
+                    "'+' must fill a level, and '#' must fill the last"
+                )
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return (self.key,) if isinstance(self.key, str) else self.key
+
+    @property
+    def algorithm_name(self) -> str:
+        return self.algorithm or ("nominal" if self.kind == "browsing" else "auto")
+
+
+class Config(Section, frozen=True):
+    mqtt: Mqtt = field(default_factory=Mqtt)
+    state: StateFile = StateFile()
+    limits: Limits = field(default_factory=Limits)
+    homeassistant: HomeAssistant = HomeAssistant()
+    metrics: Metrics = Metrics()
+    streams: dict[str, Stream] = {}
+
+    def __post_init__(self) -> None:
+        for name in self.streams:
+            if not _NAME.fullmatch(name):
+                raise ValueError(f"stream name {name!r} may hold only letters, digits, '-' and '_'")
+
+
+def load(
+    path: Path | None = None,
+    settings: Iterable[tuple[str, Any]] = (),
+    every_stream: Iterable[tuple[str, Any]] = (),
+) -> Config:
+    """Read the file, then apply dotted-key overrides: to the whole, and to every stream."""
+    try:
+        tables = tomllib.loads(path.read_text("utf-8-sig")) if path else {}
+    except (OSError, ValueError) as error:
+        raise UserError(f"cannot read {path}: {error}") from None
+    for key, value in settings:
+        _assign(tables, key, value)
+    streams = tables.setdefault("streams", {})
+    if isinstance(streams, dict):
+        if not streams.keys() - {DEFAULT_STREAM}:
+            streams.setdefault(DEFAULT_STREAM, {}).setdefault("topics", ["#"])
+        for key, value in every_stream:
+            for stream in streams.values():
+                _assign(stream, key, value)
+    return convert(tables, Config)
+
+
+def convert(table: Mapping[str, Any], kind: type[S], where: str = "") -> S:
+    """Check a table against a `Section`. `where` is the table's own dotted name."""
+    _reject_unknown_keys(table, inspect.type_info(kind), where)
+    try:
+        return msgspec.convert(table, kind)
+    except msgspec.ValidationError as error:
+        problem, _, path = str(error).partition(" - at `$")
+        key = f"{where}{path.rstrip('`')}".replace("[...]", ".*").lstrip(".")
+        raise UserError(f"{key}: {problem}" if key else problem) from None
+
+
+def _reject_unknown_keys(table: Any, kind: inspect.Type, where: str) -> None:
+    if not isinstance(table, Mapping):
+        return
+    for key, value in table.items():
+        dotted = f"{where}.{key}".lstrip(".")
+        if isinstance(kind, inspect.DictType):
+            _reject_unknown_keys(value, kind.value_type, dotted)
+        elif isinstance(kind, inspect.StructType):
+            known = {each.name: each.type for each in kind.fields}
+            if key not in known:
+                raise unknown(f"key in [{where}]:" if where else "section", key, known)
+            _reject_unknown_keys(value, known[key], dotted)
+
+
+def _assign(table: Any, dotted: str, value: Any) -> None:
+    key, _, rest = dotted.partition(".")
+    if not isinstance(table, dict):
+        raise UserError(f"cannot set {dotted!r}: what it belongs to is not a table")
+    if rest:
+        _assign(table.setdefault(key, {}), rest, value)
+    else:
+        table[key] = value
+
+
+def _size(text: str | int) -> int:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) *([kmg]i?|)b?", str(text).lower())
+    if not match:
+        raise ValueError(f'{text!r} is not a size like "16MiB"')
+    return int(float(match[1]) * _SIZE_UNITS[match[2]])

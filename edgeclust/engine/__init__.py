@@ -1,0 +1,1 @@
+"""The pure engine: records, ticks and commands go in; events come out."""

@@ -1,0 +1,132 @@
+"""The contract between a stream and its models.
+
+A sensor stream has one model per source; a browsing stream has one for all its clients. Either way
+the stream pages, saves and quarantines the model, and turns its verdicts into incidents.
+"""
+
+from typing import Any, ClassVar, Protocol
+
+from msgspec import Struct
+
+from edgeclust import config
+from edgeclust.events import Event, EventType, Field, timestamp
+from edgeclust.state import Pages, State
+from edgeclust.structures.tracker import Tracker
+
+
+class Verdict(Struct, gc=False):
+    """How a record looked before it was learned."""
+
+    source: str
+    """As events name it."""
+    cluster: int = -1
+    score: float = 0.0
+    """0 during warm-up; 1 is the alert threshold."""
+    anomalous: bool = False
+    progress: float = 0.0
+    """Of the source's warm-up, from 0 to 1."""
+
+
+class Finding(Struct):
+    """Why a score was high."""
+
+    reason: str
+    message: str
+    fields: list[Field] = []
+
+
+class ClusterStatus(Struct, omit_defaults=True):
+    id: int
+    share: float
+    name: str | None = None
+    fields: list[Field] = []
+    members: list[str] = []
+
+
+class SourceStatus(Struct, kw_only=True):
+    """What a model knows of one source. `identity` is private, and never leaves the device."""
+
+    source: str
+    identity: str | None = None
+    progress: float
+    cluster: int
+    fields: list[str] = []
+    last_message: float | None = None
+    """Given by a model that covers several sources."""
+
+
+class ModelStatus(Struct):
+    sources: list[SourceStatus]
+    clusters: list[ClusterStatus]
+    details: dict[str, Any] = {}
+    """Plain data particular to the algorithm, such as its paged cells or its hierarchy."""
+
+
+class Context:
+    """A stream's side of the conversation: what time it is, and where events go."""
+
+    def __init__(self, stream: str, events: list[Event]) -> None:
+        self.stream, self.events = stream, events
+        self.serial = 0
+        self.time = 0.0
+        """The record's own time. It may jump either way."""
+        self.dated = True
+        """Whether `time` can be trusted to tell the time of day."""
+        self.now = 0.0
+        """The model's own clock, for durations. It never runs back, and it skips outages."""
+        self.resumed = False
+        """Whether this is the model's first record since an outage or a jump of the clock."""
+        self.frozen: set[str] = set()
+        """Sources to judge but not learn."""
+
+    def emit(self, kind: EventType, source: str, message: str, **details: Any) -> None:
+        self.serial += 1
+        self.events.append(
+            Event(
+                id=f"{self.stream}:{int(self.time)}:{self.serial}",
+                type=kind,
+                time=timestamp(self.time),
+                stream=self.stream,
+                source=source,
+                message=message,
+                **details,
+            )
+        )
+
+
+class Model(Protocol):
+    SHARED: ClassVar[bool]
+    """Whether one model covers all of a stream's sources, none of which is then called silent."""
+
+    def __init__(self, settings: config.Stream, pages: Pages, budget: int) -> None:
+        """Raises `UserError` for bad settings. `budget` is the most bytes that it may grow to."""
+
+    def observe(self, record: Any, context: Context) -> Verdict:
+        """Judge the record, learn it, and emit any cluster changes."""
+
+    def explain(self, source: str) -> Finding:
+        """Why the verdict just given scored 1 or more."""
+
+    def accept(self, source: str) -> None:
+        """Take the source's present behaviour as normal."""
+
+    def resolve(self, name: str) -> str | None:
+        """The name in events of the source that an operator calls `name`, if it is known."""
+
+    def forget(self, source: str) -> bool:
+        """Erase all trace of the source. True if the model should then be dropped."""
+
+    def release(self) -> None:
+        """Free the model's pages. It is not used afterwards."""
+
+    def describe(self) -> ModelStatus: ...
+
+    @property
+    def tracker(self) -> Tracker: ...
+
+    @property
+    def nbytes(self) -> int: ...
+
+    def save(self) -> State: ...
+
+    def restore(self, state: State) -> None: ...

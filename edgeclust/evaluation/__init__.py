@@ -1,0 +1,1 @@
+"""Quality measures, the report and tuning."""

@@ -1,0 +1,1 @@
+"""Payloads and recordings in, events out."""

@@ -1,0 +1,1 @@
+"""The state file: journal, snapshots, outbox and pages in SQLite."""

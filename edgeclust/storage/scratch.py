@@ -1,0 +1,41 @@
+"""Pages for a model that has no state file."""
+
+import sqlite3
+from functools import cached_property
+from itertools import count
+from weakref import finalize
+
+
+class ScratchPages:
+    """Kept in a temporary SQLite file, made on first use and deleted with this object."""
+
+    has_room = True
+
+    def __init__(self) -> None:
+        self._numbers = count(1)
+        self.written = self.reads = 0
+
+    @cached_property
+    def _db(self) -> sqlite3.Connection:
+        db = sqlite3.connect("", isolation_level=None, check_same_thread=False)
+        finalize(self, db.close)
+        db.executescript(
+            "PRAGMA journal_mode = OFF; PRAGMA cache_size = -256;"
+            "CREATE TABLE pages (id INTEGER PRIMARY KEY, data BLOB)"
+        )
+        return db
+
+    def reserve(self) -> int:
+        return next(self._numbers)
+
+    def write(self, page: int, data: bytes) -> None:
+        self._db.execute("INSERT INTO pages VALUES (?, ?)", (page, data))
+        self.written += 1
+
+    def read(self, page: int) -> bytes | None:
+        self.reads += 1
+        row = self._db.execute("SELECT data FROM pages WHERE id = ?", (page,)).fetchone()
+        return row[0] if row else None
+
+    def free(self, page: int) -> None:
+        self._db.execute("DELETE FROM pages WHERE id = ?", (page,))
