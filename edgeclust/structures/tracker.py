@@ -5,7 +5,8 @@ resembles. A change is reported only once it has lasted `patience` groupings; un
 cluster keeps its claim on its keys, so one that flickers out comes back under its own id.
 """
 
-from collections import Counter, defaultdict
+from itertools import pairwise
+from sys import getsizeof
 from typing import Literal
 
 import msgspec
@@ -17,6 +18,10 @@ from edgeclust.structures.arrays import Floats, Ints
 
 NOISE = -1
 MOST_UNREAD_CHANGES = 64
+USUAL_DEVIATIONS = 2
+"""How far a cluster's range reaches from its centre."""
+
+Kind = Literal["new", "gone", "split", "merge", "drift"]
 
 
 class Grouping(Struct):
@@ -42,22 +47,37 @@ class Cluster(Struct):
 
 
 class Change(Struct):
-    kind: Literal["new", "gone", "split", "merge", "drift"]
+    kind: Kind
     cluster: Cluster
     others: list[int] = []
     """The cluster that this one split from, or the one that it absorbed."""
 
 
 class Track(Struct):
+    """A cluster's history."""
+
     cluster: Cluster
-    members: dict[int, float] = {}
-    parent: int = NOISE
+    members: list[int] = []
     announced: bool = False
     seen: int = 0
+    """Groupings in a row with this cluster, as `missing` counts those without it."""
     missing: int = 0
+    parent: int = NOISE
+    """The cluster that held most of this one before it appeared."""
+    heir: int = NOISE
+    """The cluster that took most of this one when it went missing."""
     anchor: list[float] = []
     """Where the centre was when last reported."""
     astray: int = 0
+    """Groupings in a row with the anchor outside the cluster."""
+
+
+class Overlap(Struct, gc=False):
+    """The weight that a known cluster's keys now have in one group."""
+
+    number: int
+    group: int
+    weight: float
 
 
 class Tracker:
@@ -74,126 +94,185 @@ class Tracker:
         return [track.cluster for track in self.tracks.values() if not track.missing]
 
     def update(self, grouping: Grouping) -> None:
-        groups: defaultdict[int, dict[int, float]] = defaultdict(dict)
-        rows = grouping.keys.tolist(), grouping.labels.tolist(), grouping.weights.tolist()
-        for key, label, weight in zip(*rows, strict=True):
-            if label != NOISE:
-                groups[label][key] = weight
-        matched = self._match(groups)
-        for label, members in groups.items():
-            if label not in matched:
-                matched[label] = self._open(members)
-        self.ids = {key: matched[label].cluster.id for label in groups for key in groups[label]}
+        rows, bounds = _sort(grouping.labels)
+        keys, weights = grouping.keys[rows].tolist(), grouping.weights[rows].tolist()
+        groups = _describe(grouping, rows, bounds)
+        overlaps = self._overlaps(keys, weights, bounds)
+        matched = self._match(groups, overlaps)
+        for group, cluster in enumerate(groups):
+            if group not in matched:
+                matched[group] = self.tracks[self.next_id] = Track(Cluster(self.next_id))
+                self.next_id += 1
+            cluster.id, cluster.name = matched[group].cluster.id, matched[group].cluster.name
+        self._note_kin(groups, overlaps)
         for track in self.tracks.values():
             track.missing += 1
-        for label, track in matched.items():
-            track.members, track.missing = groups[label], 0
-            track.seen += 1
-            _describe(track, grouping, label)
+        for group, track in matched.items():
+            track.cluster, track.members = groups[group], keys[bounds[group] : bounds[group + 1]]
+            track.seen, track.missing = track.seen + 1, 0
         for track in list(self.tracks.values()):
             self._review(track)
         del self.changes[:-MOST_UNREAD_CHANGES]
+        self._index()
 
-    def _match(self, groups: dict[int, dict[int, float]]) -> dict[int, Track]:
-        """Pair groups with tracks, best overlap first. Ids that users know take precedence."""
-        label_of = {key: label for label, members in groups.items() for key in members}
-        totals = {label: sum(members.values()) for label, members in groups.items()}
-        candidates = []
+    def _overlaps(self, keys: list[int], weights: list[float], bounds: list[int]) -> list[Overlap]:
+        weight_of = dict(zip(keys, weights, strict=True))
+        group_of: dict[int, int] = {}
+        for group, (start, end) in enumerate(pairwise(bounds)):
+            group_of.update(dict.fromkeys(keys[start:end], group))
+        overlaps = []
         for number, track in self.tracks.items():
-            before = sum(track.members.values())
-            for label, shared in _shares(track.members, label_of).items():
-                overlap = shared / (max(before, totals[label]) or 1.0)
-                candidates.append((not track.announced, -overlap, number, label))
+            shares: dict[int, float] = {}
+            for key in track.members:
+                if key in group_of:
+                    group = group_of[key]
+                    shares[group] = shares.get(group, 0.0) + weight_of[key]
+            overlaps += [Overlap(number, group, weight) for group, weight in shares.items()]
+        return overlaps
+
+    def _match(self, groups: list[Cluster], overlaps: list[Overlap]) -> dict[int, Track]:
+        """Pair groups with tracks, best overlap first, and then by place alone."""
+
+        def rank(overlap: Overlap) -> tuple[bool, float]:
+            track = self.tracks[overlap.number]
+            smaller, larger = sorted((track.cluster.weight, groups[overlap.group].weight))
+            # An id that users know takes precedence, though not through a stray key or two.
+            known = track.announced and overlap.weight > smaller / 2
+            return not known, -overlap.weight / (larger or 1.0)
+
         matched: dict[int, Track] = {}
-        taken = set()
-        for *_, number, label in sorted(candidates):
-            if label not in matched and number not in taken:
-                matched[label] = self.tracks[number]
-                taken.add(number)
+        free = dict(self.tracks)
+        for overlap in sorted(overlaps, key=rank):
+            if overlap.group not in matched and overlap.number in free:
+                matched[overlap.group] = free.pop(overlap.number)
+        for number, track in free.items():
+            for group, cluster in enumerate(groups):
+                if group not in matched and _coincide(track.cluster, cluster):
+                    matched[group] = self.tracks[number]
+                    break
         return matched
 
-    def _open(self, members: dict[int, float]) -> Track:
-        track = self.tracks[self.next_id] = Track(Cluster(self.next_id), parent=self._home(members))
-        self.next_id += 1
-        return track
-
-    def _home(self, members: dict[int, float]) -> int:
-        """The announced cluster that holds most of this weight, if one does."""
-        for number, shared in _shares(members, self.ids).items():
-            track = self.tracks.get(number)
-            if track and track.announced and shared > sum(members.values()) / 2:
-                return number
-        return NOISE
+    def _note_kin(self, groups: list[Cluster], overlaps: list[Overlap]) -> None:
+        """Note where the weight of each new cluster came from, and where the old weight went."""
+        for track in self.tracks.values():
+            if not track.missing:
+                track.heir = NOISE
+        for overlap in overlaps:
+            old, group = self.tracks[overlap.number], groups[overlap.group]
+            new = self.tracks[group.id]
+            if old.missing or not old.announced or old is new:
+                continue
+            if overlap.weight > old.cluster.weight / 2:
+                old.heir = group.id
+            if overlap.weight > group.weight / 2 and not new.seen:
+                new.parent = overlap.number
 
     def _review(self, track: Track) -> None:
-        cluster = track.cluster
-        if track.missing >= self.patience:
-            del self.tracks[cluster.id]
-            if track.announced and (heir := self._home(track.members)) != NOISE:
-                self._report("merge", self.tracks[heir], cluster.id)
-            elif track.announced:
-                self._report("gone", track)
-        elif track.missing:
-            return
+        if track.missing:
+            track.seen = 0
+            if track.missing >= self.patience:
+                self._close(track)
         elif track.announced:
-            track.astray = track.astray + 1 if _has_left_anchor(track) else 0
+            track.astray = 0 if _covers(track.cluster, track.anchor) else track.astray + 1
+            # One more than a split or merge needs, since those move the centre too.
             if track.astray > self.patience:
                 self._report("drift", track)
-        elif track.seen >= self.patience and track.parent in self.tracks:
-            self._report("split", track, track.parent)
-            parent = self.tracks[track.parent]
-            parent.anchor, parent.astray = parent.cluster.centre, 0
         elif track.seen >= self.patience:
-            self._report("new", track)
+            if parent := self.tracks.get(track.parent):
+                self._report("split", track, track.parent)
+                _anchor(parent)
+            else:
+                self._report("new", track)
 
-    def _report(
-        self, kind: Literal["new", "gone", "split", "merge", "drift"], track: Track, *others: int
-    ) -> None:
-        track.announced, track.anchor, track.astray = True, track.cluster.centre, 0
+    def _close(self, track: Track) -> None:
+        del self.tracks[track.cluster.id]
+        if track.announced:
+            heir = self.tracks.get(track.heir)
+            if heir and heir.announced:
+                self._report("merge", heir, track.cluster.id)
+            else:
+                self._report("gone", track)
+
+    def _report(self, kind: Kind, track: Track, *others: int) -> None:
+        track.announced = True
+        _anchor(track)
         self.changes.append(Change(kind, track.cluster, list(others)))
+
+    def _index(self) -> None:
+        self.ids = {}
+        for number, track in self.tracks.items():
+            if not track.missing:
+                self.ids.update(dict.fromkeys(track.members, number))
 
     @property
     def nbytes(self) -> int:
-        return sum(
-            400 + 130 * len(track.members) + 100 * len(track.anchor)
+        """A listed number costs its slot and its object; a track has four lists of floats."""
+        return getsizeof(self.ids) + sum(
+            600 + 40 * len(track.members) + 4 * 32 * len(track.cluster.centre)
             for track in self.tracks.values()
         )
 
     def save(self) -> State:
-        parts = {"tracks": list(self.tracks.values()), "changes": self.changes}
-        return {"ids": self.ids, "next_id": self.next_id, **msgspec.to_builtins(parts)}
+        history = msgspec.msgpack.encode((list(self.tracks.values()), self.changes))
+        return {"next_id": self.next_id, "history": history}
 
     def restore(self, state: State) -> None:
-        self.ids, self.next_id = state["ids"], state["next_id"]
-        self.tracks = {t.cluster.id: t for t in msgspec.convert(state["tracks"], list[Track])}
-        self.changes = msgspec.convert(state["changes"], list[Change])
+        kind = tuple[list[Track], list[Change]]
+        tracks, self.changes = msgspec.msgpack.decode(state["history"], type=kind)
+        self.tracks = {track.cluster.id: track for track in tracks}
+        self.next_id = state["next_id"]
+        self._index()
 
 
-def _shares(members: dict[int, float], owner_of: dict[int, int]) -> dict[int, float]:
-    """How much of this weight each owner holds."""
-    shares: dict[int, float] = Counter()  # type: ignore[assignment]
-    for key, weight in members.items():
-        if (owner := owner_of.get(key)) is not None:
-            shares[owner] += weight
-    return shares
+def _sort(labels: Ints) -> tuple[Ints, list[int]]:
+    """The rows that are not noise, a group at a time, and where each group starts and ends."""
+    rows = (labels != NOISE).nonzero()[0]
+    if not len(rows):
+        return rows, [0]
+    rows = rows[labels[rows].argsort(kind="stable")]
+    ordered = labels[rows]
+    return rows, [0, *((ordered[1:] != ordered[:-1]).nonzero()[0] + 1).tolist(), len(rows)]
 
 
-def _describe(track: Track, grouping: Grouping, label: int) -> None:
-    cluster = Cluster(track.cluster.id, sum(track.members.values()), name=track.cluster.name)
-    if grouping.centres is not None:
-        rows = grouping.labels == label
-        shares = (grouping.weights[rows] / (cluster.weight or 1.0))[:, None]
-        centres = grouping.centres[rows]
-        spreads = np.broadcast_to(grouping.spreads, grouping.centres.shape)[rows]
-        centre = (shares * centres).sum(axis=0)
-        reach = 2 * np.sqrt((shares * ((centres - centre) ** 2 + spreads**2)).sum(axis=0))
-        cluster.centre = centre.tolist()
-        cluster.low = np.maximum(centre - reach, (centres - 2 * spreads).min(axis=0)).tolist()
-        cluster.high = np.minimum(centre + reach, (centres + 2 * spreads).max(axis=0)).tolist()
-    track.cluster = cluster
+@np.errstate(over="ignore", invalid="ignore")
+def _describe(grouping: Grouping, rows: Ints, bounds: list[int]) -> list[Cluster]:
+    """Each group as a cluster with no id yet. Its range never passes that of its keys."""
+    if not len(rows):
+        return []
+    edges = np.array(bounds)
+    starts, sizes = edges[:-1], edges[1:] - edges[:-1]
+    weights = grouping.weights[rows]
+    totals = np.add.reduceat(weights, starts)
+    if grouping.centres is None:
+        return [Cluster(NOISE, total) for total in totals.tolist()]
+    shares = (weights / np.where(totals, totals, 1.0).repeat(sizes))[:, None]
+    centres = grouping.centres.take(rows, axis=0)
+    reaches = np.multiply(grouping.spreads, USUAL_DEVIATIONS)
+    if reaches.ndim == 2 and len(reaches) > 1:
+        reaches = reaches.take(rows, axis=0)
+    least = np.minimum.reduceat(centres - reaches, starts)
+    most = np.maximum.reduceat(centres + reaches, starts)
+    centre = np.minimum(np.maximum(np.add.reduceat(shares * centres, starts), least), most)
+    offsets = USUAL_DEVIATIONS * (centres - centre.repeat(sizes, axis=0))
+    reach = np.sqrt(np.add.reduceat(shares * (offsets * offsets + reaches * reaches), starts))
+    columns = totals, centre, np.fmax(centre - reach, least), np.fmin(centre + reach, most)
+    return [Cluster(NOISE, *row) for row in zip(*(c.tolist() for c in columns), strict=True)]
 
 
-def _has_left_anchor(track: Track) -> bool:
-    """Whether the place last reported now lies outside the cluster."""
-    bounds = zip(track.cluster.low, track.anchor, track.cluster.high, strict=True)
-    return any(low < high and not low <= was <= high for low, was, high in bounds)
+def _anchor(track: Track) -> None:
+    track.anchor, track.astray = track.cluster.centre, 0
+
+
+def _covers(cluster: Cluster, point: list[float]) -> bool:
+    """Whether the point is within range, in every field that has one."""
+    bounds = zip(cluster.low, point, cluster.high, strict=False)
+    return all(low <= value <= high or low == high for low, value, high in bounds)
+
+
+def _coincide(one: Cluster, other: Cluster) -> bool:
+    """Whether each holds the other's centre."""
+    fields = zip(one.low, one.centre, one.high, other.low, other.centre, other.high, strict=False)
+    return bool(one.centre) and all(
+        low <= other_centre <= high and other_low <= centre <= other_high
+        for low, centre, high, other_low, other_centre, other_high in fields
+    )
