@@ -1,0 +1,201 @@
+"""The life of SKDStream's cells: how they form, gain weight, are paged, link up and die."""
+
+from itertools import accumulate, chain
+
+import numpy as np
+
+from edgeclust.algorithms.skdstream.cells import ABSORB, ADJACENT, MEMBER, UNLABELLED, Cells
+from edgeclust.algorithms.skdstream.pager import MOST_CELLS_PER_PAGE, Pager
+from edgeclust.algorithms.skdstream.recent import UNASSIGNED, Recent
+from edgeclust.algorithms.skdstream.tree import Tree
+from edgeclust.config import Count, Positive
+from edgeclust.structures import clusterer
+from edgeclust.structures.arrays import Ints, Point
+from edgeclust.structures.tracker import NOISE, Grouping
+
+DEATH, PAGE_OUT = 0.5, 2.0
+"""Multiples of the density at which a cell is born. The gaps keep cells from flickering."""
+AUDIT_HALF_LIVES = 2
+CROWDED, ROOMY = 0.9, 0.7
+"""Shares of capacity above which the density threshold rises, and below which it falls back."""
+RISE, FALL = 1.1, 1.05
+
+
+class SKDStreamParams(clusterer.Params, frozen=True):
+    half_life: Positive = 1000
+    window: Count = 1000
+    """Recent points kept, to form cells from and to bring pages up to date."""
+    min_points: Count = 5
+    density: Positive = 2.0
+    """The least weight per square radius of a new cell."""
+    capacity: Count = 256
+    """Cells in memory. Those in pages do not count."""
+    paging: bool = True
+
+
+class SKDStream(clusterer.Clusterer[SKDStreamParams]):
+    Params = SKDStreamParams
+    SAVED = ("tree", "recent", "pager", "threshold", "next_key", "next_paging")
+
+    def _start(self, dims: int) -> None:
+        self.tree = Tree(Cells.of(np.zeros((0, dims)), np.zeros((0, dims))))
+        self.recent = Recent(dims, self.params.half_life)
+        self.pager = Pager(self.pages, self.tree, self.recent)
+        self.threshold = self.params.density
+        self.next_key = 0
+        self.next_paging = self.params.half_life / 2
+
+    def _learn(self, point: Point) -> None:
+        self.recent.arrivals.fromlist(point)
+
+    def _locate(self, point: Point) -> tuple[int, float]:
+        key, radii = self.tree.locate(point, self.radius)
+        return (key if radii <= MEMBER else NOISE), radii / MEMBER
+
+    def _regroup(self) -> Grouping:
+        arrivals = self._absorb()
+        self._review_summaries()
+        self._delete_sparse_cells()
+        if self.params.paging and self.count >= self.next_paging:
+            self.pager.page_out(PAGE_OUT * self.threshold, self.count)
+            self.next_paging = self.count + self.params.half_life
+        self._form_cells(arrivals)
+        self.recent.trim(self.params.window)
+        self._adapt_threshold()
+        return self._group()
+
+    def _absorb(self) -> int:
+        """Fade the cells, and offer them the new points and the buffer. Counts the new points."""
+        recent, nodes = self.recent, self.tree.nodes
+        arrivals = recent.admit(self.radius)
+        rows = np.flatnonzero(recent.owners == UNASSIGNED)
+        leaves = self.tree.claim(recent.points.take(rows, axis=0), ABSORB)
+        rows, leaves = rows[leaves >= 0], leaves[leaves >= 0]
+        recent.owners[rows] = nodes.keys[leaves]
+        nodes.weights[:] *= recent.fade**arrivals
+        nodes.weights[:] += np.bincount(leaves, recent.weights[rows], len(nodes))
+        return arrivals
+
+    def _review_summaries(self) -> None:
+        """Read back the summaries that have thinned out, or that fail their audit."""
+        leaves = self.tree.leaves()
+        cells = self.tree.nodes[leaves]
+        due = self.count - AUDIT_HALF_LIVES * self.params.half_life
+        columns = leaves.tolist(), cells.keys.tolist(), cells.densities().tolist()
+        stale = [
+            leaf
+            for leaf, key, density in zip(*columns, strict=True)
+            if (summary := self.pager.summaries.get(key))
+            and (
+                density < self.threshold
+                or (
+                    summary.audited <= due
+                    and self.pager.is_outdated(leaf, DEATH * self.threshold, self.count)
+                )
+            )
+        ]
+        self._page_in(stale)
+
+    def _page_in(self, leaves: list[int]) -> bool:
+        """Read back as many of these summaries as there is room for. True if any."""
+        if not leaves:
+            return False
+        room = self.params.capacity + MOST_CELLS_PER_PAGE - len(self.tree.leaves())
+        pages = []
+        for leaf in leaves:
+            key = int(self.tree.nodes.keys[leaf])
+            if self.pager.summaries[key].cells - 1 <= room:
+                pages.append(cells := self.pager.page_in(leaf, self.count))
+                room -= len(cells) - 1
+                for track in self.tracker.tracks.values():
+                    if key in track.members:
+                        track.members = sorted({*track.members, *map(int, cells.keys.tolist())})
+        if pages:
+            self.tree.insert(Cells.join(pages))
+        return bool(pages)
+
+    def _delete_sparse_cells(self) -> None:
+        leaves = self.tree.leaves()
+        for leaf in leaves[self.tree.nodes[leaves].densities() < DEATH * self.threshold].tolist():
+            key = int(self.tree.nodes.keys[leaf])
+            self.tree.delete(leaf)
+            self.recent.owners[self.recent.owners == key] = UNASSIGNED
+            if key in self.pager.summaries:
+                self.pager.drop(key)
+
+    def _form_cells(self, arrivals: int) -> None:
+        """Box each crowd of buffered points around a new one, and keep the densest boxes."""
+        recent = self.recent
+        rows = np.flatnonzero(recent.owners == UNASSIGNED)
+        if len(rows) < self.params.min_points:
+            return
+        points = recent.points.take(rows, axis=0)
+        first_new = rows.searchsorted(len(recent.owners) - arrivals)
+        crowds = Tree(Cells.of(points, points)).huddles(first_new + 1, 1.0, self.params.min_points)
+        if not crowds:
+            return
+        members = rows[np.array([*chain(*crowds)]) - 1]
+        starts = [0, *accumulate(map(len, crowds))]
+        points = recent.points.take(members, axis=0)
+        cells = Cells.of(
+            np.minimum.reduceat(points, starts[:-1]),
+            np.maximum.reduceat(points, starts[:-1]),
+            np.add.reduceat(recent.weights[members], starts[:-1]),
+        )
+        densities = cells.densities()
+        room = max(self.params.capacity - len(self.tree.leaves()), 0)
+        born = (-densities).argsort(kind="stable")[:room]
+        born = born[densities[born] >= self.threshold]
+        cells.keys[:] = UNASSIGNED
+        cells.keys[born] = self.next_key + np.arange(len(born))
+        self.next_key += len(born)
+        recent.owners[members] = cells.keys.repeat(np.diff(starts))
+        self.tree.insert(cells[born])
+
+    def _adapt_threshold(self) -> None:
+        fullness = len(self.tree.leaves()) / self.params.capacity
+        if fullness > CROWDED:
+            self.threshold *= RISE
+        elif fullness < ROOMY:
+            self.threshold = max(self.threshold / FALL, self.params.density)
+
+    def _group(self) -> Grouping:
+        spaces = self.tree.spaces(ADJACENT)
+        while self._page_in(self._doubtful_links(spaces)):
+            spaces = self.tree.spaces(ADJACENT)
+        leaves: Ints = np.array([*chain(*spaces)], np.int64)
+        labels = np.arange(len(spaces)).repeat([*map(len, spaces)])
+        self.tree.nodes.labels[leaves] = labels
+        cells = self.tree.nodes[leaves]
+        faint = np.bincount(labels, cells.weights) < 2 * self.params.min_points
+        labels[faint[labels]] = NOISE
+        half_sides = (cells.high - cells.low) * (self.radius / 2)
+        centres = cells.low * self.radius + half_sides
+        return Grouping(
+            cells.keys.astype(np.int64), labels, cells.weights, centres, half_sides / 3**0.5
+        )
+
+    def _doubtful_links(self, spaces: list[list[int]]) -> list[int]:
+        """The summaries through which two clusters would merge. Their cells may not touch."""
+        keys, labels = self.tree.nodes.keys.tolist(), self.tree.nodes.labels.tolist()
+        return [
+            leaf
+            for space in spaces
+            if len({labels[leaf] for leaf in space} - {UNLABELLED}) > 1
+            for leaf in space
+            if keys[leaf] in self.pager.summaries
+            and any(labels[other] != labels[leaf] for other in self.tree.near(leaf, ADJACENT))
+        ]
+
+    def details(self) -> dict[str, int]:
+        summaries = self.pager.summaries.values() if self.radius else ()
+        return {
+            "resident_cells": len(self.tree.leaves()) if self.radius else 0,
+            "paged_cells": sum(summary.cells for summary in summaries),
+            "pages": len(summaries),
+            "paged_bytes": sum(summary.size for summary in summaries),
+        }
+
+    def release(self) -> None:
+        for key in list(self.pager.summaries) if self.radius else ():
+            self.pager.drop(key)
