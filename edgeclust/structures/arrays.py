@@ -6,3 +6,4 @@ from numpy.typing import NDArray
 Point = list[float]
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]

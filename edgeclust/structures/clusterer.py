@@ -1,25 +1,32 @@
 """The contract that every numeric algorithm meets, and the work that they would all repeat."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from math import isfinite
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Generic, TypeVar
 
+import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edgeclust.config import Positive, Section
+from edgeclust.config import Count, Positive, Section
+from edgeclust.errors import UserError
 from edgeclust.state import Pages, State, capture, reinstate
 from edgeclust.structures.arrays import Floats, Ints, Point
+from edgeclust.structures.calibration import WARM_UP, Calibration, calibrate, unscaled
+from edgeclust.structures.scale import Scale, checked
 from edgeclust.structures.tracker import NOISE, Cluster, Grouping, Tracker
 
-WARM_UP = 100
+FIRST_REGROUP = 16
+ROWS_AT_ONCE = 512
+BASE_BYTES = 2500
+"""The objects and array headers of a model that holds nothing."""
 
 
 class Params(Section, frozen=True):
     radius: Positive | None = None
     standardize: bool | None = None
     """Measure each field in units of its own spread. The default unless a radius is given."""
+    regroup_every: Count = 500
 
 
 P = TypeVar("P", bound=Params)
@@ -35,15 +42,18 @@ class Clusterer(ABC, Generic[P]):
     SAVED: ClassVar[tuple[str, ...]]
     """The algorithm's own attributes that make up its state once it has started."""
 
+    calibration: Calibration
+    scale: Scale
+
     def __init__(self, params: P, pages: Pages) -> None:
         self.params, self.pages = params, pages
         self.tracker = Tracker()
         self.count = 0
         self.next_regroup = 0
+        self.dims = 0
         self.radius = 0.0
-        self.offset: Point = []
-        self.unit: Point = []
-        self.sample: list[Point] = []
+        """0 until warm-up ends."""
+        self.sample: Floats = np.zeros(0)
 
     @abstractmethod
     def _start(self, dims: int) -> None:
@@ -61,10 +71,10 @@ class Clusterer(ABC, Generic[P]):
         """Do the periodic work, and say which keys now belong together."""
 
     def learn_one(self, x: Sequence[float]) -> None:
-        point = self._place(x)
         if not self.radius:
-            self._warm_up(point)
+            self._warm_up(checked(x, self.dims))
             return
+        point = self.scale.place(x)
         self.count += 1
         self._learn(point)
         if self.count >= self.next_regroup:
@@ -72,20 +82,38 @@ class Clusterer(ABC, Generic[P]):
 
     def predict_one(self, x: Sequence[float]) -> int:
         """The stable id of the point's cluster; -1 is noise."""
-        point = self._place(x)
-        return self.tracker.ids.get(self._locate(point)[0], NOISE) if self.radius else NOISE
+        if not self.radius:
+            checked(x, self.dims)
+            return NOISE
+        return self.tracker.ids.get(self._locate(self.scale.place(x))[0], NOISE)
 
     def score_one(self, x: Sequence[float]) -> float:
         """0 during warm-up; higher is stranger; above 1 lies outside every cluster."""
-        point = self._place(x)
-        return self._locate(point)[1] if self.radius else 0.0
+        if not self.radius:
+            checked(x, self.dims)
+            return 0.0
+        return self._locate(self.scale.place(x))[1]
 
     def learn_many(self, rows: ArrayLike) -> None:
-        for x in np.asarray(rows, float).tolist():
-            self.learn_one(x)
+        """As `learn_one` on each row, but if any row is bad then none is learned."""
+        table = self._checked_many(rows)
+        while len(table) and not self.radius:
+            self._warm_up(table[0].tolist())
+            table = table[1:]
+        learn = self._learn
+        for points in self._place_many(table):
+            for point in points:
+                self.count += 1
+                learn(point)
+                if self.count >= self.next_regroup:
+                    self.regroup()
 
     def predict_many(self, rows: ArrayLike) -> Ints:
-        return np.array([self.predict_one(x) for x in np.asarray(rows, float).tolist()], np.int64)
+        table = self._checked_many(rows)
+        if not self.radius:
+            return np.full(len(table), NOISE)
+        keys = (self._locate(point)[0] for points in self._place_many(table) for point in points)
+        return np.fromiter((self.tracker.ids.get(key, NOISE) for key in keys), np.int64)
 
     def clusters(self) -> list[Cluster]:
         """The clusters at the last regrouping, in the data's units."""
@@ -93,51 +121,95 @@ class Clusterer(ABC, Generic[P]):
 
     def regroup(self) -> None:
         """Bring the clusters up to date. Learning does so by itself, more often while young."""
+        if not self.radius:
+            return
         grouping = self._regroup()
         if grouping.centres is not None:
-            grouping.centres = grouping.centres * self.unit + self.offset
-            grouping.spreads = np.multiply(grouping.spreads, self.unit)
+            grouping.centres, grouping.spreads = self.scale.revert(
+                grouping.centres, grouping.spreads
+            )
         self.tracker.update(grouping)
-        self.next_regroup = self.count + min(max(self.count // 8, 16), 500)
+        wait = min(max(self.count // 8, FIRST_REGROUP), self.params.regroup_every)
+        self.next_regroup = self.count + wait
+
+    def details(self) -> dict[str, Any]:
+        """Plain facts for `status`."""
+        return {"micro_clusters": len(self.tracker.ids)}
 
     def release(self) -> None:
         """Free whatever the model holds in pages. It is not used afterwards."""
-
-    def _place(self, x: Sequence[float]) -> Point:
-        dims = len(self.unit or (self.sample[0] if self.sample else x))
-        if len(x) != dims or not all(map(isfinite, x)):
-            raise ValueError(f"a point must be {dims} finite numbers")
-        if not self.unit:
-            return [float(value) for value in x]
-        return [(v - o) / u for v, o, u in zip(x, self.offset, self.unit, strict=True)]
-
-    def _warm_up(self, point: Point) -> None:
-        self.sample.append(point)
-        standardize = self.params.standardize or not self.params.radius
-        if standardize and len(self.sample) < WARM_UP:
-            return
-        sample: Floats = np.array(self.sample)
-        spread = sample.std(axis=0) * standardize
-        self.offset = (sample.mean(axis=0) * standardize).tolist()
-        self.unit = np.where(spread > 0, spread, 1.0).tolist()
-        self.radius = self.params.radius or 0.3 * len(point) ** 0.5
-        self.sample = []
-        self._start(len(point))
-        self.learn_many(sample)
 
     @property
     def nbytes(self) -> int:
         """Memory held now."""
         own = (getattr(self, name) for name in self.SAVED) if self.radius else ()
-        return self.tracker.nbytes + sum(getattr(part, "nbytes", 0) for part in own)
+        held = sum(getattr(part, "nbytes", 0) for part in (self.tracker, self.sample, *own))
+        return BASE_BYTES + 80 * self.dims + held
+
+    @property
+    def most_keys(self) -> int:
+        """The most keys that a grouping can have."""
+        return int(getattr(self.params, "capacity", 256))
+
+    @property
+    def most_bytes(self) -> int:
+        """What `nbytes` never exceeds, once a first point has fixed the number of fields.
+
+        At worst every key is a cluster, and the tracker remembers as many again that have gone.
+        """
+        key, track = 400 + 16 * self.dims, 800 + 128 * self.dims
+        warm_up = (80 + 8 * WARM_UP) * self.dims
+        return BASE_BYTES + warm_up + self.most_keys * (key + self.tracker.patience * track)
 
     def save(self) -> State:
-        shared = ("tracker", "count", "next_regroup", "radius", "offset", "unit", "sample")
-        own = self.SAVED if self.radius else ()
-        return {"shared": capture(self, shared), "own": capture(self, own)}
+        shared = capture(self, ("tracker", "count", "next_regroup", "dims", "sample"))
+        if not self.radius:
+            return {"shared": shared}
+        calibration = msgspec.structs.astuple(self.calibration)
+        return {"shared": shared, "calibration": calibration, "own": capture(self, self.SAVED)}
 
     def restore(self, state: State) -> None:
         reinstate(self, state["shared"])
-        if self.radius:
-            self._start(len(self.unit))
+        self.radius = 0.0
+        if "own" in state:
+            self._adopt(Calibration(*state["calibration"]))
             reinstate(self, state["own"])
+
+    def _calibrate(self, sample: Floats) -> Calibration | None:
+        """The model's units and radius, or None to wait for a larger sample."""
+        radius, standardize = self.params.radius, self.params.standardize
+        if radius and not standardize:
+            return unscaled(self.dims, radius)
+        if len(sample) < WARM_UP:
+            return None
+        return calibrate(sample, radius, standardize is not False)
+
+    def _warm_up(self, point: Point) -> None:
+        self.dims = len(point)
+        self.sample = np.append(self.sample, point)
+        sample = self.sample.reshape(-1, self.dims)
+        if calibration := self._calibrate(sample):
+            self.sample = np.zeros(0)
+            self._adopt(calibration)
+            self.learn_many(sample)
+
+    def _adopt(self, calibration: Calibration) -> None:
+        self.calibration, self.radius = calibration, calibration.radius
+        self.scale = Scale(calibration.offset, calibration.unit, calibration.knee)
+        self._start(self.dims)
+
+    def _checked_many(self, rows: ArrayLike) -> Floats:
+        try:
+            table = np.asarray(rows).astype(float, casting="same_kind", copy=False)
+        except (TypeError, ValueError):
+            raise UserError("rows must hold only numbers, and be of one length") from None
+        if table.shape[:1] == (0,):
+            return table
+        if table.ndim != 2:
+            raise UserError(f"rows must have two dimensions, not {table.ndim}")
+        checked(table[np.isfinite(table).all(axis=1).argmin()], self.dims)
+        return table
+
+    def _place_many(self, table: Floats) -> Iterator[list[Point]]:
+        for start in range(0, len(table), ROWS_AT_ONCE):
+            yield self.scale.place_many(table[start : start + ROWS_AT_ONCE])

@@ -40,11 +40,14 @@ class Table:
     touched: Vector
     point: Vector
     squares: Vector
+    nearest: cython.Py_ssize_t
+    measured: cython.bint
 
     def __init__(self, dims: int, capacity: int, half_life: float) -> None:
         self.capacity, self.decay_rate = capacity, 1 / half_life
         self.size = self.next_key = 0
         self.now = 0.0
+        self.measured = False
         self.columns = np.zeros((dims, 0))
         self.row_keys = np.zeros(0, np.int64)
         self.row_weights = self.touched = np.zeros(0)
@@ -55,21 +58,31 @@ class Table:
     def aim(self, point: list[float]) -> cython.Py_ssize_t:
         """Measure every row from `point`, and return the nearest; -1 if there is none."""
         field: cython.Py_ssize_t
+        for field in range(self.point.shape[0]):
+            value: float = point[field]
+            if value != self.point[field]:
+                self.point[field], self.measured = value, False
+        if not self.measured:
+            self._measure()
+        return self.nearest
+
+    @cython.cfunc
+    def _measure(self) -> None:
+        field: cython.Py_ssize_t
         row: cython.Py_ssize_t
         size: cython.Py_ssize_t = self.size
         for row in range(size):
             self.squares[row] = 0.0
         for field in range(self.point.shape[0]):
-            value: float = point[field]
-            self.point[field] = value
+            value: float = self.point[field]
             for row in range(size):
                 step: float = self.columns[field, row] - value
                 self.squares[row] += step * step
-        nearest: cython.Py_ssize_t = 0 if size else -1
-        for row in range(1, size):
-            if self.squares[row] < self.squares[nearest]:
-                nearest = row
-        return nearest
+        least: float = 1e308
+        self.nearest, self.measured = -1, True
+        for row in range(size):
+            if self.squares[row] < least:
+                self.nearest, least = row, self.squares[row]
 
     @cython.ccall
     def distance(self, row: cython.Py_ssize_t) -> float:
@@ -87,6 +100,7 @@ class Table:
         field: cython.Py_ssize_t
         weight: float = self.weight(row) + 1.0
         self.row_weights[row], self.touched[row] = weight, self.now
+        self.measured = False
         for field in range(self.point.shape[0]):
             self.columns[field, row] += (self.point[field] - self.columns[field, row]) / weight
 
@@ -103,18 +117,20 @@ class Table:
         self.row_keys[row], self.row_weights[row], self.touched[row] = self.next_key, 1.0, self.now
         self.next_key += 1
         self.size += 1
+        self.measured = False
         return row
 
     def keep(self, rows: Ints) -> None:
         for name in ARRAYS:
             array = np.asarray(getattr(self, name))
             array[..., : len(rows)] = array[..., rows]
-        self.size = len(rows)
+        self.size, self.measured = len(rows), False
 
     def keys(self) -> Ints:
         return np.asarray(self.row_keys)[: self.size]
 
     def centres(self) -> Floats:
+        self.measured = False  # the caller may write through the view
         return np.asarray(self.columns)[:, : self.size].T
 
     def weights(self) -> Floats:
@@ -138,4 +154,5 @@ class Table:
 
     def restore(self, state: State) -> None:
         reinstate(self, state)
+        self.measured = False
         self.squares = np.zeros(self.columns.shape[1])

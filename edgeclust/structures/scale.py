@@ -1,0 +1,98 @@
+# cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False
+"""The door into a model: check a point, and convert between the data's units and the model's."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cython
+import numpy as np
+from cython.cimports.libc.math import copysign, exp, fabs, isfinite, log
+
+from edgeclust.errors import UserError
+from edgeclust.structures.arrays import Floats
+
+Vector: Any = cython.typedef(cython.double[::1])
+Matrix: Any = cython.typedef(cython.double[:, ::1])
+
+ARRAY: Any = np.ndarray
+
+
+@cython.final
+@cython.cclass
+@dataclass(init=False, repr=False, eq=False)
+class Scale:
+    """Counts each field's `unit`s from its `offset`: evenly up to `knee`, then logarithmically.
+
+    Far from the origin, then, precision is relative. A heater that warm-up saw only at 0 W still
+    makes one tight cluster at 2000 ± 40 W, and an absurd reading is merely a long way off.
+    """
+
+    offset: Vector
+    unit: Vector
+    knee: float
+
+    def __init__(self, offset: list[float], unit: list[float], knee: float) -> None:
+        self.offset, self.unit, self.knee = np.array(offset), np.array(unit), knee
+
+    def place(self, x: Any) -> list[float]:
+        """A new list of the point's values, in the model's units."""
+        field: cython.Py_ssize_t
+        point: list[float] = checked(x, self.unit.shape[0])
+        for field in range(self.unit.shape[0]):
+            point[field] = self._inward(point[field], field)
+        return point
+
+    def place_many(self, rows: Floats) -> list[list[float]]:
+        """Likewise, for rows that have been checked already."""
+        row: cython.Py_ssize_t
+        field: cython.Py_ssize_t
+        placed: Matrix = np.array(rows, order="C")
+        for row in range(placed.shape[0]):
+            for field in range(placed.shape[1]):
+                placed[row, field] = self._inward(placed[row, field], field)
+        points: list[list[float]] = np.asarray(placed).tolist()
+        return points
+
+    def revert(self, centres: Floats, spreads: Floats | float) -> tuple[Floats, Floats]:
+        """Centres, and the spreads about them, back in the data's units."""
+        row: cython.Py_ssize_t
+        field: cython.Py_ssize_t
+        values: Matrix = np.array(centres, float, order="C")
+        widths: Matrix = np.full(centres.shape, spreads, float)
+        for row in range(values.shape[0]):
+            for field in range(values.shape[1]):
+                value: float = values[row, field]
+                stretch: float = 1.0
+                if fabs(value) > self.knee:
+                    stretch = exp(fabs(value) / self.knee - 1.0)
+                    value = copysign(self.knee * stretch, value)
+                values[row, field] = value * self.unit[field] + self.offset[field]
+                widths[row, field] *= stretch * self.unit[field]
+        return np.asarray(values), np.asarray(widths)
+
+    @cython.cfunc
+    def _inward(self, value: float, field: cython.Py_ssize_t) -> float:
+        value = (value - self.offset[field]) / self.unit[field]
+        if fabs(value) <= self.knee:
+            return value
+        return copysign(self.knee * (1.0 + log(min(fabs(value), 1e307) / self.knee)), value)
+
+
+@cython.ccall
+def checked(x: Any, dims: cython.Py_ssize_t) -> list[float]:
+    """A new list of finite floats: `dims` of them, or any number if `dims` is 0."""
+    field: cython.Py_ssize_t
+    try:
+        point: list[Any] = list(x.tolist() if type(x) is ARRAY else x)
+        for field in range(len(point)):
+            if not isfinite(point[field]):
+                raise UserError(f"a point's values must be finite, not {point[field]}")
+            if type(point[field]) is not float:
+                point[field] = float(point[field])
+    except (TypeError, OverflowError) as error:
+        raise UserError(f"a point must be a sequence of numbers: {error}") from None
+    if isinstance(x, dict):
+        raise UserError("a point must be a sequence of numbers: pass the dict's values")
+    if not point or (dims and len(point) != dims):
+        raise UserError(f"a point must have {dims or 'one or more'} values, not {len(point)}")
+    return point
