@@ -1,33 +1,123 @@
 """A browsing stream's model: all of its clients, their groups, and how strange each looks."""
 
+from operator import attrgetter
+
 from edgeclust import config
-from edgeclust.engine.model import Context, Finding, ModelStatus, SourceStatus, Verdict
+from edgeclust.algorithms.nominal.population import MOST_PROFILE_BYTES, Population
+from edgeclust.algorithms.nominal.rule import Params
+from edgeclust.algorithms.nominal.sites import site_of
+from edgeclust.engine.clients import Client, Names
+from edgeclust.engine.membership import announce
+from edgeclust.engine.model import (
+    ClusterStatus,
+    Context,
+    Finding,
+    ModelStatus,
+    SourceStatus,
+    Verdict,
+)
+from edgeclust.errors import UserError
 from edgeclust.records import Visit
-from edgeclust.state import Pages, State
-from edgeclust.structures.tracker import Tracker
+from edgeclust.state import Pages, State, capture, reinstate
+from edgeclust.structures.tracker import NOISE, Tracker
+
+CLIENT_BYTES = 400
+GROUP_BYTES = 1200
+"""What the tracker holds for a client that is a group by itself, and has just been another."""
+MOST_CLIENTS = 1024
+"""Whatever the budget, since regrouping is quadratic."""
+EVICTED_SHARE = 1 / 16
+NEWCOMERS_SHARE = 1 / 8
+REVEALED_SITES = 3
 
 
 class Crowd:
     SHARED = True
 
     def __init__(self, settings: config.Stream, pages: Pages, budget: int) -> None:
-        self.aliases: dict[str, str] = {}
-        self.tracker = Tracker()
+        if settings.algorithm_name != "nominal":
+            raise UserError(f"a browsing stream uses 'nominal', not {settings.algorithm_name!r}")
+        params = config.convert(settings.params, Params, "params")
+        self.population = Population(params, settings.sensitivity)
+        self.names = Names(settings)
+        room = (budget - self.population.nbytes) // (
+            MOST_PROFILE_BYTES + CLIENT_BYTES + GROUP_BYTES
+        )
+        self.capacity = min(max(room, 2), MOST_CLIENTS)
+        self.clients: dict[str, Client] = {}
+        """By identity."""
+        self.admitted = self.evicted = 0
 
     def observe(self, record: Visit, context: Context) -> Verdict:
-        return Verdict(self.aliases.setdefault(record.source, f"client-{len(self.aliases) + 1}"))
+        client = self.clients.get(record.source) or self._admit(record.source, context)
+        population, profile = self.population, client.profile
+        client.heard = context.now
+        learn = client.name not in context.frozen
+        progress = profile.progress
+        score = profile.visit(site_of(record.value), learn)
+        group = population.tracker.ids.get(client.key, NOISE)
+        if self.names.reveal and profile.met_stranger and record.value not in client.sites:
+            client.sites = [record.value, *client.sites][:REVEALED_SITES]
+        population.visits += learn
+        if population.visits >= population.due and population.advance():
+            announce(population.tracker, self.clients.values(), context)
+        return Verdict(client.name, group, score, score >= 1, progress)
+
+    def _admit(self, identity: str, context: Context) -> Client:
+        identity = self.names.principal(identity)
+        if identity not in self.clients:
+            if len(self.clients) >= self.capacity:
+                self._evict(context)
+            self.admitted += 1
+            key = self.admitted
+            name, profile = self.names.public(identity, key), self.population.add(key)
+            self.clients[identity] = Client(key, identity, name, profile)
+        return self.clients[identity]
+
+    def _evict(self, context: Context) -> None:
+        """Drop the longest idle. A flood of passers-by displaces itself, and not the regulars."""
+        idle = sorted(self.clients.values(), key=attrgetter("heard"))
+        newcomers = [client for client in idle if client.key not in self.tracker.ids]
+        if len(newcomers) >= NEWCOMERS_SHARE * self.capacity:
+            idle = newcomers
+        gone = idle[: len(self.clients) - self.capacity + 1 + int(EVICTED_SHARE * self.capacity)]
+        for client in gone:
+            context.emit("source_gone", client.name, "dropped to make room", reason="evicted")
+        self.evicted += len(gone)
+        self._remove(gone)
+
+    def _remove(self, clients: list[Client]) -> None:
+        for client in clients:
+            del self.clients[client.identity]
+        self.population.remove([client.key for client in clients])
+
+    def _named(self, name: str) -> Client | None:
+        return next((client for client in self.clients.values() if client.name == name), None)
 
     def explain(self, source: str) -> Finding:
-        return Finding("unfamiliar", "recent visits are unlike its past")
+        client = self._named(source)
+        assert client
+        profile = client.profile
+        such_as = f", such as {', '.join(client.sites)}" if client.sites else ""
+        if profile.imposture() > profile.novelty():
+            message = f"recent visits fit neither its own past nor its group{such_as}"
+            return Finding("unfamiliar", message)
+        now, usual = profile.strangers, profile.usual_strangers
+        message = f"lately visited {now:.0f} unfamiliar sites{such_as}; {usual:.0f} is usual"
+        return Finding("novel", message)
 
     def accept(self, source: str) -> None:
-        """Every visit is learned already."""
+        if client := self._named(source):
+            client.profile.warm_up_again()
 
     def resolve(self, name: str) -> str | None:
-        return name if name in self.aliases.values() else self.aliases.get(name)
+        client = self._named(name) or self.clients.get(self.names.principal(name))
+        return client.name if client else None
 
     def forget(self, source: str) -> bool:
-        self.aliases = {k: alias for k, alias in self.aliases.items() if alias != source}
+        if client := self._named(source):
+            self._remove([client])
+            self.population.pool()
         return False
 
     def release(self) -> None:
@@ -35,17 +125,47 @@ class Crowd:
 
     def describe(self) -> ModelStatus:
         sources = [
-            SourceStatus(source=alias, identity=identity, progress=0.0, cluster=-1)
-            for identity, alias in self.aliases.items()
+            SourceStatus(
+                source=client.name,
+                identity=client.identity,
+                progress=client.profile.progress,
+                cluster=self.tracker.ids.get(client.key, NOISE),
+                last_message=client.heard,
+            )
+            for client in self.clients.values()
         ]
-        return ModelStatus(sources, [])
+        members: dict[int, list[str]] = {}
+        for status in sources:
+            members.setdefault(status.cluster, []).append(status.source)
+        clusters = [
+            ClusterStatus(group.id, len(names) / len(sources), group.name, members=names)
+            for group in self.tracker.clusters()
+            if (names := members.get(group.id))
+        ]
+        details = {"hierarchy": self.population.hierarchy(), "evicted": self.evicted}
+        return ModelStatus(sources, clusters, details)
+
+    @property
+    def tracker(self) -> Tracker:
+        return self.population.tracker
 
     @property
     def nbytes(self) -> int:
-        return 200 * len(self.aliases)
+        return self.population.nbytes + CLIENT_BYTES * len(self.clients)
 
     def save(self) -> State:
-        return {"aliases": self.aliases}
+        clients = [
+            (each.key, each.identity, each.heard, each.reported, each.astray, each.sites)
+            for each in self.clients.values()
+        ]
+        return {"clients": clients, "parts": capture(self, ("population", "admitted", "evicted"))}
 
     def restore(self, state: State) -> None:
-        self.aliases = state["aliases"]
+        """Names follow today's settings, so turning `reveal` off takes effect at once."""
+        reinstate(self, state["parts"])
+        for key, identity, heard, reported, astray, sites in state["clients"]:
+            name, profile = self.names.public(identity, key), self.population.profiles[key]
+            sites = sites if self.names.reveal else []
+            self.clients[identity] = Client(
+                key, identity, name, profile, heard, reported, astray, sites
+            )

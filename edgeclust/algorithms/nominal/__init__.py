@@ -1,0 +1,1 @@
+"""Clustering by variable: group the clients themselves, by the nominal values that they emit."""

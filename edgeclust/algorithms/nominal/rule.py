@@ -1,0 +1,60 @@
+"""What the two grouping rules have in common."""
+
+from typing import Annotated, Literal, Protocol
+
+import numpy as np
+from msgspec import Meta, Struct
+
+from edgeclust.algorithms.nominal.kernel import Profile
+from edgeclust.config import Count, Section
+from edgeclust.state import State
+from edgeclust.structures.arrays import Floats, Ints
+
+Merge = tuple[int, int, float]
+"""The subtree of the second joins that of the first, at a height."""
+
+
+class Params(Section, frozen=True):
+    rule: Literal["affinity", "paper"] = "affinity"
+    window: Count = 100
+    """Visits per client between regroupings."""
+    half_life: Annotated[float, Meta(ge=10, le=1e9)] = 1500
+    """In a client's own visits. The paper's rule sees one window at a time instead."""
+    initial_windows: Count = 20
+    """Those that the paper's rule builds its first tree from."""
+    delta: Annotated[float, Meta(gt=0, lt=1)] = 0.05
+    """The margin of error in the paper's Hoeffding bound."""
+
+
+class Partition(Struct):
+    """A row per client placed. A group's label is its first row, by which `merges` name it too."""
+
+    keys: list[int]
+    labels: Ints
+    merges: list[Merge]
+    similarities: Floats
+
+
+class Rule(Protocol):
+    half_life: float
+
+    def __init__(self, params: Params) -> None: ...
+
+    def window(self, profiles: dict[int, Profile]) -> int:
+        """The visits, from all clients together, that the present window should hold."""
+
+    def regroup(self, profiles: dict[int, Profile], before: dict[int, int]) -> Partition | None:
+        """Close the window. `before` is each client's last group. None if nobody can be placed."""
+
+    def save(self) -> State: ...
+
+    def restore(self, state: State) -> None: ...
+
+
+def block_sums(similarities: Floats, labels: Ints) -> tuple[Ints, Floats, Floats]:
+    """The distinct labels, the summed similarity between each two groups, and their sizes."""
+    order = labels.argsort(kind="stable")
+    names, starts, sizes = np.unique(labels[order], return_index=True, return_counts=True)
+    rows = np.add.reduceat(similarities[order], starts)
+    sums = np.add.reduceat(rows.take(order, axis=1), starts, axis=1)
+    return names, sums, sizes.astype(float)

@@ -1,0 +1,44 @@
+"""Who is who in a browsing stream. Identities stay here; events carry the names."""
+
+import re
+
+from msgspec import Struct
+
+from edgeclust import config
+from edgeclust.algorithms.nominal.kernel import Profile
+from edgeclust.errors import UserError
+from edgeclust.structures.tracker import NOISE
+
+
+class Client(Struct):
+    key: int
+    identity: str
+    name: str
+    profile: Profile
+    heard: float = 0.0
+    """By the model's clock."""
+    reported: int = NOISE
+    """The group that events last placed it in."""
+    astray: int = 0
+    """Regroupings in a row that placed it in another."""
+    sites: list[str] = []
+    """Its latest unfamiliar sites, kept only if the user asked to reveal them."""
+
+
+class Names:
+    def __init__(self, settings: config.Stream) -> None:
+        self.given, self.reveal = settings.names, settings.reveal
+        first: dict[str, str] = {}
+        for identity, name in self.given.items():
+            if not name or re.fullmatch(r"(client|group)-\d+", name):
+                raise UserError(f"names: {name!r} is empty or looks like an alias; choose another")
+            first.setdefault(name, identity)
+        # Addresses that would bear one name are one client, such as a laptop's IPv4 and IPv6.
+        self.same = first if self.reveal else {}
+        self.same = self.same | {identity: first[name] for identity, name in self.given.items()}
+
+    def principal(self, identity: str) -> str:
+        return self.same.get(identity, identity)
+
+    def public(self, identity: str, key: int) -> str:
+        return self.given.get(identity) or (identity if self.reveal else f"client-{key}")
