@@ -1,6 +1,7 @@
 """The user's mistakes, as distinct from our bugs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -8,9 +9,24 @@ class UserError(ValueError):
     """Something that the user can put right. The message says what, and how."""
 
 
+class Failure(Exception):
+    """Something outside the program went wrong, such as the broker. It needs no traceback."""
+
+
 def unknown(what: str, name: str, known: Iterable[str]) -> UserError:
     """The error for a misspelt name, suggesting the nearest."""
     choices = sorted(known)
     if nearest := get_close_matches(name, choices, n=1):
         return UserError(f"unknown {what} {name!r}; did you mean {nearest[0]!r}?")
-    return UserError(f"unknown {what} {name!r}; choose from: {', '.join(choices) or '(none yet)'}")
+    listing = ", ".join(choices[:20]) + ", ..." * (len(choices) > 20)
+    return UserError(f"unknown {what} {name!r}" + f"; choose from: {listing}" * bool(choices))
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Around the import of an optional library."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        fix = f'in a clone of edgeclust, run: pip install ".[{extra}]"'
+        raise UserError(f"this needs {error.name}, which is not installed; {fix}") from None

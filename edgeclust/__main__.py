@@ -1,0 +1,3 @@
+from edgeclust.cli import main
+
+main()

@@ -1,0 +1,123 @@
+"""The operator's commands. They reach a running daemon, or else act on the state file."""
+
+from typing import Any
+
+import click
+import msgspec
+
+from edgeclust.cli.options import Options, shared
+from edgeclust.errors import Failure, UserError
+
+UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+source_argument = click.argument("source")
+stream_option = click.option("--stream", metavar="NAME", help="If several have such a source.")
+
+
+def send(options: Options, command: str, **arguments: Any) -> Any:
+    from edgeclust.runtime import control, requests
+    from edgeclust.runtime.session import Session
+    from edgeclust.runtime.systemd import state_path
+    from edgeclust.storage.file import InUse, require_readable
+
+    path, payload = state_path(options.as_service().load()), msgspec.json.encode(arguments)
+    require_readable(path)
+    try:
+        with Session(path) as session:
+            response = msgspec.to_builtins(requests.respond(session, command, payload, {}))
+            if not session.saving:
+                raise Failure(f"{path} cannot be written, so nothing has changed")
+    except InUse:
+        try:
+            response = control.ask(path, command, payload)
+        except OSError as error:
+            raise Failure(f"{path} is in use, but no daemon answers: {error}") from None
+    if response["status"] != "ok":
+        raise UserError(response["error"])
+    if message := response["data"].get("message"):
+        click.echo(message)
+    return response["data"]
+
+
+def simple(name: str, summary: str) -> click.Command:
+    @click.command(name, help=f"{summary}\n\nedgeclust {name} freezer_plug")
+    @source_argument
+    @stream_option
+    @shared
+    def command(options: Options, source: str, stream: str | None) -> None:
+        send(options, name, source=source, stream=stream)
+
+    return command
+
+
+@click.command()
+@source_argument
+@click.argument("duration", default="1h")
+@stream_option
+@shared
+def mute(options: Options, source: str, duration: str, stream: str | None) -> None:
+    """Raise no alerts for a source for a time, such as 90m or 2d; 0s ends it.
+
+    edgeclust mute freezer_plug 2h
+    """
+    try:
+        seconds = float(duration[:-1]) * UNITS[duration[-1:]]
+    except (ValueError, KeyError):
+        raise UserError(f"{duration!r} is not a duration like 30s, 90m, 2h or 7d") from None
+    send(options, "mute", source=source, stream=stream, seconds=seconds)
+
+
+@click.command("name")
+@source_argument
+@click.argument("cluster", type=int)
+@click.argument("name")
+@stream_option
+@shared
+def name_cluster(
+    options: Options, source: str, cluster: int, name: str, stream: str | None
+) -> None:
+    """Name one of a source's clusters.
+
+    edgeclust name freezer_plug 2 defrost
+    """
+    send(options, "name", source=source, stream=stream, cluster=cluster, name=name)
+
+
+@click.command()
+@source_argument
+@stream_option
+@shared
+def clusters(options: Options, source: str, stream: str | None) -> None:
+    """List a source's clusters.
+
+    edgeclust clusters freezer_plug
+    """
+    from edgeclust.engine.model import ClusterStatus
+    from edgeclust.formats.terminal import cluster_line
+
+    found = send(options, "clusters", source=source, stream=stream)["clusters"]
+    lines = map(cluster_line, msgspec.convert(found, list[ClusterStatus]))
+    click.echo("\n".join(lines) or "no clusters yet")
+
+
+@click.command()
+@shared
+def snapshot(options: Options) -> None:
+    """Save a snapshot now.
+
+    edgeclust snapshot
+    """
+    send(options, "snapshot")
+
+
+COMMANDS = [
+    simple("accept", "Take a source's open incident as normal."),
+    simple("freeze", "Go on judging a source, but stop learning from it."),
+    simple("resume", "Learn from a frozen source again."),
+    simple("reset", "Learn a source afresh."),
+    simple("forget", "Erase a source or client from the state file."),
+    mute,
+    name_cluster,
+    clusters,
+    snapshot,
+]

@@ -1,0 +1,41 @@
+"""How often a source reports, and so how long a silence is too long."""
+
+from msgspec import Struct
+
+DAY = 86400.0
+SHORTEST_SILENCE = 300.0
+SILENCE_IN_GAPS = 4.0
+IDLE_IN_GAPS = 4.0
+LONGEST_GAP_HALF_LIFE = 14 * DAY
+SAME_ROUND = 1.0
+"""Messages closer than this, such as a device's sibling topics, are one report."""
+
+
+class Cadence(Struct, array_like=True, gc=False):
+    usual: float = 0.0
+    longest: float = 0.0
+    regularity: float = 0.0
+    """The recent share of gaps that were close to the usual one."""
+    age: float = 0.0
+
+    def note(self, gap: float) -> None:
+        """Learn a gap of at least `SAME_ROUND`."""
+        if not self.age:
+            self.usual = self.longest = gap
+        elif gap > self.longest:
+            # One failure must not hide the next, yet a nightly pause is learned in a few nights.
+            self.longest = min(gap, 2 * self.patience)
+        else:
+            self.longest = max(gap, self.longest / (1 + gap / LONGEST_GAP_HALF_LIFE))
+        self.age += gap
+        self.regularity += ((abs(gap - self.usual) < self.usual / 4) - self.regularity) / 32
+        self.usual += (min(gap, 4 * self.usual) - self.usual) / 8
+
+    @property
+    def patience(self) -> float:
+        # A source that reports only changes may rest all night: see a night or two first.
+        unproven = self.usual > SAME_ROUND and self.regularity < 0.5 and self.age < 2 * DAY
+        return max(SILENCE_IN_GAPS * self.longest, DAY if unproven else SHORTEST_SILENCE)
+
+    def is_idle_after(self, quiet: float) -> bool:
+        return quiet > max(IDLE_IN_GAPS * self.usual, SAME_ROUND)

@@ -1,0 +1,88 @@
+"""What an operator can do to a source. A command that fails changes nothing."""
+
+from collections.abc import Callable
+
+from edgeclust.engine.slot import Slot
+from edgeclust.engine.stream import Stream
+from edgeclust.errors import UserError
+from edgeclust.events import duration
+from edgeclust.records import Command
+
+
+def locate(stream: Stream, name: str) -> tuple[Slot, str] | None:
+    """The slot of the source that an operator calls `name`, and its name in events."""
+    slot = stream.slot_of(name)
+    if slot is None:
+        return None
+    source = stream.memory.peek(slot, stream).resolve(name) if stream.shared else name
+    if source is None and slot.quarantined and name == stream.name:
+        source = name
+    return None if source is None else (slot, source)
+
+
+def execute(stream: Stream, command: Command) -> str:
+    """Carry out the command and say what was done."""
+    found = locate(stream, command.source)
+    if found is None:
+        raise UserError(f"stream {stream.name!r} has no such source")
+    slot, source = found
+    if slot.quarantined and COMMANDS[command.name] is not _erase:
+        raise UserError("the source is quarantined; reset it first")
+    stream.context.time, stream.context.now = command.time, slot.clock
+    return COMMANDS[command.name](stream, slot, source, **command.args)
+
+
+def _accept(stream: Stream, slot: Slot, source: str) -> str:
+    if source not in stream.incidents.open:
+        raise UserError("the source has no open incident")
+    stream.memory.open(slot, stream).accept(source)
+    stream.incidents.end(source, "accepted", "accepted as normal by the operator")
+    return "accepted as normal"
+
+
+def _mute(stream: Stream, slot: Slot, source: str, seconds: float) -> str:
+    stream.incidents.muted_until[source] = stream.context.time + seconds
+    if not seconds:
+        return "no longer muted"
+    stream.incidents.end(source, "muted", f"muted for {duration(seconds)} by the operator")
+    return f"muted for {duration(seconds)}"
+
+
+def _name(stream: Stream, slot: Slot, source: str, cluster: int, name: str) -> str:
+    known = stream.memory.peek(slot, stream).tracker.tracks
+    if cluster not in known:
+        raise UserError(f"there is no cluster {cluster}; there are {sorted(known)}")
+    stream.memory.open(slot, stream).tracker.tracks[cluster].cluster.name = name or None
+    return f"cluster {cluster} is now {name!r}" if name else f"cluster {cluster} has no name now"
+
+
+def _freeze(stream: Stream, slot: Slot, source: str) -> str:
+    stream.context.frozen.add(source)
+    return "judged from now on, but not learned"
+
+
+def _resume(stream: Stream, slot: Slot, source: str) -> str:
+    stream.context.frozen.discard(source)
+    return "learning again"
+
+
+def _erase(stream: Stream, slot: Slot, source: str, why: str = "erased by the operator") -> str:
+    if slot.quarantined or not stream.shared:
+        stream.remove(slot, why)
+        return why
+    stream.retire(source, why)
+    if stream.memory.open(slot, stream).forget(source):
+        stream.remove(slot, why)
+    return why
+
+
+# `forget` differs from `reset` outside the engine, where it also scrubs the state file.
+COMMANDS: dict[str, Callable[..., str]] = {
+    "accept": _accept,
+    "mute": _mute,
+    "name": _name,
+    "freeze": _freeze,
+    "resume": _resume,
+    "reset": _erase,
+    "forget": _erase,
+}

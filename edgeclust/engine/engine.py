@@ -1,0 +1,152 @@
+"""The engine: the streams of one configuration, under one memory limit."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator
+
+import msgspec
+
+from edgeclust import config
+from edgeclust.engine import commands
+from edgeclust.engine.cadence import DAY
+from edgeclust.engine.memory import Memory
+from edgeclust.engine.slot import Slot
+from edgeclust.engine.stream import Stream
+from edgeclust.errors import UserError
+from edgeclust.events import Event
+from edgeclust.records import Command, Input, Resume, Tick
+from edgeclust.state import Pages, State
+
+log = logging.getLogger(__name__)
+
+MOST_SET_ASIDE = 4
+
+
+class Engine:
+    def __init__(self, pages: Pages) -> None:
+        self.limits = config.Limits()
+        self.counts: Counter[str] = Counter()
+        self.memory = Memory(self.limits.memory_bytes, pages, self.counts)
+        self.streams: dict[str, Stream] = {}
+        self.set_aside: list[Stream] = []
+        """Streams that the configuration no longer describes, kept in case it does again."""
+        self.events: list[Event] = []
+        """Oldest first, for the reader to clear."""
+
+    def feed(self, name: str, item: Input) -> object:
+        """Any input, as the journal holds it. Loops call a stream's `observe` directly."""
+        stream = self.streams[name]
+        match item:
+            case Tick():
+                stream.advance(item.time)
+            case Resume():
+                stream.interrupted, stream.context.dated = True, item.dated
+            case Command():
+                return commands.execute(stream, item)
+            case _:
+                return stream.observe(item)
+        return None
+
+    def configure(self, streams: dict[str, config.Stream], limits: config.Limits) -> None:
+        """Adopt new settings. Each stream keeps its models if they still mean the same."""
+        known = [*self.streams.values(), *reversed(self.set_aside)]
+        chosen = {}
+        for name, settings in streams.items():
+            namesakes = [stream for stream in known if stream.name == name]
+            fitting = (s for s in namesakes if _meaning(s.settings) == _meaning(settings))
+            chosen[name] = next(fitting, None) or Stream(name, settings, self.memory, self.events)
+        for stream in self.streams.values():
+            if chosen.get(stream.name) is not stream:
+                self._shelve(stream, chosen.get(stream.name))
+        self.set_aside = [s for s in self.set_aside if chosen.get(s.name) is not s]
+        while len(self.set_aside) > MOST_SET_ASIDE:
+            self.discard_set_aside()
+        for name, stream in chosen.items():
+            if (stream.settings, self.limits) != (streams[name], limits):
+                for slot in stream.slots.values():
+                    self.memory.unload(slot)
+            stream.settings = streams[name]
+        self.streams = chosen
+        self._apply(limits)
+
+    def discard_set_aside(self) -> None:
+        """Drop the stream that was set aside first."""
+        for slot in self.set_aside.pop(0).slots.values():
+            self.memory.drop(slot)
+
+    def slots(self) -> Iterator[tuple[Stream, Slot]]:
+        for stream in (*self.streams.values(), *self.set_aside):
+            for slot in stream.slots.values():
+                yield stream, slot
+
+    def pages(self) -> list[int]:
+        """Every page that the engine refers to."""
+        return [page for _, slot in self.slots() for page in (slot.page, *slot.held) if page]
+
+    def _apply(self, limits: config.Limits) -> None:
+        self.limits, self.memory.limit = limits, limits.memory_bytes
+        sharing = max(sum(stream.shared for stream in self.streams.values()), 1)
+        for stream in (*self.streams.values(), *self.set_aside):
+            stream.budget = limits.memory_bytes // 2 // sharing
+            stream.expiry = limits.expire_days * DAY
+
+    def _shelve(self, stream: Stream, successor: Stream | None) -> None:
+        stream.context.time, stream.interrupted = stream.time, True
+        for slot in stream.slots.values():
+            if slot.established or stream.shared:
+                for source in stream.sources(slot):
+                    stream.retire(source, "set aside, since the configuration changed")
+            self.memory.page_out(slot)
+        if successor:
+            successor.context.serial = stream.context.serial
+            successor.incidents.count = stream.incidents.count
+        if stream.slots:
+            self.set_aside.append(stream)
+            log.warning(
+                "what stream %r learned no longer fits the configuration; "
+                "it is set aside, and returns if the old settings do",
+                stream.name,
+            )
+
+    def save(self) -> State:
+        """All but the models, which are in pages once `memory.settle_one` has no more to write."""
+        self.memory.checkpoint()
+        return {
+            "limits": msgspec.to_builtins(self.limits),
+            "counts": dict(self.counts),
+            "memory": self.memory.save(),
+            "streams": [_save(stream) for stream in self.streams.values()],
+            "set_aside": [_save(stream) for stream in self.set_aside],
+        }
+
+    def restore(self, state: State) -> None:
+        self.counts.update(state["counts"])
+        self.memory.restore(state["memory"])
+        self.streams = {stream.name: stream for stream in map(self._restore, state["streams"])}
+        self.set_aside = list(map(self._restore, state["set_aside"]))
+        self._apply(msgspec.convert(state["limits"], config.Limits))
+
+    def _restore(self, state: State) -> Stream:
+        settings = msgspec.convert(state["settings"], config.Stream)
+        stream = Stream(state["name"], settings, self.memory, self.events)
+        stream.restore(state)
+        return stream
+
+
+def validate(settings: config.Config, pages: Pages) -> None:
+    """Raise `UserError` unless every stream's model can be built."""
+    engine = Engine(pages)
+    engine.configure(settings.streams, settings.limits)
+    for name, stream in engine.streams.items():
+        try:
+            stream.build(pages)
+        except UserError as error:
+            raise UserError(f"streams.{name}: {error}") from None
+
+
+def _save(stream: Stream) -> State:
+    return {"name": stream.name, "settings": msgspec.to_builtins(stream.settings), **stream.save()}
+
+
+def _meaning(settings: config.Stream) -> object:
+    return settings.kind, settings.algorithm_name, settings.params, settings.fields

@@ -1,0 +1,34 @@
+"""A source earns a model by being heard several times, which passing strangers are not."""
+
+from zlib import crc32
+
+from edgeclust.state import State, capture, reinstate
+
+SIGHTINGS = 3
+GENERATION = 8192
+
+
+class Newcomers:
+    """Counts by hash of the name, in two generations: a flood of names forgets the older one."""
+
+    def __init__(self) -> None:
+        self.young: dict[int, int] = {}
+        self.old: dict[int, int] = {}
+
+    def has_earned(self, name: str) -> bool:
+        key = crc32(name.encode())
+        sightings = self.young.get(key, 0) or self.old.pop(key, 0)
+        self.young[key] = min(sightings + 1, SIGHTINGS)
+        if len(self.young) >= GENERATION:
+            self.young, self.old = {}, self.young
+        return sightings + 1 >= SIGHTINGS
+
+    def forget(self, name: str) -> None:
+        for generation in (self.young, self.old):
+            generation.pop(crc32(name.encode()), None)
+
+    def save(self) -> State:
+        return capture(self, ("young", "old"))
+
+    def restore(self, state: State) -> None:
+        reinstate(self, state)

@@ -1,0 +1,125 @@
+"""What the engine knows, for people. Looking changes nothing."""
+
+from typing import Any
+
+from msgspec import Struct, field
+
+from edgeclust.engine.engine import Engine
+from edgeclust.engine.model import ClusterStatus
+from edgeclust.engine.slot import Slot
+from edgeclust.engine.stream import Stream
+from edgeclust.events import Event, timestamp
+
+
+class IncidentReport(Struct):
+    incident: int
+    reason: str
+    message: str
+    since: str
+
+
+class SourceReport(Struct, kw_only=True):
+    stream: str
+    source: str
+    identity: str | None = None
+    warm_up: float = 0.0
+    fields: list[str] = []
+    cluster: int = -1
+    incident: IncidentReport | None = None
+    last_message: str
+    muted_until: str | None = None
+    frozen: bool = False
+    quarantined: bool = False
+
+    # Of the source's own model. Browsing clients share their stream's.
+    records: int = 0
+    memory: int = 0
+    paged_out: bool = False
+    clusters: list[ClusterStatus] = []
+    details: dict[str, Any] = {}
+
+
+class StreamReport(Struct, kw_only=True):
+    name: str
+    kind: str
+    algorithm: str
+    records: int
+    memory: int
+    clusters: list[ClusterStatus] = []
+    details: dict[str, Any] = {}
+
+
+class Messages(Struct):
+    received: int = 0
+    skipped: dict[str, int] = {}
+    examples: dict[str, str] = {}
+    """For each reason, the last topic or line skipped."""
+
+
+class Status(Struct, kw_only=True):
+    streams: list[StreamReport]
+    sources: list[SourceReport]
+    set_aside: list[str]
+    memory: dict[str, int]
+    pages: dict[str, int]
+    counters: dict[str, int]
+    messages: Messages = field(default_factory=Messages)
+    disk: dict[str, int] = {}
+    events: list[Event] = []
+
+
+def describe(engine: Engine) -> Status:
+    streams, sources = [], []
+    for stream in engine.streams.values():
+        slots = stream.slots.values()
+        report = StreamReport(
+            name=stream.name,
+            kind=stream.settings.kind,
+            algorithm=stream.settings.algorithm_name,
+            records=sum(slot.records for slot in slots),
+            memory=sum(slot.nbytes for slot in slots if slot.resident),
+        )
+        streams.append(report)
+        for slot in slots:
+            sources += _describe_slot(stream, slot, report)
+    counts = engine.counts
+    return Status(
+        streams=streams,
+        sources=sources,
+        set_aside=[stream.name for stream in engine.set_aside],
+        memory={"used": engine.memory.used, "limit": engine.memory.limit},
+        pages={"written": counts["pages_written"], "read": counts["pages_read"]},
+        counters=dict(counts),
+    )
+
+
+def _describe_slot(stream: Stream, slot: Slot, whole: StreamReport) -> list[SourceReport]:
+    if slot.quarantined:
+        name, last = slot.key or stream.name, timestamp(slot.last_message)
+        return [SourceReport(stream=stream.name, source=name, last_message=last, quarantined=True)]
+    model = stream.memory.peek(slot, stream).describe()
+    reports = []
+    for status in model.sources:
+        source = slot.key or status.source
+        report = SourceReport(
+            stream=stream.name,
+            source=source,
+            identity=status.identity,
+            warm_up=status.progress,
+            fields=status.fields,
+            cluster=status.cluster,
+            last_message=timestamp(status.last_message or slot.last_message),
+            frozen=source in stream.context.frozen,
+        )
+        if found := stream.incidents.open.get(source):
+            since = timestamp(found.time)
+            report.incident = IncidentReport(found.number, found.reason, found.message, since)
+        if (until := stream.incidents.muted_until.get(source, 0)) > stream.time:
+            report.muted_until = timestamp(until)
+        if not stream.shared:
+            report.records, report.memory = slot.records, slot.nbytes
+            report.paged_out = not slot.resident
+        reports.append(report)
+    owner = whole if stream.shared else reports[0]
+    owner.clusters, owner.details = model.clusters, model.details
+    return reports

@@ -1,0 +1,239 @@
+"""One stream: it gives each record to its model, and minds the sources that stop reporting."""
+
+import logging
+import traceback
+from heapq import heapify, heappop, heappush
+from math import inf
+
+import msgspec
+
+from edgeclust import config
+from edgeclust.engine.cadence import DAY, SAME_ROUND
+from edgeclust.engine.incidents import SILENT, Incidents
+from edgeclust.engine.kinds import model_kind
+from edgeclust.engine.memory import Memory
+from edgeclust.engine.model import Context, Finding, Model, Verdict
+from edgeclust.engine.newcomers import Newcomers
+from edgeclust.engine.slot import Slot
+from edgeclust.events import Event, duration
+from edgeclust.records import Record
+from edgeclust.state import Pages, State, capture, reinstate
+
+log = logging.getLogger(__name__)
+
+RECORDS_PER_WEIGHING = 16
+LATEST_RECORD = 3600.0
+"""A record older than this is not late: its source's clock has been set back."""
+BRIEF_OUTAGE = 120.0
+QUARANTINE = DAY
+UNESTABLISHED_EXPIRY = 0.1
+"""As a share of the usual expiry."""
+
+
+class Stream:
+    def __init__(
+        self, name: str, settings: config.Stream, memory: Memory, events: list[Event]
+    ) -> None:
+        self.name, self.settings, self.memory = name, settings, memory
+        self.kind = model_kind(settings)
+        self.shared = self.kind.SHARED
+        self.budget, self.expiry = 0, inf
+        self.context = Context(name, events)
+        self.incidents = Incidents(self.context)
+        self.newcomers = Newcomers()
+        self.slots: dict[str, Slot] = {}
+        self.deadlines: list[tuple[float, str]] = []
+        self.due = inf
+        """Nothing happens before this time unless a record comes."""
+        self.time = 0.0
+        self.interrupted = False
+
+    def build(self, pages: Pages) -> Model:
+        return self.kind(self.settings, pages, self.budget)
+
+    @property
+    def has_own_clock(self) -> bool:
+        """Whether its records carry their own time, rather than that of their arrival."""
+        return self.settings.time is not None or self.shared
+
+    def slot_of(self, source: str) -> Slot | None:
+        return self.slots.get("" if self.shared else source)
+
+    def observe(self, record: Record) -> Verdict | None:
+        """Judge and learn a record. None if its source has no model."""
+        time = record.time
+        if time >= self.due or self.interrupted:
+            self.advance(time)
+        self.time = time
+        key = "" if self.shared else record.source
+        slot = self.slots.get(key)
+        if slot is None or not slot.dirty:
+            slot = self._wake(key, slot)
+            if slot is None:
+                return None
+        gap = time - slot.heard
+        if gap >= SAME_ROUND:
+            slot.cadence.note(gap)
+        if gap > 0:
+            slot.clock += gap
+            slot.heard = time
+        elif gap < -LATEST_RECORD:
+            slot.heard, slot.resumed = time, True
+        context = self.context
+        context.time = slot.last_message = time
+        context.now, context.resumed, slot.resumed = slot.clock, slot.resumed, False
+        told = len(context.events)
+        try:
+            verdict: Verdict = slot.model.observe(record, context)
+            if verdict.score >= 1 or verdict.source in self.incidents.open:
+                self.incidents.follow(verdict, slot.model)
+        except Exception as bug:
+            self._quarantine(slot, bug)
+            return None
+        if len(context.events) > told:
+            self._close_incidents_of_the_departed(told)
+        if not slot.expected and not self.shared and verdict.progress >= 1:
+            slot.established = slot.expected = True
+            self._schedule(slot)
+        if slot.records % RECORDS_PER_WEIGHING == 0:
+            self.memory.weigh(slot, self)
+        slot.records += 1
+        return verdict
+
+    def advance(self, time: float) -> None:
+        """Meet each deadline up to `time` at its own time, so that when we tick does not matter."""
+        if self.interrupted:
+            self._skip_outage(time - self.time)
+        self.time = time
+        while self.deadlines and self.deadlines[0][0] <= time:
+            due, key = heappop(self.deadlines)
+            slot = self.slots.get(key)
+            if slot is not None and slot.due == due:
+                self._meet_deadline(slot)
+        self.due = self.deadlines[0][0] if self.deadlines else inf
+
+    def remove(self, slot: Slot, why: str) -> None:
+        """Drop a model for good."""
+        for source in self.sources(slot):
+            self.retire(source, why, announce=slot.established or self.shared)
+        self.newcomers.forget(slot.key)
+        self.memory.drop(self.slots.pop(slot.key))
+
+    def retire(self, source: str, why: str, *, announce: bool = True) -> None:
+        self.incidents.forget(source)
+        self.context.frozen.discard(source)
+        if announce:
+            self.context.emit("source_gone", source, why)
+
+    def sources(self, slot: Slot) -> list[str]:
+        if not self.shared:
+            return [slot.key]
+        return [status.source for status in self.memory.peek(slot, self).describe().sources]
+
+    def _wake(self, key: str, slot: Slot | None) -> Slot | None:
+        """Bring the source's model into memory, if it has earned one and there is room."""
+        counts = self.memory.counts
+        if slot is None and not self.shared and not self.newcomers.has_earned(key):
+            counts["records_of_newcomers"] += 1
+            return None
+        slot = slot or Slot(key, self.time)
+        if slot.quarantined:
+            counts["records_quarantined"] += 1
+            return None
+        if not slot.resident and not self.memory.has_room_for(slot, self):
+            counts["records_turned_away"] += 1
+            slot.heard = self.time  # not watched, but not silent either
+            return None
+        if key not in self.slots:
+            self.slots[key] = slot
+            self.memory.register(slot, self)
+            self._schedule(slot)
+        try:
+            self.memory.open(slot, self)
+        except Exception as bug:
+            self._quarantine(slot, bug)
+            return None
+        return slot
+
+    def _deadline(self, slot: Slot) -> float:
+        if slot.quarantined:
+            return slot.heard + QUARANTINE
+        if slot.expected:
+            return slot.heard + slot.cadence.patience
+        lasting = slot.established or self.shared
+        return slot.heard + self.expiry * (1 if lasting else UNESTABLISHED_EXPIRY)
+
+    def _schedule(self, slot: Slot) -> None:
+        slot.due = self._deadline(slot)
+        heappush(self.deadlines, (slot.due, slot.key))
+        self.due = min(self.due, slot.due)
+
+    def _reschedule(self) -> None:
+        self.deadlines = [(slot.due, key) for key, slot in self.slots.items()]
+        heapify(self.deadlines)
+        self.due = self.deadlines[0][0] if self.deadlines else inf
+
+    def _meet_deadline(self, slot: Slot) -> None:
+        quiet = slot.due - slot.heard
+        self.context.time, self.context.now = slot.due, slot.clock + quiet
+        if self._deadline(slot) > slot.due:
+            self._schedule(slot)
+        elif slot.expected:
+            usual = duration(max(slot.cadence.usual, SAME_ROUND))
+            message = f"no report for {duration(quiet)}; it usually reports within {usual}"
+            self.incidents.begin(slot.key, Finding(SILENT, message), 1.0)
+            slot.expected = False
+            self._schedule(slot)
+        elif slot.quarantined:
+            self.remove(slot, "its quarantine is over; it will be learned afresh")
+        else:
+            self.memory.counts["sources_expired"] += 1
+            self.remove(slot, f"forgotten after {duration(quiet)} without a report")
+
+    def _skip_outage(self, outage: float) -> None:
+        """Time in which we did not listen counts as nobody's silence."""
+        self.interrupted = False
+        own_clock = self.has_own_clock
+        for slot in self.slots.values():
+            missed = abs(outage) > max(BRIEF_OUTAGE * own_clock, 2 * slot.cadence.usual)
+            # Where records carry their own time, a short gap is just the next record.
+            if missed or not own_clock:
+                slot.heard += outage
+                slot.due += outage
+                slot.resumed |= missed
+        self._reschedule()
+
+    def _close_incidents_of_the_departed(self, since: int) -> None:
+        for event in self.context.events[since:]:
+            if event.type == "source_gone":
+                self.retire(event.source, event.message, announce=False)
+
+    def _quarantine(self, slot: Slot, bug: Exception) -> None:
+        # The exception's own text could name a client or a site.
+        name, fault = slot.key or self.name, type(bug).__name__
+        trace = "".join(traceback.format_tb(bug.__traceback__))
+        log.error("quarantined %r after a bug in its model: %s\n%s", name, fault, trace)
+        self.memory.counts["sources_quarantined"] += 1
+        self.memory.clear(slot)
+        self.context.time = slot.heard = self.time
+        for source in list(self.incidents.open) if self.shared else [slot.key]:
+            self.incidents.forget(source)
+        message = f"its model failed with {fault}; not watched for {duration(QUARANTINE)}"
+        self.context.emit("source_quarantined", name, message)
+        slot.quarantined, slot.expected = True, False
+        self._schedule(slot)
+
+    def save(self) -> State:
+        return {
+            "own": capture(self, ("incidents", "newcomers", "time", "interrupted")),
+            "context": capture(self.context, ("serial", "dated", "frozen")),
+            "slots": [slot.save() for slot in self.slots.values()],
+        }
+
+    def restore(self, state: State) -> None:
+        reinstate(self, state["own"])
+        reinstate(self.context, state["context"] | {"frozen": set(state["context"]["frozen"])})
+        for slot in msgspec.convert(state["slots"], list[Slot]):
+            self.slots[slot.key] = slot
+            self.memory.register(slot, self)
+        self._reschedule()

@@ -1,0 +1,104 @@
+"""Home Assistant's device discovery. Its entities read the topics that we publish anyway."""
+
+import re
+from typing import Any
+from zlib import crc32
+
+import msgspec
+
+from edgeclust import config
+from edgeclust.formats.output import ROOT, level, prefix
+from edgeclust.version import VERSION
+
+PROBLEM = "{{ 'OFF' if value_json.incident is none else 'ON' }}"
+EXPLANATION = "{{ {'reason': value_json.reason, 'message': value_json.message} | tojson }}"
+MODE = (
+    "{{ value_json.cluster_name or "
+    "('none' if value_json.cluster < 0 else 'mode ' ~ value_json.cluster) }}"
+)
+ALERT = "{{ dict(value_json, event_type=value_json.type) | tojson }}"
+DIAGNOSTICS = {"sources": "Sources", "incidents": "Open incidents", "received": "Messages"}
+
+
+class Discovery:
+    """Each method gives a topic and the payload to retain there."""
+
+    def __init__(self, settings: config.Config) -> None:
+        self.name = settings.mqtt.node
+        self.base, self.root = prefix(self.name), settings.homeassistant.prefix
+        self.node_id = _identifier(self.name)
+
+    def node(self) -> tuple[str, bytes]:
+        stats = {"state_topic": f"{self.base}/stats", "entity_category": "diagnostic"}
+        components = {
+            key: {
+                "platform": "sensor",
+                "name": name,
+                "value_template": f"{{{{ value_json.{key} }}}}",
+                **stats,
+            }
+            for key, name in DIAGNOSTICS.items()
+        }
+        components["not_saving"] = {
+            "platform": "binary_sensor",
+            "name": "Not saving",
+            "device_class": "problem",
+            "value_template": "{{ 'OFF' if value_json.saving else 'ON' }}",
+            **stats,
+        }
+        device = {"name": f"edgeclust {self.name}", "sw_version": VERSION}
+        return self._device(self.node_id, f"node_{self.name}", device, components)
+
+    def source(self, stream: str, source: str) -> tuple[str, bytes]:
+        state = f"{self.base}/state/{stream}/{level(source)}"
+        components: dict[str, dict[str, Any]] = {
+            "problem": {
+                "platform": "binary_sensor",
+                "device_class": "problem",
+                "state_topic": state,
+                "value_template": PROBLEM,
+                "json_attributes_topic": state,
+                "json_attributes_template": EXPLANATION,
+            },
+            "mode": {
+                "platform": "sensor",
+                "name": "Mode",
+                "state_topic": state,
+                "value_template": MODE,
+            },
+            "alert": {
+                "platform": "event",
+                "name": "Alert",
+                "state_topic": f"{self.base}/anomaly/{stream}/{level(source)}",
+                "event_types": ["anomaly", "anomaly_end"],
+                "value_template": ALERT,
+            },
+        }
+        device = {"name": f"{source} watch", "via_device": self.node_id}
+        return self._device(_identifier(self.name, stream, source), source, device, components)
+
+    def _device(
+        self, device_id: str, name: str, device: dict[str, str], components: dict[str, Any]
+    ) -> tuple[str, bytes]:
+        for key, component in components.items():
+            component["unique_id"] = f"{device_id}_{key}"
+            # The prefix is how we know our own entities when statestream echoes them.
+            component["default_entity_id"] = f"{component['platform']}.{ROOT}_{_slug(name)}_{key}"
+        payload = {
+            "device": {"identifiers": [device_id], **device},
+            "origin": {"name": ROOT, "sw_version": VERSION},
+            "availability_topic": f"{self.base}/status",
+            "qos": 1,
+            "components": components,
+        }
+        return f"{self.root}/device/{device_id}/config", msgspec.json.encode(payload)
+
+
+def _slug(name: str) -> str:
+    return "_".join(re.findall("[a-z0-9]+", name.lower())) or "source"
+
+
+def _identifier(*names: str) -> str:
+    """The checksum keeps apart names that differ only in what a slug leaves out."""
+    exact = "/".join(names)
+    return f"{ROOT}_{_slug(exact)}_{crc32(exact.encode()):08x}"

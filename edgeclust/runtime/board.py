@@ -1,0 +1,79 @@
+"""The retained state of each source: warm-up, cluster and open incident, sent when they change."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from edgeclust.engine.engine import Engine
+from edgeclust.engine.model import Verdict
+from edgeclust.events import Event
+
+WARM_UP_STEPS = 10
+
+Key = tuple[str, str]
+"""A stream and one of its sources."""
+
+
+class SourceState(Struct, kw_only=True):
+    warm_up: float
+    cluster: int
+    cluster_name: str | None = None
+    incident: int | None = None
+    reason: str | None = None
+    message: str | None = None
+
+
+class Board:
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self.latest: dict[Key, tuple[int, int]] = {}
+        self.changed: dict[Key, None] = {}
+
+    def note(self, stream: str, verdict: Verdict) -> None:
+        key, now = (
+            (stream, verdict.source),
+            (int(verdict.progress * WARM_UP_STEPS), verdict.cluster),
+        )
+        if self.latest.get(key) != now:
+            self.latest[key], self.changed[key] = now, None
+
+    def note_event(self, event: Event) -> None:
+        key = event.stream, event.source
+        if event.type.startswith("source"):
+            self.latest.pop(key, None)
+            self.changed[key] = None
+        elif event.type.startswith("anomaly"):
+            # A source can fall silent before we have heard from it since starting.
+            self.latest.setdefault(key, (WARM_UP_STEPS, -1))
+            self.changed[key] = None
+
+    def resend(self) -> None:
+        self.changed |= dict.fromkeys(self.latest)
+
+    def take_changes(self, most: int) -> Iterator[tuple[Key, SourceState | None]]:
+        """None for a source that has gone."""
+        for key in list(self.changed)[:most]:
+            del self.changed[key]
+            yield key, self._state(key)
+
+    def _state(self, key: Key) -> SourceState | None:
+        name, source = key
+        stream = self.engine.streams.get(name)
+        slot = stream.slot_of(source) if stream else None
+        if stream is None or slot is None or key not in self.latest:
+            self.latest.pop(key, None)
+            return None
+        steps, cluster = self.latest[key]
+        state = SourceState(warm_up=steps / WARM_UP_STEPS, cluster=cluster)
+        if slot.model and (track := slot.loaded.tracker.tracks.get(cluster)):
+            state.cluster_name = track.cluster.name
+        if incident := stream.incidents.open.get(source):
+            state.incident, state.reason = incident.number, incident.reason
+            state.message = incident.message
+        return state
+
+    def prune(self) -> None:
+        """Clear up after sources that left before they were established, and so unannounced."""
+        for name, source in self.latest:
+            if name not in self.engine.streams or not self.engine.streams[name].slot_of(source):
+                self.changed[name, source] = None

@@ -1,0 +1,100 @@
+"""The way of a live message: decode it, judge it, journal it, and owe the broker an ack."""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from paho.mqtt.client import MQTTMessage
+
+from edgeclust.formats.output import ROOT
+from edgeclust.records import Message, Resume, Skip, Tick
+from edgeclust.runtime.board import Board
+from edgeclust.runtime.clock import Clock
+from edgeclust.runtime.intake import UNROUTED
+from edgeclust.runtime.receipts import receipt
+from edgeclust.runtime.session import Session
+
+log = logging.getLogger(__name__)
+
+BAD_INPUT = {"malformed", "oversized", "too-large", "too-deep", "undecoded", "no-time"}
+"""Skips that the user may want to fix, as opposed to the chatter of any busy broker."""
+LONGEST_EXAMPLE = 120
+
+
+class Consumer:
+    def __init__(self, session: Session, board: Board, clock: Clock) -> None:
+        self.session, self.board, self.clock = session, board, clock
+        self.handlers: dict[str, Callable[[str, bytes], None]] = {}
+        """For messages addressed to us rather than to a stream, by the start of their topic."""
+        self.unacknowledged: list[int] = []
+        self.offsets: dict[str, float] = {}
+        """How far each stream's clock is ahead of ours, if we know."""
+
+    def receive(self, client: Any, userdata: Any, packet: MQTTMessage) -> None:
+        topic, payload = packet.topic, bytes(packet.payload)
+        if packet.qos and self._is_redelivery(packet, receipt(packet.mid, topic, payload)):
+            return
+        batch, streams = self.session.batch, self.session.engine.streams
+        routes = self.session.intake.route(topic)
+        if not routes:
+            self._receive_other(topic, packet)
+            return
+        message = Message(self.clock.now(), topic, payload, packet.retain)
+        batch.received += 1
+        for name, decoder in routes:
+            for record in decoder.decode(message):
+                if isinstance(record, Skip):
+                    self._skip(record.reason, topic)
+                    continue
+                batch.inputs.append((name, record))
+                self.offsets[name] = record.time - message.time
+                if verdict := streams[name].observe(record):
+                    self.board.note(name, verdict)
+
+    def resume(self) -> None:
+        """We have not been listening, or the clock has jumped."""
+        self.offsets.clear()
+        for name, stream in self.session.engine.streams.items():
+            self.session.feed(name, Resume(self.clock.is_dated))
+            if not stream.has_own_clock:
+                self.offsets[name] = 0.0
+                self.session.feed(name, Tick(self.clock.now()))
+
+    def times(self) -> dict[str, float]:
+        """The present time of each stream. Between records, a stream's own clock runs on."""
+        now = self.clock.now()
+        return {name: now + offset for name, offset in self.offsets.items()}
+
+    def tick(self) -> None:
+        for name, time in self.times().items():
+            if time >= self.session.engine.streams[name].due:
+                self.session.feed(name, Tick(time))
+
+    def _is_redelivery(self, packet: MQTTMessage, mark: int) -> bool:
+        session = self.session
+        self.unacknowledged.append(packet.mid)
+        if packet.dup and mark in session.ledger.receipts.committed:
+            session.count("redeliveries")
+            return True
+        if missed := session.ledger.receipts.note(packet.mid):
+            session.count("messages_dropped_by_broker", missed)
+            log.error("%s dropped %d messages; raise its max_queued_messages", "the broker", missed)
+        session.batch.receipts.append(mark)
+        return False
+
+    def _receive_other(self, topic: str, packet: MQTTMessage) -> None:
+        for start, handle in self.handlers.items():
+            # A retained request would run again at every start.
+            if topic.startswith(start) and not packet.retain:
+                handle(topic.removeprefix(start), bytes(packet.payload))
+                return
+        if not topic.startswith(f"{ROOT}/"):
+            self.session.batch.received += 1
+            self._skip(UNROUTED, topic)
+
+    def _skip(self, reason: str, topic: str) -> None:
+        batch = self.session.batch
+        if reason in BAD_INPUT and reason not in batch.skipped:
+            log.warning("skipping %s messages, such as one on %r", reason, topic[:LONGEST_EXAMPLE])
+        batch.skipped[reason] = batch.skipped.get(reason, 0) + 1
+        batch.examples[reason] = topic[:LONGEST_EXAMPLE]

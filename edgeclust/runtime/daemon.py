@@ -1,0 +1,208 @@
+"""The live loop: receive, commit, acknowledge, publish."""
+
+import logging
+import socket
+from math import inf
+from time import monotonic
+from typing import Any
+
+from paho.mqtt.reasoncodes import ReasonCode
+
+from edgeclust import config
+from edgeclust.errors import needs_extra
+from edgeclust.formats.output import level, prefix
+from edgeclust.runtime import disk, requests
+from edgeclust.runtime.board import Board
+from edgeclust.runtime.client import Endpoint
+from edgeclust.runtime.clock import Clock
+from edgeclust.runtime.consumer import Consumer
+from edgeclust.runtime.control import SYNC, ControlSocket
+from edgeclust.runtime.filters import disjoint
+from edgeclust.runtime.link import Link, Listener
+from edgeclust.runtime.publisher import Publisher
+from edgeclust.runtime.session import Session
+from edgeclust.runtime.status import stats
+
+log = logging.getLogger(__name__)
+
+COMMIT_SECONDS = 20.0
+"""Between commits that nothing hastens. Each costs the card about 12 kB."""
+MOST_UNCOMMITTED = 2000
+LONGEST_WAIT = 2.0
+STATS_SECONDS = 60.0
+DEAF_SECONDS = 900.0
+
+
+class Daemon(Listener):
+    """Runs one configuration. A reload closes it and starts another on the same session."""
+
+    def __init__(self, settings: config.Config, session: Session) -> None:
+        self.settings, self.session = settings, session
+        self.clock, self.board = Clock(), Board(session.engine)
+        session.configure(settings)
+        self.consumer = Consumer(session, self.board, self.clock)
+        self.received = self.consumer.receive  # type: ignore[method-assign,assignment]
+        mqtt = settings.mqtt
+        self.link = Link(
+            Endpoint(mqtt),
+            self,
+            self._filters(),
+            client_id=mqtt.client_id or f"edgeclust-{mqtt.node}",
+            will=(f"{prefix(mqtt.node)}/status", "offline"),
+        )
+        self.publisher = Publisher(settings, self.link, session, self.board)
+        self.stats = self._stats()
+        self.metrics = None
+        if settings.metrics.port:
+            with needs_extra("metrics"):
+                from edgeclust.runtime.metrics import Metrics
+            self.metrics = Metrics(settings.metrics, self.stats)
+        self.control = ControlSocket(session.store.file.path)
+        self._commit_at = self._stats_at = inf
+        self._committed_at = -inf
+        self._heard, self._heard_at = 0, monotonic()
+        self._busy = False
+
+    @property
+    def health(self) -> str:
+        problems = [self.link.problem, "" if self.session.saving else "not saving"]
+        return "; ".join(filter(None, problems)) or f"listening to {self.link.endpoint}"
+
+    def step(self, wakeup: socket.socket) -> None:
+        """One turn of the loop. It returns at once when `wakeup` can be read."""
+        session, link = self.session, self.link
+        wait = 0 if self._busy else min(self._commit_at - monotonic(), LONGEST_WAIT)
+        if self.board.changed and link.is_connected:
+            wait = min(wait, self.publisher.states_at - monotonic())
+        ready = link.poll(wait, [wakeup, *self.control.sockets])
+        if ready and wakeup not in ready:
+            self.control.serve(self._respond)
+        if jump := self.clock.catch_up():
+            session.count("clock_jumps")
+            log.warning("%s jumped by %.0f seconds", "the clock", jump)
+            self.consumer.resume()
+        if link.is_ready:
+            self.consumer.tick()
+        if self._commit_is_due():
+            self.commit()
+        self.publisher.flush()
+        self._busy = session.maintain()
+        if monotonic() >= self._stats_at:
+            self._review()
+
+    def commit(self) -> None:
+        self.session.commit()
+        self.link.acknowledge(self.consumer.unacknowledged)
+        self.consumer.unacknowledged = []
+        self._commit_at, self._committed_at = inf, monotonic()
+        disk.enforce_limit(self.session)
+
+    def close(self) -> None:
+        self.commit()
+        self.publisher.flush()
+        self.publisher.send("status", b"offline", retain=True)
+        self.link.close()
+        self.control.close()
+        if self.metrics:
+            self.metrics.close()
+
+    def _commit_is_due(self) -> bool:
+        session, owed = self.session, len(self.consumer.unacknowledged)
+        if self._commit_at == inf and session.has_news:
+            self._commit_at = max(monotonic() + 1, self._committed_at + COMMIT_SECONDS)
+        return (
+            session.is_urgent
+            or owed >= 0.8 * self.link.window
+            or len(session.batch.inputs) >= MOST_UNCOMMITTED
+            or monotonic() >= self._commit_at
+        )
+
+    def _filters(self) -> list[str]:
+        settings, handlers = self.settings, self.consumer.handlers
+        filters = [topic for stream in settings.streams.values() for topic in stream.topics]
+        if settings.mqtt.commands:
+            start = f"{prefix(settings.mqtt.node)}/request/"
+            handlers[start] = self._answer
+            filters.append(f"{start}+")
+        if settings.homeassistant.discovery:
+            birth = f"{settings.homeassistant.prefix}/status"
+            handlers[birth] = self._welcome
+            filters.append(birth)
+            self.session.intake.reserved += (birth,)
+        return disjoint(filters)
+
+    def _answer(self, command: str, payload: bytes) -> None:
+        self.publisher.send(f"response/{level(command[:64])}", self._respond(command, payload))
+
+    def _respond(self, command: str, payload: bytes) -> Any:
+        if command == SYNC:
+            self.commit()
+            return {"status": "ok"}
+        if command == "name":
+            self.board.resend()
+        return requests.respond(self.session, command, payload, self.consumer.times())
+
+    def _welcome(self, _: str, payload: bytes) -> None:
+        if payload == b"online":
+            self.publisher.greet()
+
+    def _stats(self) -> dict[str, Any]:
+        return stats(self.session) | {"listening": self.link.is_ready}
+
+    def _review(self, *, force: bool = False) -> None:
+        """Once a minute: publish the stats if they have changed, and make sure we can hear."""
+        self._stats_at = monotonic() + STATS_SECONDS
+        self.board.prune()
+        before, self.stats = self.stats, self._stats()
+        if self.metrics:
+            self.metrics.stats = self.stats
+        if force or self.stats != before:
+            self.publisher.send("stats", self.stats, qos=0, retain=True)
+        if self.stats["counters"].get("records_turned_away") != before["counters"].get(
+            "records_turned_away"
+        ):
+            log.warning("limits.memory is full of busy sources, so others are being turned away")
+        if self.link.messages != self._heard or not self.link.is_connected:
+            self._heard, self._heard_at = self.link.messages, monotonic()
+        if not self.link.is_ready:
+            self.link.subscribe(self.link.filters)
+        elif monotonic() - self._heard_at >= DEAF_SECONDS:
+            # An access rule that hides the topics, or a window lost to oversized messages.
+            log.warning("nothing heard on %s; check the broker's access rules", self.link.filters)
+            self.session.count("long_silences")
+            self._heard_at = inf
+            self.link.close()
+
+    def connected(self, *, session_present: bool) -> None:
+        session = self.session
+        if not session_present and session.ledger.filters:
+            session.count("sessions_lost")
+            log.warning("the broker has forgotten our session, and any messages queued in it")
+        self.link.unsubscribe([f for f in session.ledger.filters if f not in self.link.filters])
+        session.batch.new_broker_session = not session_present
+        session.batch.filters = self.link.filters
+        self.consumer.resume()
+        self.commit()
+        self.publisher.greet()
+
+    def subscribed(self) -> None:
+        log.info("listening to %s with MQTT %s", self.link.endpoint, self.link.version_name)
+        self.publisher.send("status", b"online", retain=True)
+        self._review(force=True)
+
+    def published(self, packet_id: int, reason: ReasonCode) -> None:
+        self.publisher.acknowledged(packet_id, reason)
+
+    def disconnected(self) -> None:
+        # An old ack could match a different message in a new session. Receipts cover these.
+        self.consumer.unacknowledged = []
+        self.session.commit()
+        self.publisher.disconnected()
+
+    def failed(self, fault: str, explanation: str) -> None:
+        super().failed(fault, explanation)
+        self.session.count(fault)
+        self._stats_at = min(self._stats_at, monotonic() + 1)
+        if self.link.is_connected:
+            self.publisher.send("status", b"offline", retain=True)
+            self._stats_at = monotonic() + STATS_SECONDS

@@ -1,0 +1,45 @@
+"""`limits.disk`: what goes first when the state file nears it."""
+
+import logging
+import sqlite3
+from contextlib import suppress
+
+from edgeclust.runtime.session import Session
+
+log = logging.getLogger(__name__)
+
+FULL = 0.75
+"""As a share of the limit. The rest is for SQLite's log and the snapshot being written."""
+ROOMY = 0.5
+
+
+def enforce_limit(session: Session) -> None:
+    """The journal and the older snapshot go, then streams set aside, then the stalest sources."""
+    engine, store = session.engine, session.store
+    limit = engine.limits.disk_bytes
+    # A disk that fails here fails the next commit too, which reports it.
+    with suppress(sqlite3.Error):
+        if not session.saving or store.file.used_bytes < FULL * limit:
+            return
+        session.purge()
+        while session.saving and store.file.used_bytes > ROOMY * limit and _shed(session):
+            session.purge()
+        store.shrink()
+
+
+def _shed(session: Session) -> bool:
+    """Drop a tenth of what is kept. False if there is nothing left to drop."""
+    engine = session.engine
+    log.warning("the state file is near limits.disk, so the stalest state is being dropped")
+    if engine.set_aside:
+        engine.discard_set_aside()
+        return True
+    ranked = sorted(
+        engine.slots(),
+        key=lambda pair: (pair[0].shared, pair[1].resident, pair[1].established, pair[1].heard),
+    )
+    for stream, slot in ranked[: 1 + len(ranked) // 10]:
+        stream.context.time = stream.time
+        stream.remove(slot, "forgotten to keep the state file within its limit")
+        session.count("sources_dropped_for_disk")
+    return bool(ranked)

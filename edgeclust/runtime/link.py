@@ -1,0 +1,271 @@
+"""One broker connection, kept alive from the caller's own loop."""
+
+import logging
+import socket
+from collections.abc import Sequence
+from contextlib import suppress
+from select import select
+from time import monotonic
+from typing import Any
+
+from paho.mqtt.client import Client, ConnectFlags, MQTTMessage, WebsocketConnectionError
+from paho.mqtt.enums import MQTTProtocolVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
+from paho.mqtt.reasoncodes import ReasonCode
+from paho.mqtt.subscribeoptions import SubscribeOptions
+
+from edgeclust.runtime.client import Endpoint
+
+log = logging.getLogger(__name__)
+
+V5, V311 = MQTTProtocolVersion.MQTTv5, MQTTProtocolVersion.MQTTv311
+WINDOWS = {V5: 1000, V311: 20}
+"""Messages that may await our acknowledgement. Before MQTT 5 the broker decides: mosquitto's."""
+SESSION_SECONDS = 7 * 86400
+LARGEST_PACKET = 16 * 2**20
+"""Generous, because mosquitto loses a place in the window for each message that exceeds it."""
+FIRST_RETRY, SLOWEST_RETRY = 0.25, 15.0
+BRIEF_CONNECTION = 20.0
+MESSAGES_PER_READ = 200
+SHARED_ID = "is another client using the id {!r}? Give each its own mqtt.node"
+
+
+class Listener:
+    """What a link tells its owner, always from within `Link.poll`."""
+
+    def connected(self, *, session_present: bool) -> None: ...
+
+    def subscribed(self) -> None:
+        """Every subscription has been granted."""
+
+    def received(self, client: Client, userdata: Any, message: MQTTMessage) -> None: ...
+
+    def published(self, packet_id: int, reason: ReasonCode) -> None: ...
+
+    def disconnected(self) -> None: ...
+
+    def failed(self, fault: str, explanation: str) -> None:
+        """`fault` names a counter."""
+        log.warning("%s", explanation)
+
+
+class Link:
+    """With a `client_id` the session persists, and its owner acknowledges each message."""
+
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        listener: Listener,
+        filters: Sequence[str] = (),
+        *,
+        client_id: str = "",
+        will: tuple[str, str] | None = None,
+    ) -> None:
+        self.endpoint, self.listener, self.client_id, self.will = (
+            endpoint,
+            listener,
+            client_id,
+            will,
+        )
+        self.filters = list(filters)
+        self.client: Client | None = None
+        self.version = V5
+        self.is_connected = self.is_ready = False
+        self.problem = "connecting"
+        """Why it is not ready."""
+        self.messages = 0
+        self._retry_at, self._retry_delay = 0.0, FIRST_RETRY
+        self._opened_at, self._brief_connections = 0.0, 0
+        self._refusal: ReasonCode | None = None
+        self._more_to_read = False
+
+    @property
+    def window(self) -> int:
+        return WINDOWS[self.version]
+
+    @property
+    def version_name(self) -> str:
+        return "5" if self.version == V5 else "3.1.1"
+
+    def poll(self, timeout: float, others: Sequence[socket.socket] = ()) -> list[socket.socket]:
+        """Wait for traffic and handle it. Returns those of `others` that can be read."""
+        if self.client is None and monotonic() >= self._retry_at:
+            self._connect()
+        client = self.client
+        channel: Any = client.socket() if client else None
+        if client is None or channel is None:
+            if client:
+                self._drop(None)
+            return select(others, [], [], max(min(timeout, self._retry_at - monotonic()), 0))[0]
+        timeout = 0 if self._more_to_read else max(min(timeout, self.endpoint.keepalive / 2), 0)
+        readable, writable, _ = select(
+            [channel, *others], [channel] * client.want_write(), [], timeout
+        )
+        if channel in readable or self._more_to_read:
+            self._read(client, channel)
+        if writable or client.want_write():
+            client.loop_write()
+        client.loop_misc()
+        return [each for each in readable if each is not channel]
+
+    def publish(self, topic: str, payload: bytes | str, *, qos: int, retain: bool = False) -> int:
+        """The packet id; 0 if there is no connection."""
+        if self.client is None or not self.is_connected:
+            return 0
+        return self.client.publish(topic, payload, qos, retain).mid
+
+    def acknowledge(self, packet_ids: Sequence[int]) -> None:
+        if client := self.client:
+            for packet_id in packet_ids:
+                client.ack(packet_id, 1)
+
+    def unsubscribe(self, filters: list[str]) -> None:
+        if self.client and filters:
+            self.client.unsubscribe(filters)
+
+    def subscribe(self, filters: Sequence[str]) -> None:
+        self.filters = list(filters)
+        if self.client is None or not self.is_connected:
+            return
+        if not filters:
+            self._on_subscribe(self.client, None, 0, [], None)
+        elif self.version == V5:
+            options = SubscribeOptions(qos=1, noLocal=True, retainHandling=1)
+            self.client.subscribe([(each, options) for each in filters])
+        else:
+            self.client.subscribe([(each, 1) for each in filters])
+
+    def close(self) -> None:
+        """Leave politely, so that the will is not sent. The next `poll` connects again."""
+        client, self.client = self.client, None
+        if client:
+            client.on_disconnect = None
+            _hang_up(client)
+        if self.is_connected:
+            self.is_connected = self.is_ready = False
+            self.listener.disconnected()
+
+    def _connect(self) -> None:
+        # A new client each time: paho would otherwise resend what the outbox also resends.
+        client = self.endpoint.client(self.client_id, self.version, persistent=bool(self.client_id))
+        client.on_connect, client.on_subscribe = self._on_connect, self._on_subscribe
+        client.on_message, client.on_disconnect = self._on_message, self._on_disconnect
+        client.on_publish = lambda _c, _u, mid, reason, _p: self.listener.published(mid, reason)
+        if self.will:
+            client.will_set(*self.will, qos=1, retain=True)
+        self._opened_at, self._refusal = monotonic(), None
+        try:
+            endpoint = self.endpoint
+            client.connect(endpoint.host, endpoint.port, endpoint.keepalive, **self._session())
+        except (OSError, UnicodeError, WebsocketConnectionError) as error:
+            self._back_off("connections_failed", f"cannot reach the broker at {endpoint}: {error}")
+            return
+        self.client = client
+        self._set_option(socket.TCP_NODELAY)
+
+    def _session(self) -> dict[str, Any]:
+        if self.version != V5:
+            return {}
+        properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+        properties.SessionExpiryInterval = SESSION_SECONDS if self.client_id else 0
+        properties.ReceiveMaximum = self.window
+        properties.MaximumPacketSize = LARGEST_PACKET
+        return {"clean_start": not self.client_id, "properties": properties}
+
+    def _read(self, client: Client, channel: Any) -> None:
+        for _ in range(MESSAGES_PER_READ):
+            before = self.messages
+            client.loop_read()
+            if self.messages == before:
+                break
+        # TLS may hold decrypted bytes that `select` cannot see.
+        still_open = client.socket() is channel
+        self._more_to_read = still_open and hasattr(channel, "pending") and channel.pending() > 0
+        if self.version == V311 and hasattr(socket, "TCP_QUICKACK"):
+            self._set_option(socket.TCP_QUICKACK)  # or each small window waits 40 ms on TCP
+
+    def _set_option(self, option: int) -> None:
+        channel: Any = self.client.socket() if self.client else None
+        if isinstance(channel, socket.socket):
+            with suppress(OSError):
+                channel.setsockopt(socket.IPPROTO_TCP, option, 1)
+
+    def _on_message(self, client: Client, userdata: Any, message: MQTTMessage) -> None:
+        self.messages += 1
+        self.listener.received(client, userdata, message)
+
+    def _on_connect(
+        self, client: Client, _u: Any, flags: ConnectFlags, reason: ReasonCode, _p: Any
+    ) -> None:
+        if reason.is_failure:
+            self._refusal = reason
+            return
+        self.is_connected = True
+        self.listener.connected(session_present=flags.session_present)
+        self.subscribe(self.filters)
+
+    def _on_subscribe(
+        self, client: Client, _u: Any, _id: int, reasons: list[ReasonCode], _p: Any
+    ) -> None:
+        answers = zip(self.filters, reasons, strict=False)
+        if refused := [each for each, reason in answers if reason.is_failure]:
+            self.is_ready, self.problem = False, f"the broker refused to subscribe us to {refused}"
+            self.listener.failed("subscriptions_refused", self.problem)
+        else:
+            self.is_ready, self.problem = True, ""
+            self.listener.subscribed()
+
+    def _on_disconnect(self, client: Client, _u: Any, _f: Any, reason: ReasonCode, _p: Any) -> None:
+        if client is self.client:
+            self._drop(reason)
+
+    def _drop(self, reason: ReasonCode | None) -> None:
+        was_connected, version = self.is_connected, self.version
+        self.client, self._more_to_read = None, False
+        self.is_connected = self.is_ready = False
+        if was_connected:
+            self.listener.disconnected()
+            self._back_off("connections_lost", self._explain_loss(reason))
+        elif self._refusal not in (None, "Unsupported protocol version"):
+            self._back_off("logins_refused", f"the broker refused the login: {self._refusal}")
+        elif version == V5 and reason != "Keep alive timeout":
+            self.version = V311  # an older broker says so, or just hangs up
+        else:
+            self._back_off("connections_failed", f"{self.endpoint} does not answer as a broker")
+
+    def _explain_loss(self, reason: ReasonCode | None) -> str:
+        brief = monotonic() - self._opened_at < BRIEF_CONNECTION
+        self._brief_connections = self._brief_connections + 1 if brief else 0
+        if not brief:
+            self._retry_delay = FIRST_RETRY
+        if self.client_id and (reason == "Session taken over" or self._brief_connections >= 3):
+            return f"the broker keeps disconnecting us; {SHARED_ID.format(self.client_id)}"
+        hung = reason == "Keep alive timeout"
+        return f"the broker at {self.endpoint} {'stopped answering' if hung else 'disconnected'}"
+
+    def _back_off(self, fault: str, explanation: str) -> None:
+        if fault == "connections_failed" and self._brief_connections:
+            # A broker that is down has not thrown us off for a twin.
+            self._brief_connections, self._retry_delay = 0, FIRST_RETRY
+        self.problem, self.version = explanation, V5
+        self._retry_at = monotonic() + self._retry_delay
+        self._retry_delay = min(2 * self._retry_delay, SLOWEST_RETRY)
+        self.listener.failed(fault, explanation)
+
+
+def _hang_up(client: Client) -> None:
+    """Closing with unread data would reset the connection, and lose what we last sent."""
+    channel: Any = client.socket()
+    if channel is None:
+        return
+    with suppress(OSError), socket.socket(fileno=socket.dup(channel.fileno())) as twin:
+        client.disconnect()
+        deadline = monotonic() + 1
+        while client.want_write() and client.socket() and monotonic() < deadline:
+            select([], [twin], [], 0.1)
+            client.loop_write()
+        twin.settimeout(0.2)
+        while twin.recv(2**16) and monotonic() < deadline:
+            pass
+    channel.close()

@@ -1,0 +1,48 @@
+"""An engine for a replay: either a passing one, or that of a state file to be added to."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from edgeclust import config
+from edgeclust.engine.engine import Engine, validate
+from edgeclust.errors import Failure
+from edgeclust.runtime.intake import Intake
+from edgeclust.runtime.replay import Replay
+from edgeclust.storage.scratch import ScratchPages
+
+
+def passing(settings: config.Config, default: str) -> Replay:
+    validate(settings, ScratchPages())
+    engine = Engine(ScratchPages())
+    engine.configure(settings.streams, settings.limits)
+    return Replay(engine, Intake(settings.streams), default)
+
+
+@contextmanager
+def lasting(settings: config.Config, default: str, path: Path) -> Iterator[Replay]:
+    """Nothing is journalled, so a replay that fails leaves the models as they were."""
+    from edgeclust.runtime import disk
+    from edgeclust.runtime.session import Session
+
+    passing(settings, default)  # find any mistake before touching the file
+    with Session(path) as session:
+        session.configure(settings)
+        outbox = session.store.outbox
+
+        def spill() -> None:
+            if session.is_urgent:
+                session.commit()
+
+        replay = Replay(session.engine, session.intake, default)
+        # History is for `status`: a daemon that starts on this file must not publish it.
+        replay.on_event.append(outbox.remember)
+        replay.on_pause.append(spill)
+        yield replay
+        batch = session.batch
+        batch.received, batch.skipped = replay.rows, dict(replay.skipped)
+        batch.examples = {reason: places[0] for reason, places in replay.places.items()}
+        session.purge()
+        disk.enforce_limit(session)
+        if not session.saving:
+            raise Failure(f"could not save to {path}")

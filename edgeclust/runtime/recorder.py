@@ -1,0 +1,68 @@
+"""`record`: live traffic to a file, a line for each message."""
+
+import gzip
+import logging
+import os
+import signal
+from math import inf
+from pathlib import Path
+from time import monotonic
+from typing import IO, Any
+
+from paho.mqtt.client import MQTTMessage
+
+from edgeclust import config
+from edgeclust.errors import UserError
+from edgeclust.formats.output import ROOT
+from edgeclust.formats.recordings import line
+from edgeclust.records import Message, Resume
+from edgeclust.runtime.client import Endpoint
+from edgeclust.runtime.clock import Clock
+from edgeclust.runtime.link import Link, Listener
+from edgeclust.runtime.signals import Signals
+from edgeclust.runtime.visitor import filters_of
+
+log = logging.getLogger(__name__)
+
+
+class Recorder(Listener):
+    def __init__(self, file: IO[bytes] | gzip.GzipFile) -> None:
+        self.file, self.clock, self.messages = file, Clock(), 0
+
+    def connected(self, *, session_present: bool) -> None:
+        self.mark_gap()
+
+    def subscribed(self) -> None:
+        log.info("recording; press Ctrl-C to stop")
+
+    def received(self, client: Any, userdata: Any, message: MQTTMessage) -> None:
+        if not message.topic.startswith(f"{ROOT}/"):
+            now, payload = self.clock.now(), bytes(message.payload)
+            self.file.write(line(Message(now, message.topic, payload, message.retain)))
+            self.messages += 1
+
+    def mark_gap(self) -> None:
+        self.file.write(line(Resume(self.clock.is_dated)))
+
+
+def record(settings: config.Config, path: Path, seconds: float | None) -> int:
+    """Returns the number of messages."""
+    endpoint, signals = Endpoint(settings.mqtt), Signals(signal.SIGINT, signal.SIGTERM)
+    deadline = monotonic() + (inf if seconds is None else seconds)
+    os.umask(0o077)  # traffic can be private
+    try:
+        file = gzip.GzipFile(path, "ab") if path.suffix == ".gz" else path.open("ab")
+    except OSError as error:
+        raise UserError(f"cannot write {path}: {error.strerror}") from None
+    with file:
+        if file.tell():
+            file.write(b"\n")  # in case the last run was cut off in mid-line
+        recorder = Recorder(file)
+        link = Link(endpoint, recorder, filters_of(settings))
+        while not signals.caught and (left := deadline - monotonic()) > 0:
+            link.poll(min(left, 1), [signals.wakeup])
+            if recorder.clock.catch_up():
+                recorder.mark_gap()
+            file.flush()
+        link.close()
+    return recorder.messages

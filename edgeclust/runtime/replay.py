@@ -1,0 +1,90 @@
+"""The replay loop: the engine over a recording, as fast as it can be read."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Protocol
+
+from edgeclust.engine.engine import Engine
+from edgeclust.engine.model import Verdict
+from edgeclust.events import Event
+from edgeclust.records import Message, Record, Resume, Skip
+from edgeclust.runtime.intake import UNROUTED, Intake
+
+Row = tuple[int, Message | Record | Skip | Resume, str | None]
+ROWS_PER_PAUSE = 4096
+PLACES_PER_REASON = 3
+
+
+class Observer(Protocol):
+    def record(
+        self, row: int, stream: str, record: Record, verdict: Verdict | None, label: str | None
+    ) -> None:
+        """Called for each record. There is no verdict while its source has no model."""
+
+
+class Replay:
+    """Table rows, and messages with no topic, go to the stream `default`."""
+
+    def __init__(self, engine: Engine, intake: Intake, default: str) -> None:
+        self.engine, self.intake, self.default = engine, intake, default
+        self.rows = self.records = 0
+        self.skipped: Counter[str] = Counter()
+        self.places: dict[str, list[str]] = {}
+        """Where each reason for skipping first arose."""
+        self.observers: list[Observer] = []
+        self.on_event: list[Callable[[Event], object]] = []
+        self.on_pause: list[Callable[[], object]] = []
+        """Called every few thousand rows."""
+
+    def run(self, rows: Iterable[Row], where: Callable[[], str] = str) -> None:
+        """`where` names the place of the current row."""
+        events, streams, observers = self.engine.events, self.engine.streams, self.observers
+        observe = streams[self.default].observe
+        row = 0
+        for step, (row, item, label) in enumerate(rows, 1):
+            if isinstance(item, Message | Skip | Resume):
+                for name, record in self._unpack(item, where):
+                    verdict = streams[name].observe(record)
+                    self.records += 1
+                    for observer in observers:
+                        observer.record(row, name, record, verdict, label)
+            else:
+                verdict = observe(item)
+                self.records += 1
+                for observer in observers:
+                    observer.record(row, self.default, item, verdict, label)
+            if events:
+                for event in events:
+                    for tell in self.on_event:
+                        tell(event)
+                events.clear()
+            if not step % ROWS_PER_PAUSE:
+                for pause in self.on_pause:
+                    pause()
+        self.rows = row
+
+    def _unpack(
+        self, item: Message | Skip | Resume, where: Callable[[], str]
+    ) -> list[tuple[str, Record]]:
+        if isinstance(item, Resume):
+            for name in self.engine.streams:
+                self.engine.feed(name, item)
+            return []
+        records = []
+        for name, each in self.decode(item):
+            if not isinstance(each, Skip):
+                records.append((name, each))
+                continue
+            self.skipped[each.reason] += 1
+            if len(places := self.places.setdefault(each.reason, [])) < PLACES_PER_REASON:
+                places.append(where())
+        return records
+
+    def decode(self, item: Message | Skip) -> list[tuple[str, Record | Skip]]:
+        if isinstance(item, Skip):
+            return [(self.default, item)]
+        routes = self.intake.route(item.topic)
+        if not item.topic:
+            routes = ((self.default, self.intake.decoders[self.default]),)
+        decoded = [(name, each) for name, decoder in routes for each in decoder.decode(item)]
+        return decoded or [(self.default, Skip(UNROUTED))]

@@ -1,0 +1,45 @@
+"""What a state file holds, and the daemon's running totals."""
+
+import resource
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from edgeclust.engine.status import Messages, Status, describe
+from edgeclust.runtime import control
+from edgeclust.runtime.session import Session
+from edgeclust.storage.outbox import HISTORY, history
+
+
+def read_status(path: Path) -> Status:
+    """Recovers in memory just as a restart would, and writes nothing."""
+    with suppress(OSError):
+        control.ask(path, control.SYNC, timeout=2)
+    with Session(path, read_only=True) as session:
+        ledger, store = session.ledger, session.store
+        status = describe(session.engine)
+        status.messages = Messages(ledger.received, dict(ledger.skipped), ledger.examples)
+        status.counters |= ledger.faults + store.counts
+        status.counters["events_waiting"] = len(store.outbox.waiting)
+        status.pages["stored"], status.pages["bytes"] = store.file.db.execute(
+            "SELECT count(*), coalesce(sum(length(data)), 0) FROM pages"
+        ).fetchone()
+        status.disk = {"used": store.file.used_bytes, "limit": session.engine.limits.disk_bytes}
+        status.events = list(history(store.file.db, HISTORY).values())
+        return status
+
+
+def stats(session: Session) -> dict[str, Any]:
+    """Counts only: no topic, source or site is named."""
+    engine, ledger = session.engine, session.ledger
+    return {
+        "received": ledger.received,
+        "skipped": dict(ledger.skipped),
+        "counters": dict(engine.counts + ledger.faults + session.store.counts),
+        "sources": sum(len(stream.slots) for stream in engine.streams.values()),
+        "incidents": sum(len(stream.incidents.open) for stream in engine.streams.values()),
+        "events_waiting": len(session.store.outbox.waiting),
+        "saving": session.saving,
+        "memory_bytes": engine.memory.used,
+        "peak_resident_bytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024,
+    }

@@ -1,0 +1,54 @@
+"""The service manager's notification socket, and where it puts state and credentials."""
+
+import os
+import socket
+from contextlib import suppress
+from pathlib import Path
+from time import monotonic
+
+from edgeclust import config
+
+SERVICE_CONFIG = Path("/etc/edgeclust/edgeclust.toml")
+SERVICE_STATE = Path("/var/lib/edgeclust")
+
+
+class Notifier:
+    """Does nothing outside systemd."""
+
+    def __init__(self) -> None:
+        self.address = os.environ.get("NOTIFY_SOCKET", "")
+        self.feed_interval = int(os.environ.get("WATCHDOG_USEC", 0)) / 1e6 / 4
+        self._fed_at = 0.0
+        self._status = ""
+
+    def send(self, state: str) -> None:
+        if self.address:
+            with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
+                abstract = self.address.startswith("@")
+                channel.sendto(
+                    state.encode(), "\0" + self.address[1:] if abstract else self.address
+                )
+
+    def heartbeat(self, status: str) -> None:
+        if status != self._status:
+            self._status = status
+            self.send(f"STATUS={status}")
+        if self.feed_interval and monotonic() - self._fed_at >= self.feed_interval:
+            self._fed_at = monotonic()
+            self.send("WATCHDOG=1")
+
+
+def state_path(settings: config.Config) -> Path:
+    if settings.state.path:
+        return Path(settings.state.path).expanduser()
+    if folders := os.environ.get("STATE_DIRECTORY"):
+        return Path(folders.split(":")[0], "state.db")
+    if os.geteuid() == 0 and SERVICE_STATE.exists():
+        return SERVICE_STATE / "state.db"
+    home = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state"
+    return Path(home, "edgeclust", "state.db")
+
+
+def credential(name: str) -> Path | None:
+    folder = os.environ.get("CREDENTIALS_DIRECTORY")
+    return path if folder and (path := Path(folder, name)).exists() else None

@@ -1,0 +1,61 @@
+"""A passing connection for commands other than the daemon. It leaves no session behind."""
+
+from time import monotonic
+from typing import Self
+
+from paho.mqtt.reasoncodes import ReasonCode
+
+from edgeclust import config
+from edgeclust.errors import Failure
+from edgeclust.runtime.client import Endpoint
+from edgeclust.runtime.filters import disjoint
+from edgeclust.runtime.link import Link, Listener
+
+PATIENCE = 10.0
+
+
+def filters_of(settings: config.Config) -> list[str]:
+    return disjoint(topic for stream in settings.streams.values() for topic in stream.topics)
+
+
+class Visitor(Listener):
+    """Connects on entry. Any fault of the broker's is a `Failure`."""
+
+    def __init__(self, settings: config.Mqtt, filters: list[str]) -> None:
+        self.link = Link(Endpoint(settings), self, filters)
+        self.fault = ""
+        self._unanswered: set[int] = set()
+
+    def __enter__(self) -> Self:
+        deadline = monotonic() + PATIENCE
+        while not self.link.is_ready:
+            self._poll(deadline)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.link.close()
+
+    def send(self, topic: str, payload: bytes) -> None:
+        """Publish, and wait until the broker has it."""
+        self._unanswered.add(self.link.publish(topic, payload, qos=1))
+        deadline = monotonic() + PATIENCE
+        while self._unanswered or self.fault:
+            self._poll(deadline)
+
+    def wait(self, seconds: float) -> None:
+        deadline = monotonic() + seconds
+        while (left := deadline - monotonic()) > 0:
+            self.link.poll(left)
+
+    def published(self, packet_id: int, reason: ReasonCode) -> None:
+        self._unanswered.discard(packet_id)
+        if reason.is_failure:
+            self.fault = f"the broker refused a message: {reason}"
+
+    def failed(self, fault: str, explanation: str) -> None:
+        self.fault = explanation
+
+    def _poll(self, deadline: float) -> None:
+        if self.fault or monotonic() > deadline:
+            raise Failure(self.fault or f"the broker at {self.link.endpoint} does not answer")
+        self.link.poll(0.1)

@@ -1,0 +1,174 @@
+"""Opening the state file: one writer, owner-only, and never at the cost of what it holds."""
+
+import errno
+import fcntl
+import logging
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from itertools import count
+from pathlib import Path
+
+from sqlite_utils import Database
+
+from edgeclust.errors import UserError
+from edgeclust.storage.schema import APPLICATION_ID, FORMAT, migrations
+
+log = logging.getLogger(__name__)
+
+DISK_ERRORS = (errno.EROFS, errno.ENOSPC, errno.EDQUOT, errno.EIO)
+PRAGMAS = """
+    PRAGMA auto_vacuum = INCREMENTAL;
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = FULL;  -- NORMAL loses acknowledged commits in a power cut
+    PRAGMA secure_delete = OFF;  -- it doubles writes; `forget` rewrites the file instead
+    PRAGMA cache_size = -256;
+    PRAGMA wal_autocheckpoint = 250;
+    PRAGMA journal_size_limit = 1048576;
+"""
+
+
+class InUse(UserError):
+    """Another process is writing this state file."""
+
+
+class StateFile:
+    """While the disk refuses writes, `db` is a read-only view and each transaction tries again."""
+
+    def __init__(self, path: Path, *, read_only: bool = False) -> None:
+        self.path, self.read_only = path, read_only
+        self.writable = False
+        self._lock: int | None = None
+        self.db = _empty()
+
+    def open(self) -> None:
+        if self.read_only:
+            require_readable(self.path)
+        try:
+            if not self.read_only:
+                self._open_for_writing()
+                return
+        except sqlite3.OperationalError as error:
+            log.warning("cannot write %s: %s", self.path, error)
+        except OSError as error:
+            if error.errno not in DISK_ERRORS:
+                raise UserError(f"cannot keep state in {self.path}: {error.strerror}") from None
+        if self.path.exists() and self.path.stat().st_size:
+            self.db = _open_for_reading(self.path)
+
+    @contextmanager
+    def transaction(self) -> Iterator[Database]:
+        if not self.writable:
+            self._open_for_writing()
+        try:
+            with self.db.atomic():
+                yield self.db
+        except sqlite3.Error:
+            self.writable = False  # a remounted disk needs a fresh connection
+            raise
+
+    def set_aside(self, why: object) -> Database:
+        """Keep a damaged file under another name and start a new one. Returns the old one."""
+        names = (Path(f"{self.path}.damaged-{number}") for number in count(1))
+        target = next(name for name in names if not name.exists())
+        log.error("%s is damaged (%s); it is kept as %s", self.path, why, target.name)
+        for suffix in ("", "-wal", "-shm"):
+            if (part := Path(f"{self.path}{suffix}")).exists():
+                part.rename(f"{target}{suffix}")
+        damaged, self.db, self.writable = self.db, _empty(), False
+        self.open()
+        return damaged
+
+    def scrub(self) -> None:
+        """Rewrite the file, so that nothing deleted lingers in its free pages or its log."""
+        self.db.vacuum()
+        self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    @property
+    def used_bytes(self) -> int:
+        pages, free, size = self.db.execute(
+            "SELECT * FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
+        ).fetchone()
+        return int((pages - free) * size)
+
+    def close(self) -> None:
+        self.db.close()
+        if self._lock is not None:
+            os.close(self._lock)
+            self._lock = None
+
+    def _open_for_writing(self) -> None:
+        self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
+        if self._lock is None:
+            self._lock = _lock(self.path)
+        if not self.path.exists():
+            os.close(_create(self.path))
+        elif not self.path.is_file() or not os.access(self.path, os.R_OK):
+            raise UserError(f"cannot keep state in {self.path}: it is not a file that we may read")
+        elif self.path.stat().st_size:
+            _open_for_reading(self.path).close()  # refuse a stranger's file before changing it
+        db = _database(self.path.resolve().as_uri())
+        db.conn.executescript(PRAGMAS)
+        migrations.apply(db)
+        self.db.close()
+        self.db, self.writable = db, True
+
+
+def require_readable(path: Path) -> None:
+    try:
+        path.open("rb").close()
+    except FileNotFoundError:
+        raise UserError(f"there is no state file at {path}; name one with --state") from None
+    except OSError as error:
+        hint = "; try sudo" * isinstance(error, PermissionError)
+        raise UserError(f"cannot read {path}: {error.strerror}{hint}") from None
+
+
+def is_damage(error: BaseException) -> bool:
+    """As opposed to a disk that is full, read-only or busy."""
+    return type(error) is sqlite3.DatabaseError
+
+
+def _database(uri: str) -> Database:
+    return Database(sqlite3.connect(uri, uri=True), execute_plugins=False)
+
+
+def _empty() -> Database:
+    db = _database(":memory:")
+    migrations.apply(db)
+    return db
+
+
+def _open_for_reading(path: Path) -> Database:
+    # With no log there is no writer, and `immutable` spares a read-only disk the log's index.
+    alone = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
+    db = _database(f"{path.resolve().as_uri()}?mode=ro&immutable={alone:d}")
+    with closing(db.execute("SELECT * FROM pragma_application_id, pragma_user_version")) as rows:
+        application, version = rows.fetchone()
+    if application != APPLICATION_ID:
+        if any(not name.startswith("_sqlite_migrations") for name in db.table_names()):
+            raise UserError(f"{path} is some other program's database; choose another path")
+        db.close()
+        return _empty()
+    if version > FORMAT:
+        raise UserError(f"{path} is from a newer edgeclust; upgrade, or choose another path")
+    return db
+
+
+def _create(path: Path) -> int:
+    descriptor = os.open(path, os.O_RDONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+    if os.geteuid() == 0:  # under sudo, the service's own user must still be able to open it
+        folder = path.parent.stat()
+        os.fchown(descriptor, folder.st_uid, folder.st_gid)
+    return descriptor
+
+
+def _lock(path: Path) -> int:
+    descriptor = _create(Path(f"{path}.lock"))
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        raise InUse(f"another edgeclust is using {path}; stop it, or choose another") from None
+    return descriptor

@@ -1,0 +1,135 @@
+"""The state file as a whole: the last two snapshots, the journal since the older, pages, outbox."""
+
+import logging
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+from sqlite_utils import Database
+
+from edgeclust.storage.checksum import seal, unseal
+from edgeclust.storage.file import StateFile
+from edgeclust.storage.outbox import Outbox
+from edgeclust.storage.pages import PageStore, fetch
+
+log = logging.getLogger(__name__)
+
+
+class Snapshot(Struct):
+    state: bytes
+    position: int
+    """The last journal entry that `state` includes."""
+    pages: list[int]
+    last_page: int
+    follows_journal: bool = True
+    """Whether the snapshot before it, plus the journal, gives the same state."""
+
+
+class Store:
+    def __init__(self, path: Path, *, read_only: bool = False) -> None:
+        self.counts: Counter[str] = Counter()
+        """Faults met, for the owner to collect."""
+        self.file = StateFile(path, read_only=read_only)
+        self.pages = PageStore(self.file, self.counts)
+        self.outbox = Outbox(self.counts)
+        self.position = 0
+        self.latest: Snapshot | None = None
+        self._latest_id = 0
+
+    def load(self) -> bytes | None:
+        """Open the file and return the newest sound snapshot's state, if there is any."""
+        self.file.open()
+        db = self.file.db
+        if self.file.read_only:
+            db.execute("BEGIN")  # one view of the file, whatever a daemon commits meanwhile
+        rows = db.execute("SELECT id, data FROM snapshots ORDER BY id DESC").fetchall()
+        sound = {
+            number: msgspec.msgpack.decode(data, type=Snapshot)
+            for number, blob in rows
+            if (data := unseal(blob))
+        }
+        if rows and not sound:
+            raise sqlite3.DatabaseError("no snapshot is readable")
+        self.outbox.load(db)
+        self.position = db.execute("SELECT coalesce(max(id), 0) FROM journal").fetchone()[0]
+        if not rows:
+            return None
+        self._latest_id = _choose(db, sound)
+        if self._latest_id != rows[0][0]:
+            self.counts["snapshots_damaged"] += 1
+            log.error("the last snapshot is damaged; recovering from the one before it")
+        self.latest = sound[self._latest_id]
+        self.position = max(self.position, self.latest.position)
+        self.pages.rewind(db, self.latest.last_page)
+        state, self.latest.state = self.latest.state, b""
+        return state
+
+    def journal(self) -> Iterator[bytes]:
+        """The entries since the loaded snapshot."""
+        since = self.latest.position if self.latest else 0
+        for (blob,) in self.file.db.execute("SELECT data FROM journal WHERE id > ?", [since]):
+            if data := unseal(blob):
+                yield data
+            else:
+                self.counts["journal_entries_damaged"] += 1
+                log.error("a journal entry is damaged; the records in it are lost")
+
+    def begin_snapshot(self, state: bytes, pages: list[int], *, follows_journal: bool) -> Snapshot:
+        """From now on its pages are safe. Commit it once they have all been written."""
+        self.pages.protected = self.pages.last
+        return Snapshot(state, self.position, pages, self.pages.last, follows_journal)
+
+    def abandon_snapshot(self) -> None:
+        self.pages.protected = self.latest.last_page if self.latest else 0
+
+    def commit(self, entry: bytes | None = None, snapshot: Snapshot | None = None) -> None:
+        """Write all that is waiting, or raise and write none of it."""
+        with self.file.transaction() as db:
+            if entry:
+                db.execute("INSERT INTO journal VALUES (?, ?)", [self.position + 1, seal(entry)])
+            self.outbox.flush(db)
+            self.pages.flush(db)
+            number = self._rotate(db, snapshot) if snapshot else 0
+        self.position += bool(entry)
+        self.outbox.flushed()
+        self.pages.flushed()
+        if snapshot:
+            self.latest, self._latest_id = msgspec.structs.replace(snapshot, state=b""), number
+
+    def shrink(self) -> None:
+        """Give the file's free pages back to the disk."""
+        self.file.db.conn.executescript("PRAGMA incremental_vacuum")
+
+    def start_over(self, why: object, pages: list[int]) -> None:
+        """Set a damaged file aside, and carry what can be read of these pages to a new one."""
+        damaged = self.file.set_aside(why)
+        self.counts["files_set_aside"] += 1
+        self.latest, self._latest_id = None, 0
+        self.outbox.unwritten = dict(self.outbox.waiting)
+        with self.file.transaction() as db:
+            rows = ((page, seal(data)) for page in pages if (data := fetch(damaged, page)))
+            db.conn.executemany("INSERT INTO pages VALUES (?, ?)", rows)
+        damaged.close()
+
+    def _rotate(self, db: Database, snapshot: Snapshot) -> int:
+        """Add a snapshot, keep the one before it, and delete whatever neither needs."""
+        blob = seal(msgspec.msgpack.encode(snapshot))
+        number = db.execute("INSERT INTO snapshots (data) VALUES (?)", [blob]).lastrowid or 0
+        db.execute("DELETE FROM snapshots WHERE id NOT IN (?, ?)", [number, self._latest_id])
+        older = self.latest or snapshot
+        db.execute("DELETE FROM journal WHERE id <= ?", [older.position])
+        self.pages.sweep(db, {*older.pages, *snapshot.pages})
+        return number
+
+
+def _choose(db: Database, sound: dict[int, Snapshot]) -> int:
+    """The newest, unless it has a damaged page that the older one and the journal can replace."""
+    (newest_id, newest), *rest = sound.items()
+    for older_id, older in rest:
+        fresh = (page for page in newest.pages if page > older.last_page)
+        if newest.follows_journal and not all(fetch(db, page) for page in fresh):
+            return older_id
+    return newest_id
