@@ -12,9 +12,19 @@ ABSORB = 0.25
 """A point this near a cell adds to its weight."""
 MEMBER = 0.5
 """A point this near a cell is in its cluster."""
-ADJACENT = 0.75
-"""Cells this near each other are in one cluster."""
+LEAST_AREA = 1.5
+"""However small its box, a cell catches the noise around it, and must outweigh that to live."""
+DEATH, PAGE_OUT = 0.5, 2.0
+"""Multiples of the density at which a cell is born. The gaps keep cells from flickering."""
 UNLABELLED = -1
+
+
+def adjacency(dims: int) -> float:
+    """The gap within which two cells are in one cluster.
+
+    On a line that is one radius. With more fields, boxes have corners that no point comes near.
+    """
+    return 0.75 + 0.25 / dims
 
 
 @dataclass(slots=True)
@@ -70,7 +80,7 @@ class Cells:
         True volume is zero for a flat box, and spans many magnitudes in 30 dimensions.
         """
         areas: Floats = np.sort(np.maximum(self.high - self.low, 1.0))[:, -2:].prod(axis=1)
-        return areas
+        return np.maximum(areas, LEAST_AREA)
 
     def densities(self) -> Floats:
         return self.weights / self.areas()

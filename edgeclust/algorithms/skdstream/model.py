@@ -4,17 +4,15 @@ from itertools import accumulate, chain
 
 import numpy as np
 
-from edgeclust.algorithms.skdstream.cells import ABSORB, ADJACENT, MEMBER, UNLABELLED, Cells
+from edgeclust.algorithms.skdstream.cells import ABSORB, DEATH, MEMBER, UNLABELLED, Cells, adjacency
 from edgeclust.algorithms.skdstream.pager import MOST_CELLS_PER_PAGE, Pager
 from edgeclust.algorithms.skdstream.recent import UNASSIGNED, Recent
-from edgeclust.algorithms.skdstream.tree import Tree
+from edgeclust.algorithms.skdstream.tree import FIRST_LEAF, Tree, most_tree_bytes
 from edgeclust.config import Count, Positive
 from edgeclust.structures import clusterer
 from edgeclust.structures.arrays import Ints, Point
 from edgeclust.structures.tracker import NOISE, Grouping
 
-DEATH, PAGE_OUT = 0.5, 2.0
-"""Multiples of the density at which a cell is born. The gaps keep cells from flickering."""
 AUDIT_HALF_LIVES = 2
 CROWDED, ROOMY = 0.9, 0.7
 """Shares of capacity above which the density threshold rises, and below which it falls back."""
@@ -34,6 +32,21 @@ class SKDStreamParams(clusterer.Params, frozen=True):
 
 
 class SKDStream(clusterer.Clusterer[SKDStreamParams]):
+    """Clusters are chains of dense boxes, held in a KD-tree whose dense subtrees are paged out.
+
+    A point adds its weight to the cell that it falls in, or waits in a buffer until enough others
+    gather round it to make a new cell. Weights fade, and a cell dies when it grows sparse. From
+    "SKDStream: a dynamic clustering algorithm on time-decaying data stream", except that:
+
+    - Density is weight over a box's two longest sides, so one threshold serves every dimension.
+    - A cell bounds one core point's neighbours. A box round a whole cluster would hide its shape.
+    - Cells are adjacent across a small gap, since boxes drawn round samples never touch.
+    - Cells are filed by their centres and may overlap. Cutting them at planes multiplies them.
+    - Planes halve the widest spread. Unlike medians, they tend to fall between clusters.
+    - A dense subtree is paged out only if its cells are connected and no other cluster is near.
+    - Summaries are audited as they age, because a cluster can split inside a dense one.
+    """
+
     Params = SKDStreamParams
     SAVED = ("tree", "recent", "pager", "threshold", "next_key", "next_paging")
 
@@ -41,6 +54,7 @@ class SKDStream(clusterer.Clusterer[SKDStreamParams]):
         self.tree = Tree(Cells.of(np.zeros((0, dims)), np.zeros((0, dims))))
         self.recent = Recent(dims, self.params.half_life)
         self.pager = Pager(self.pages, self.tree, self.recent)
+        self.adjacent = adjacency(dims)
         self.threshold = self.params.density
         self.next_key = 0
         self.next_paging = self.params.half_life / 2
@@ -54,10 +68,11 @@ class SKDStream(clusterer.Clusterer[SKDStreamParams]):
 
     def _regroup(self) -> Grouping:
         arrivals = self._absorb()
-        self._review_summaries()
+        due = self.count - AUDIT_HALF_LIVES * self.params.half_life
+        self._page_in(self.pager.review(self.threshold, due, self.count))
         self._delete_sparse_cells()
         if self.params.paging and self.count >= self.next_paging:
-            self.pager.page_out(PAGE_OUT * self.threshold, self.count)
+            self.pager.page_out(self.threshold, self.count)
             self.next_paging = self.count + self.params.half_life
         self._form_cells(arrivals)
         self.recent.trim(self.params.window)
@@ -76,43 +91,27 @@ class SKDStream(clusterer.Clusterer[SKDStreamParams]):
         nodes.weights[:] += np.bincount(leaves, recent.weights[rows], len(nodes))
         return arrivals
 
-    def _review_summaries(self) -> None:
-        """Read back the summaries that have thinned out, or that fail their audit."""
-        leaves = self.tree.leaves()
-        cells = self.tree.nodes[leaves]
-        due = self.count - AUDIT_HALF_LIVES * self.params.half_life
-        columns = leaves.tolist(), cells.keys.tolist(), cells.densities().tolist()
-        stale = [
-            leaf
-            for leaf, key, density in zip(*columns, strict=True)
-            if (summary := self.pager.summaries.get(key))
-            and (
-                density < self.threshold
-                or (
-                    summary.audited <= due
-                    and self.pager.is_outdated(leaf, DEATH * self.threshold, self.count)
-                )
-            )
-        ]
-        self._page_in(stale)
-
     def _page_in(self, leaves: list[int]) -> bool:
         """Read back as many of these summaries as there is room for. True if any."""
         if not leaves:
             return False
-        room = self.params.capacity + MOST_CELLS_PER_PAGE - len(self.tree.leaves())
+        room = self.most_keys - len(self.tree.leaves())
         pages = []
         for leaf in leaves:
             key = int(self.tree.nodes.keys[leaf])
             if self.pager.summaries[key].cells - 1 <= room:
                 pages.append(cells := self.pager.page_in(leaf, self.count))
                 room -= len(cells) - 1
-                for track in self.tracker.tracks.values():
-                    if key in track.members:
-                        track.members = sorted({*track.members, *map(int, cells.keys.tolist())})
+                self._introduce(key, cells)
         if pages:
             self.tree.insert(Cells.join(pages))
         return bool(pages)
+
+    def _introduce(self, key: int, cells: Cells) -> None:
+        """Tell the tracker that a summary's cells were in its cluster all along."""
+        for track in self.tracker.tracks.values():
+            if key in track.members:
+                track.members = sorted({*track.members, *map(int, cells.keys.tolist())})
 
     def _delete_sparse_cells(self) -> None:
         leaves = self.tree.leaves()
@@ -130,11 +129,11 @@ class SKDStream(clusterer.Clusterer[SKDStreamParams]):
         if len(rows) < self.params.min_points:
             return
         points = recent.points.take(rows, axis=0)
-        first_new = rows.searchsorted(len(recent.owners) - arrivals)
-        crowds = Tree(Cells.of(points, points)).huddles(first_new + 1, 1.0, self.params.min_points)
+        first_new = FIRST_LEAF + rows.searchsorted(len(recent.owners) - arrivals)
+        crowds = Tree(Cells.of(points, points)).huddles(first_new, 1.0, self.params.min_points)
         if not crowds:
             return
-        members = rows[np.array([*chain(*crowds)]) - 1]
+        members = rows[np.array([*chain(*crowds)]) - FIRST_LEAF]
         starts = [0, *accumulate(map(len, crowds))]
         points = recent.points.take(members, axis=0)
         cells = Cells.of(
@@ -160,14 +159,14 @@ class SKDStream(clusterer.Clusterer[SKDStreamParams]):
             self.threshold = max(self.threshold / FALL, self.params.density)
 
     def _group(self) -> Grouping:
-        spaces = self.tree.spaces(ADJACENT)
+        spaces = self.tree.spaces(self.adjacent)
         while self._page_in(self._doubtful_links(spaces)):
-            spaces = self.tree.spaces(ADJACENT)
+            spaces = self.tree.spaces(self.adjacent)
         leaves: Ints = np.array([*chain(*spaces)], np.int64)
         labels = np.arange(len(spaces)).repeat([*map(len, spaces)])
         self.tree.nodes.labels[leaves] = labels
         cells = self.tree.nodes[leaves]
-        faint = np.bincount(labels, cells.weights) < 2 * self.params.min_points
+        faint = np.bincount(labels, cells.weights) < self.params.min_points
         labels[faint[labels]] = NOISE
         half_sides = (cells.high - cells.low) * (self.radius / 2)
         centres = cells.low * self.radius + half_sides
@@ -184,7 +183,7 @@ class SKDStream(clusterer.Clusterer[SKDStreamParams]):
             if len({labels[leaf] for leaf in space} - {UNLABELLED}) > 1
             for leaf in space
             if keys[leaf] in self.pager.summaries
-            and any(labels[other] != labels[leaf] for other in self.tree.near(leaf, ADJACENT))
+            and any(labels[other] != labels[leaf] for other in self.tree.near(leaf, self.adjacent))
         ]
 
     def details(self) -> dict[str, int]:
@@ -195,6 +194,15 @@ class SKDStream(clusterer.Clusterer[SKDStreamParams]):
             "pages": len(summaries),
             "paged_bytes": sum(summary.size for summary in summaries),
         }
+
+    @property
+    def most_keys(self) -> int:
+        return self.params.capacity + MOST_CELLS_PER_PAGE
+
+    @property
+    def most_bytes(self) -> int:
+        recent = (self.params.window + self.params.regroup_every) * (16 + 8 * self.dims)
+        return super().most_bytes + most_tree_bytes(self.most_keys, self.dims) + recent
 
     def release(self) -> None:
         for key in list(self.pager.summaries) if self.radius else ():

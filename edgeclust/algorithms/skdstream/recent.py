@@ -28,10 +28,10 @@ class Recent:
         points = np.reshape(self.arrivals, (-1, self.points.shape[1])) / radius
         del self.arrivals[:]
         count = len(points)
-        weights = np.full(count, self.fade).cumprod()[::-1] / self.fade
+        fades = np.append(1.0, np.full(count, self.fade)).cumprod()[::-1]
         self.points = np.concatenate([self.points, points])
         self.owners = np.concatenate([self.owners, np.full(count, UNASSIGNED)])
-        self.weights = np.concatenate([self.weights * self.fade**count, weights])
+        self.weights = np.concatenate([self.weights * fades[0], fades[1:]])
         return count
 
     def trim(self, window: int) -> None:

@@ -19,15 +19,22 @@ Numbers: Any = cython.typedef(cython.longlong[::1])
 Node: Any = cython.typedef(cython.Py_ssize_t)
 
 ROOT = 0
+FIRST_LEAF = 1
+"""A tree just built holds its cells in their given order, from this row on."""
 NONE = cython.declare(cython.int, -1)
 SUB_LEAF = cython.declare(cython.int, -1)
 LEAF = cython.declare(cython.int, -2)
 MOST_LEAVES = cython.declare(cython.int, 4)
 FAR = cython.declare(cython.double, float("inf"))
+TREE_BYTES, NODE_BYTES = 4000, 48
 
 
-def room_for(cells: int) -> int:
+def _room_for(cells: int) -> int:
     return 5 * cells // 2 + 8
+
+
+def most_tree_bytes(cells: int, dims: int) -> int:
+    return TREE_BYTES + _room_for(cells) * (NODE_BYTES + 16 * dims)
 
 
 @cython.final
@@ -104,11 +111,11 @@ class Tree:
 
     @cython.cfunc
     def _build(self, cells: Cells) -> None:
-        self._allocate(room_for(len(cells)), cells.dims)
-        self.used = 1 + len(cells)
-        self.nodes.rows[1 : self.used] = cells.rows
+        self._allocate(_room_for(len(cells)), cells.dims)
+        self.used = FIRST_LEAF + len(cells)
+        self.nodes.rows[FIRST_LEAF : self.used] = cells.rows
         leaf: Node
-        for leaf in range(1, self.used):
+        for leaf in range(FIRST_LEAF, self.used):
             self.axis[leaf] = LEAF
             self._attach(leaf, 0)
         self._divide(0)
@@ -118,7 +125,8 @@ class Tree:
         self.dims, self.probe = dims, room - 1
         self.nodes = Cells(np.zeros((room, 2 * dims + 3)))
         self.boxes = self.nodes.rows
-        self.parent, self.child, self.sibling, self.axis = np.full((4, room), NONE, np.int32)
+        self.parent, self.child, self.sibling = np.full((3, room), NONE, np.int32)
+        self.axis = np.full(room, SUB_LEAF, np.int32)
         self.plane = np.zeros(room)
 
     @cython.cfunc
@@ -289,7 +297,7 @@ class Tree:
         return np.array(self.near(top, FAR, top), np.int64)
 
     def branches(self, node: Node) -> list[int]:
-        """A node's children, unless they are leaves."""
+        """An inner node's children. Other nodes have no branches."""
         child: Node = self.child[node]
         if self.axis[node] < 0:
             return []
@@ -338,7 +346,7 @@ class Tree:
 
     @property
     def nbytes(self) -> int:
-        return int(self.nodes.rows.nbytes + 24 * len(self.nodes))
+        return int(TREE_BYTES + len(self.nodes) * (NODE_BYTES + 16 * self.dims))
 
     def save(self) -> State:
         links = np.array([self.parent, self.child, self.sibling, self.axis])
