@@ -12,6 +12,7 @@ from edgeclust.errors import UserError
 from edgeclust.runtime.systemd import credential
 
 PASSWORD_CREDENTIAL = "edgeclust.password"
+KEY_CREDENTIAL = "edgeclust.key"
 
 
 class Endpoint:
@@ -67,7 +68,8 @@ def _tls(settings: config.Mqtt) -> ssl.SSLContext:
         raise UserError(f"mqtt.ca_file: cannot use {settings.ca_file}: {error}") from None
     try:
         if settings.cert_file:
-            context.load_cert_chain(settings.cert_file, settings.key_file, password="")
+            key = settings.key_file or credential(KEY_CREDENTIAL)
+            context.load_cert_chain(settings.cert_file, key, password="")
     except OSError as error:
         raise UserError(f"mqtt.cert_file or key_file cannot be used: {error}") from None
     return context

@@ -50,5 +50,6 @@ def state_path(settings: config.Config) -> Path:
 
 
 def credential(name: str) -> Path | None:
-    folder = os.environ.get("CREDENTIALS_DIRECTORY")
-    return path if folder and (path := Path(folder, name)).exists() else None
+    """As systemd hands it to the service or, for `sudo edgeclust check`, from its store."""
+    path = Path(os.environ.get("CREDENTIALS_DIRECTORY", "/etc/credstore"), name)
+    return path if os.access(path, os.R_OK) else None
