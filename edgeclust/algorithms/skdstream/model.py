@@ -14,6 +14,8 @@ from edgeclust.structures.arrays import Ints, Point
 from edgeclust.structures.tracker import NOISE, Grouping
 
 AUDIT_HALF_LIVES = 2
+IDLE = 0.25
+"""A cluster is idle while it regains less than this share of the weight that it loses."""
 CROWDED, ROOMY = 0.9, 0.7
 """Shares of capacity above which the density threshold rises, and below which it falls back."""
 RISE, FALL = 1.1, 1.05
@@ -67,7 +69,8 @@ class SKDStream(clusterer.Clusterer[SKDStreamParams]):
         return (key if radii <= MEMBER else NOISE), radii / MEMBER
 
     def _regroup(self) -> Grouping:
-        arrivals = self._absorb()
+        arrivals = self.recent.admit(self.radius)
+        idle = self._absorb(self.recent.fade**arrivals)
         due = self.count - AUDIT_HALF_LIVES * self.params.half_life
         self._page_in(self.pager.review(self.threshold, due, self.count))
         self._delete_sparse_cells()
@@ -77,19 +80,21 @@ class SKDStream(clusterer.Clusterer[SKDStreamParams]):
         self._form_cells(arrivals)
         self.recent.trim(self.params.window)
         self._adapt_threshold()
-        return self._group()
+        return self._group(idle)
 
-    def _absorb(self) -> int:
-        """Fade the cells, and offer them the new points and the buffer. Counts the new points."""
+    def _absorb(self, fade: float) -> set[int]:
+        """Fade the cells, and offer them the unassigned points. Returns the idle clusters."""
         recent, nodes = self.recent, self.tree.nodes
-        arrivals = recent.admit(self.radius)
         rows = np.flatnonzero(recent.owners == UNASSIGNED)
-        leaves = self.tree.claim(recent.points.take(rows, axis=0), ABSORB)
-        rows, leaves = rows[leaves >= 0], leaves[leaves >= 0]
-        recent.owners[rows] = nodes.keys[leaves]
-        nodes.weights[:] *= recent.fade**arrivals
-        nodes.weights[:] += np.bincount(leaves, recent.weights[rows], len(nodes))
-        return arrivals
+        takers = self.tree.claim(recent.points.take(rows, axis=0), ABSORB)
+        rows, takers = rows[takers >= 0], takers[takers >= 0]
+        recent.owners[rows] = nodes.keys[takers]
+        gains = np.bincount(takers, recent.weights[rows], len(nodes))
+        shortfalls = IDLE * (1 - fade) * nodes.weights - gains
+        nodes.weights[:] = nodes.weights * fade + gains
+        leaves = self.tree.leaves()
+        by_cluster = np.bincount(nodes.labels[leaves].astype(int), shortfalls[leaves])
+        return set(np.flatnonzero(by_cluster > 0).tolist())
 
     def _page_in(self, leaves: list[int]) -> bool:
         """Read back as many of these summaries as there is room for. True if any."""
@@ -158,10 +163,11 @@ class SKDStream(clusterer.Clusterer[SKDStreamParams]):
         elif fullness < ROOMY:
             self.threshold = max(self.threshold / FALL, self.params.density)
 
-    def _group(self) -> Grouping:
+    def _group(self, idle: set[int]) -> Grouping:
         spaces = self.tree.spaces(self.adjacent)
         while self._page_in(self._doubtful_links(spaces)):
             spaces = self.tree.spaces(self.adjacent)
+        spaces = self._rejoin(spaces, idle)
         leaves: Ints = np.array([*chain(*spaces)], np.int64)
         labels = np.arange(len(spaces)).repeat([*map(len, spaces)])
         self.tree.nodes.labels[leaves] = labels
@@ -173,6 +179,16 @@ class SKDStream(clusterer.Clusterer[SKDStreamParams]):
         return Grouping(
             cells.keys.astype(np.int64), labels, cells.weights, centres, half_sides / 3**0.5
         )
+
+    def _rejoin(self, spaces: list[list[int]], idle: set[int]) -> list[list[int]]:
+        """Keep an idle cluster whole. It crumbles as its light cells die, but that is no split."""
+        labels = self.tree.nodes.labels.tolist()
+        joined: dict[int, list[int]] = {}
+        for number, space in enumerate(spaces):
+            former = labels[space[0]]
+            is_crumb = former in idle and all(labels[leaf] == former for leaf in space)
+            joined.setdefault(former if is_crumb else ~number, []).extend(space)
+        return list(joined.values())
 
     def _doubtful_links(self, spaces: list[list[int]]) -> list[int]:
         """The summaries through which two clusters would merge. Their cells may not touch."""

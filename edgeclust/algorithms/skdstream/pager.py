@@ -78,7 +78,9 @@ class Pager:
         nodes.weights[heaviest] = cells.weights.sum()
         page, data = self.pages.reserve(), pack(cells.rows)
         self.pages.write(page, data)
-        self.summaries[int(nodes.keys[heaviest])] = Summary(page, len(cells), len(data), now, audited)
+        self.summaries[int(nodes.keys[heaviest])] = Summary(
+            page, len(cells), len(data), now, audited
+        )
 
     def review(self, threshold: float, due: float, now: int) -> list[int]:
         """The summaries to read back: those that have thinned out, or that fail an audit."""
