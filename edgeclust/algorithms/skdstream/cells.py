@@ -12,6 +12,8 @@ ABSORB = 0.25
 """A point this near a cell adds to its weight."""
 MEMBER = 0.5
 """A point this near a cell is in its cluster."""
+FARTHEST = 1e100
+"""Any further, and squares of distances would overflow."""
 LEAST_AREA = 1.5
 """However small its box, a cell catches the noise around it, and must outweigh that to live."""
 DEATH, PAGE_OUT = 0.5, 2.0

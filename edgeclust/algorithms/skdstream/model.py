@@ -4,7 +4,15 @@ from itertools import accumulate, chain
 
 import numpy as np
 
-from edgeclust.algorithms.skdstream.cells import ABSORB, DEATH, MEMBER, UNLABELLED, Cells, adjacency
+from edgeclust.algorithms.skdstream.cells import (
+    ABSORB,
+    DEATH,
+    FARTHEST,
+    MEMBER,
+    UNLABELLED,
+    Cells,
+    adjacency,
+)
 from edgeclust.algorithms.skdstream.pager import MOST_CELLS_PER_PAGE, Pager
 from edgeclust.algorithms.skdstream.recent import UNASSIGNED, Recent
 from edgeclust.algorithms.skdstream.tree import FIRST_LEAF, Tree, most_tree_bytes
@@ -66,7 +74,7 @@ class SKDStream(clusterer.Clusterer[SKDStreamParams]):
 
     def _locate(self, point: Point) -> tuple[int, float]:
         key, radii = self.tree.locate(point, self.radius)
-        return (key if radii <= MEMBER else NOISE), radii / MEMBER
+        return (key if radii <= MEMBER else NOISE), min(radii, FARTHEST) / MEMBER
 
     def _regroup(self) -> Grouping:
         arrivals = self.recent.admit(self.radius)
@@ -196,7 +204,7 @@ class SKDStream(clusterer.Clusterer[SKDStreamParams]):
         return [
             leaf
             for space in spaces
-            if len({labels[leaf] for leaf in space} - {UNLABELLED}) > 1
+            if len(space) > 1 and len({labels[leaf] for leaf in space} - {UNLABELLED}) > 1
             for leaf in space
             if keys[leaf] in self.pager.summaries
             and any(labels[other] != labels[leaf] for other in self.tree.near(leaf, self.adjacent))

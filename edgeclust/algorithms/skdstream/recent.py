@@ -4,6 +4,7 @@ from array import array
 
 import numpy as np
 
+from edgeclust.algorithms.skdstream.cells import FARTHEST
 from edgeclust.state import State, capture, reinstate
 from edgeclust.structures.arrays import Floats
 
@@ -25,7 +26,8 @@ class Recent:
 
     def admit(self, radius: float) -> int:
         """Take in the arrivals, in radii and as yet unassigned, and count them."""
-        points = np.reshape(self.arrivals, (-1, self.points.shape[1])) / radius
+        values = np.clip(self.arrivals, -FARTHEST * radius, FARTHEST * radius)
+        points = values.reshape(-1, self.points.shape[1]) / radius
         del self.arrivals[:]
         count = len(points)
         fades = np.append(1.0, np.full(count, self.fade)).cumprod()[::-1]

@@ -1,0 +1,111 @@
+"""The SKDTree against brute force, after any mixture of building, inserting and deleting."""
+
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pytest import approx
+from scipy.sparse.csgraph import connected_components
+
+from edgeclust.algorithms.skdstream.cells import Cells
+from edgeclust.algorithms.skdstream.tree import FIRST_LEAF, ROOT, Tree
+from edgeclust.state import pack, unpack
+
+
+def gaps(cells, low, high):
+    return np.linalg.norm(np.maximum(np.maximum(cells.low - high, low - cells.high), 0), axis=-1)
+
+
+@st.composite
+def trees(draw):
+    """A tree, and the rows that it should hold. On a coarse grid, boxes tie, nest and repeat."""
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    dims, grid = draw(st.sampled_from([1, 2, 3, 10])), draw(st.sampled_from([1, 4, 1000]))
+    expected, keys = {}, iter(range(10**6))
+
+    def cells(count):
+        low = rng.integers(grid, size=(count, dims)) * 8 / grid
+        made = Cells.of(low, low + rng.integers(3, size=low.shape), rng.random(count))
+        made.keys[:] = [next(keys) for _ in range(count)]
+        expected.update(zip(made.keys, made.rows.tolist(), strict=True))
+        return made
+
+    tree = Tree(cells(draw(st.integers(0, 40))))
+    for change in draw(st.lists(st.integers(-15, 6), max_size=12)):
+        if change >= 0:
+            tree.insert(cells(change))
+        for leaf in rng.permutation(tree.leaves())[: max(-change, 0)]:
+            del expected[tree.nodes.keys[leaf]]
+            tree.delete(leaf)
+    return tree, list(expected.values())
+
+
+@given(trees())
+def test_holds_exactly_the_cells_given_and_not_deleted(made):
+    tree, expected = made
+    assert sorted(tree.nodes[tree.leaves()].rows.tolist()) == sorted(expected)
+
+
+@given(trees())
+def test_parents_bound_their_children_tightly_and_total_their_weight(made):
+    tree, expected = made
+    totals = tree.totals(tree.nodes.weights[:, None].copy())
+    nodes = [ROOT] if expected else []
+    for node in nodes:
+        under = tree.nodes[tree.leaves(node)]
+        assert (tree.nodes.low[node] == under.low.min(axis=0)).all()
+        assert (tree.nodes.high[node] == under.high.max(axis=0)).all()
+        assert totals[node, 0] == approx(under.weights.sum())
+        nodes += tree.branches(node)
+
+
+@given(trees())
+def test_finds_the_nearest_cell(made):
+    tree, _ = made
+    leaves = tree.leaves()
+    cells = tree.nodes[leaves]
+    points = np.random.default_rng(0).uniform(-2, 12, (20, cells.dims))
+    for point, taker in zip(points, tree.claim(points, 1.5), strict=True):
+        distances = gaps(cells, point, point)
+        least = distances.min(initial=np.inf)
+        key, radii = tree.locate((2 * point).tolist(), 2.0)
+        assert radii == approx(least)
+        assert distances[cells.keys == key].min(initial=np.inf) == approx(least)
+        assert distances[leaves == taker].tolist() == approx([least] if least < 1.5 else [])
+
+
+@given(trees(), st.sampled_from([0.0, 0.7001, 3.0001]))
+def test_neighbours_and_reachable_spaces_equal_brute_force(made, reach):
+    tree, _ = made
+    leaves = tree.leaves()
+    cells = tree.nodes[leaves]
+    adjacent = gaps(cells, cells.low[:, None], cells.high[:, None]) <= reach
+    for leaf, row in zip(leaves, adjacent, strict=True):
+        assert sorted(tree.near(leaf, reach)) == sorted(leaves[row])
+    count, labels = connected_components(adjacent)
+    expected = [sorted(leaves[labels == label]) for label in range(count)]
+    assert sorted(map(sorted, tree.spaces(reach))) == sorted(expected)
+
+
+@given(st.integers(0, 2**32), st.integers(1, 6))
+@settings(max_examples=30)
+def test_huddles_are_disjoint_and_small_and_leave_no_crowd_behind(seed, fewest):
+    points = np.random.default_rng(seed).uniform(0, 6, (80, 2))
+    crowds = Tree(Cells.of(points, points)).huddles(FIRST_LEAF, 1.0, fewest)
+    crowds = [np.subtract(crowd, FIRST_LEAF) for crowd in crowds]
+    taken = np.concatenate(crowds)
+    assert len(set(taken)) == len(taken)
+    assert all(len(rows) >= fewest and np.ptp(points[rows], axis=0).max() <= 2 for rows in crowds)
+    left = np.delete(points, taken, axis=0)
+    assert ((np.linalg.norm(left[:, None] - left, axis=2) <= 1).sum(axis=1) < fewest).all()
+
+
+@given(trees())
+@settings(max_examples=30)
+def test_a_restored_tree_grows_as_the_original_does(made):
+    tree, _ = made
+    corners = np.random.default_rng(0).uniform(0, 8, (3, tree.nodes.dims))
+    twin = Tree(Cells.of(corners, corners))
+    twin.restore(unpack(pack(tree.save())))
+    for each in tree, twin:
+        each.insert(Cells.of(corners, corners + 1))
+    assert pack(twin.save()) == pack(tree.save())
