@@ -117,7 +117,7 @@ def test_a_page_out_and_in_preserves_cells_weight_and_partition(seed, dims):
         return sorted(sorted(tree.nodes[space].rows.tolist()) for space in spaces)
 
     before, weight = partition(), tree.nodes[tree.leaves()].weights.sum()
-    pager.page_out(model.threshold, model.count)
+    pager.page_out(model.count)
     assert pager.summaries
     assert tree.nodes[tree.leaves()].weights.sum() == pytest.approx(weight)
     summaries = [leaf for leaf in tree.leaves() if tree.nodes.keys[leaf] in pager.summaries]
@@ -210,7 +210,7 @@ def test_the_threshold_rises_in_a_crowd_and_falls_back():
     model = trained(rng.uniform(0, 10, (5000, 2)), radius=1, capacity=16, paging=False)
     assert model.threshold > model.params.density
     assert 0 < model.details()["resident_cells"] <= 16
-    model.learn_many(rng.uniform(0, 0.1, (25_000, 2)))
+    model.learn_many(rng.uniform(0, 1, (35_000, 2)))
     assert model.threshold == model.params.density
 
 

@@ -63,7 +63,7 @@ class SKDStream(clusterer.Clusterer[SKDStreamParams]):
     def _start(self, dims: int) -> None:
         self.tree = Tree(Cells.of(np.zeros((0, dims)), np.zeros((0, dims))))
         self.recent = Recent(dims, self.params.half_life)
-        self.pager = Pager(self.pages, self.tree, self.recent)
+        self.pager = Pager(self.pages, self.tree, self.recent, self.params.density)
         self.adjacent = adjacency(dims)
         self.threshold = self.params.density
         self.next_key = 0
@@ -80,10 +80,10 @@ class SKDStream(clusterer.Clusterer[SKDStreamParams]):
         arrivals = self.recent.admit(self.radius)
         idle = self._absorb(self.recent.fade**arrivals)
         due = self.count - AUDIT_HALF_LIVES * self.params.half_life
-        self._page_in(self.pager.review(self.threshold, due, self.count))
+        self._page_in(self.pager.review(due, self.count))
         self._delete_sparse_cells()
         if self.params.paging and self.count >= self.next_paging:
-            self.pager.page_out(self.threshold, self.count)
+            self.pager.page_out(self.count)
             self.next_paging = self.count + self.params.half_life
         self._form_cells(arrivals)
         self.recent.trim(self.params.window)

@@ -32,12 +32,14 @@ class Summary(Struct):
 class Pager:
     """A summary takes the key of its heaviest cell, and hands it back when it is read in."""
 
-    def __init__(self, pages: Pages, tree: Tree, recent: Recent) -> None:
+    def __init__(self, pages: Pages, tree: Tree, recent: Recent, density: float) -> None:
         self.pages, self.tree, self.recent = pages, tree, recent
+        self.density = density
+        """Fixed, unlike the model's threshold: a crowded tree must not call its pages back."""
         self.adjacent = adjacency(tree.nodes.dims)
         self.summaries: dict[int, Summary] = {}
 
-    def page_out(self, threshold: float, now: int) -> None:
+    def page_out(self, now: int) -> None:
         """Summarise the highest subtrees that are dense and would hide no gap between clusters."""
         nodes, leaves = self.tree.nodes, self.tree.leaves()
         areas, ones = nodes.areas(), np.ones(len(nodes))
@@ -46,7 +48,7 @@ class Pager:
         totals = self.tree.totals(np.column_stack([ones, held, nodes.weights, areas]))
         resident, total, weights, covered = totals.T
         worthwhile = resident >= FEWEST_CELLS_PER_PAGE
-        dense = (weights > PAGE_OUT * threshold * areas) & (covered >= LEAST_FILL * areas)
+        dense = (weights > PAGE_OUT * self.density * areas) & (covered >= LEAST_FILL * areas)
         fit = dense & (total <= MOST_CELLS_PER_PAGE)
         waiting = [ROOT]
         while waiting and self.pages.has_room:
@@ -82,7 +84,7 @@ class Pager:
             page, len(cells), len(data), now, audited
         )
 
-    def review(self, threshold: float, due: float, now: int) -> list[int]:
+    def review(self, due: float, now: int) -> list[int]:
         """The summaries to read back: those that have thinned out, or that fail an audit."""
         leaves = self.tree.leaves()
         cells = self.tree.nodes[leaves]
@@ -91,21 +93,21 @@ class Pager:
         for leaf, key, density in zip(*columns, strict=True):
             if key not in self.summaries:
                 continue
-            if density < threshold:
+            if density < self.density:
                 stale.append(leaf)
             elif self.summaries[key].audited <= due:
                 self.summaries[key].audited = now
-                if self._is_outdated(leaf, DEATH * threshold, now):
+                if self._is_outdated(leaf, now):
                     stale.append(leaf)
         return stale
 
-    def _is_outdated(self, leaf: int, least_density: float, now: int) -> bool:
+    def _is_outdated(self, leaf: int, now: int) -> bool:
         """A summary that still tells the truth keeps its page, so most audits write nothing."""
         if (cells := self._read(leaf)) is None:
             return False
         before = cells.weights.copy()
         tree, _, claims = self._reweigh(cells, leaf, now)
-        dead = np.flatnonzero(cells.densities() < least_density)
+        dead = np.flatnonzero(cells.densities() < DEATH * self.density)
         moved = before[dead].sum() / before.sum() + (claims < 0).sum() / max(len(claims), 1)
         if moved > TOLERATED_CHANGE:
             return True
