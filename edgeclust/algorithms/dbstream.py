@@ -1,46 +1,116 @@
-"""DBSTREAM's skeleton: leaders within a radius, linked when they are near."""
+"""DBSTREAM: micro-clusters that compete for points, joined where they touch or share them.
+
+Hahsler and Bolaños, "Clustering Data Streams Based on Shared Density between Micro-Clusters".
+
+A point with no centre within `radius` starts a micro-cluster. Otherwise every centre in range
+gains weight and is drawn towards it, unless two would collide. Weights fade. Those of at least
+`min_weight` are strong, and a cluster is a connected set of strong ones: joined by nearness, or
+with `shared_density` by the share of their points that fell in both. That separates clusters
+which are close but have a thin gap between them.
+
+Like the authors' own package, and unlike the paper, we join by nearness unless asked.
+"""
+
+from itertools import combinations
 
 import numpy as np
 
-from edgeclust.config import Count, Positive
-from edgeclust.structures import clusterer
-from edgeclust.structures.arrays import Point
+from edgeclust.config import Positive
+from edgeclust.state import State
+from edgeclust.structures.arrays import Ints, Point
+from edgeclust.structures.clusterer import Clusterer, MicroParams
+from edgeclust.structures.grouping import components, link
 from edgeclust.structures.table import Table
-from edgeclust.structures.tracker import NOISE, Grouping
+from edgeclust.structures.tracker import Grouping
+
+COLLISION = 0.9
+"""In radii."""
+OVERLAP = 0.1
+"""The paper's alpha: the share of a radius, or of their weight, that neighbours must share."""
+PAIRS_PER_ROW = 8
 
 
-class DBStreamParams(clusterer.Params, frozen=True):
+class DBStreamParams(MicroParams, frozen=True):
     half_life: Positive = 1000
-    capacity: Count = 256
+    shared_density: bool = False
 
 
-class DBStream(clusterer.Clusterer[DBStreamParams]):
+class SharedDensity:
+    """The fading weight of the points that fell in both of two micro-clusters.
+
+    When it is full, new pairs wait for a clean-up to make room.
+    """
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.pairs: dict[tuple[int, int], tuple[float, float]] = {}
+
+    def weight(self, pair: tuple[int, int]) -> float:
+        weight, touched = self.pairs.get(pair, (0.0, 0.0))
+        fade: float = 2 ** ((touched - self.table.now) * self.table.decay_rate)
+        return weight * fade
+
+    def count(self, rows: list[int]) -> None:
+        for pair in combinations(map(self.table.key, rows), 2):
+            if pair in self.pairs or len(self.pairs) < PAIRS_PER_ROW * self.table.capacity:
+                self.pairs[pair] = self.weight(pair) + 1, self.table.now
+
+    def clean_up(self, least: float) -> None:
+        keys = set(self.table.keys().tolist())
+        self.pairs = {
+            pair: entry
+            for pair, entry in self.pairs.items()
+            if keys.issuperset(pair) and self.weight(pair) >= least
+        }
+
+    def edges(self) -> Ints:
+        """The pairs of rows that share enough of their mean weight."""
+        rows = self.table.keys().searchsorted(np.array(list(self.pairs), np.int64).reshape(-1, 2))
+        shared = np.array([self.weight(pair) for pair in self.pairs])
+        edges: Ints = rows[shared >= OVERLAP * self.table.weights()[rows].mean(axis=1)]
+        return edges
+
+    @property
+    def nbytes(self) -> int:
+        return 250 * len(self.pairs)
+
+    def save(self) -> State:
+        return {"pairs": list(self.pairs.items())}
+
+    def restore(self, state: State) -> None:
+        self.pairs = {tuple(pair): tuple(entry) for pair, entry in state["pairs"]}
+
+
+class DBStream(Clusterer[DBStreamParams]):
     Params = DBStreamParams
-    SAVED = ("table",)
+    SAVED = ("table", "shared")
 
     def _start(self, dims: int) -> None:
         self.table = Table(dims, self.params.capacity, self.params.half_life)
+        self.shared = SharedDensity(self.table)
 
     def _learn(self, point: Point) -> None:
-        self.table.now = self.count
-        row = self.table.aim(point)
-        if row >= 0 and self.table.distance(row) <= self.radius:
-            self.table.absorb(row)
-        else:
-            self.table.add()
+        table = self.table
+        table.now = self.count
+        table.aim(point)
+        if self.params.shared_density:
+            self.shared.count(table.within(self.radius))
+        if not table.attract(self.radius, COLLISION * self.radius):
+            table.add()
 
     def _locate(self, point: Point) -> tuple[int, float]:
-        row = self.table.aim(point)
-        radii = self.table.distance(row) / self.radius
-        return (self.table.row_keys[row] if radii <= 1 else NOISE), radii
+        return self.table.locate(point, self.radius)
 
     def _regroup(self) -> Grouping:
-        centres, weights = self.table.centres(), self.table.weights()
-        strong = weights >= 3
-        near = np.linalg.norm(centres[:, None] - centres, axis=2) <= 1.9 * self.radius
-        near &= strong & strong[:, None]
-        labels = np.arange(len(centres))
-        while ((lowest := np.where(near, labels, labels[:, None]).min(axis=1)) < labels).any():
-            labels = lowest
-        labels[~strong] = NOISE
-        return Grouping(self.table.keys(), labels, weights, centres, self.radius / 2)
+        table, params = self.table, self.params
+        faded = 0.5  # a lone point, one half-life on
+        table.keep(table.weights() > min(faded, params.min_weight / 2))
+        strong = table.weights() >= params.min_weight
+        if not params.shared_density:
+            return table.grouped(link(table.centres(), (2 - OVERLAP) * self.radius, strong))
+        self.shared.clean_up(OVERLAP * faded)
+        return table.grouped(components(self.shared.edges(), strong))
+
+    @property
+    def most_bytes(self) -> int:
+        return super().most_bytes + 250 * PAIRS_PER_ROW * self.params.capacity

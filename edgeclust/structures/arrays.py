@@ -1,5 +1,7 @@
 """Names for the shapes of numbers that pass between modules."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,3 +9,12 @@ Point = list[float]
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+
+
+def widened(values: Any, room: int) -> NDArray[Any]:
+    """A copy of an array or view, with zeros added to make its last axis `room` long."""
+    old = np.asarray(values)
+    *others, used = old.shape
+    new = np.zeros((*others, room), old.dtype)
+    new[..., :used] = old
+    return new

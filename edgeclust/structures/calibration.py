@@ -36,7 +36,9 @@ def unscaled(dims: int, radius: float) -> Calibration:
     return Calibration([0.0] * dims, [1.0] * dims, NO_KNEE, radius)
 
 
-def calibrate(sample: Floats, radius: float | None, standardize: bool) -> Calibration:
+def calibrate(
+    sample: Floats, radius: float | None, standardize: bool, coarseness: float = 1.0
+) -> Calibration:
     """Measure each field in its own spread, or else all of them in the widest."""
     # Quartered, so that no difference between two values can overflow.
     ordered = np.sort(sample, axis=0) / 4
@@ -55,6 +57,7 @@ def calibrate(sample: Floats, radius: float | None, standardize: bool) -> Calibr
         if standardize:
             steps = [_resolution(*field) for field in zip(trimmed.T, middle, strict=True)]
             unit = np.maximum(unit, np.divide(steps, STEP_IN_RADII * radius))
+        radius *= coarseness
     return Calibration((4 * middle).tolist(), (4 * np.minimum(unit, 4e307)).tolist(), KNEE, radius)
 
 

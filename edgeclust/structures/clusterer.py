@@ -29,6 +29,14 @@ class Params(Section, frozen=True):
     regroup_every: Count = 500
 
 
+class MicroParams(Params, frozen=True):
+    """For algorithms that keep a table of micro-clusters."""
+
+    capacity: Count = 256
+    min_weight: Positive = 3
+    """The points that a micro-cluster needs before it can be part of a cluster."""
+
+
 P = TypeVar("P", bound=Params)
 
 
@@ -41,6 +49,9 @@ class Clusterer(ABC, Generic[P]):
     Params: ClassVar[type[Any]]
     SAVED: ClassVar[tuple[str, ...]]
     """The algorithm's own attributes that make up its state once it has started."""
+
+    COARSENESS: ClassVar[float] = 1.0
+    """The algorithm's calibrated radius, as a multiple of the usual one."""
 
     calibration: Calibration
     scale: Scale
@@ -159,7 +170,7 @@ class Clusterer(ABC, Generic[P]):
         """
         key, track = 400 + 16 * self.dims, 800 + 128 * self.dims
         warm_up = (80 + 8 * WARM_UP) * self.dims
-        return BASE_BYTES + warm_up + self.most_keys * (key + self.tracker.patience * track)
+        return 4 * BASE_BYTES + warm_up + self.most_keys * (key + self.tracker.patience * track)
 
     def save(self) -> State:
         shared = capture(self, ("tracker", "count", "next_regroup", "dims", "sample"))
@@ -182,7 +193,7 @@ class Clusterer(ABC, Generic[P]):
             return unscaled(self.dims, radius)
         if len(sample) < WARM_UP:
             return None
-        return calibrate(sample, radius, standardize is not False)
+        return calibrate(sample, radius, standardize is not False, self.COARSENESS)
 
     def _warm_up(self, point: Point) -> None:
         self.dims = len(point)

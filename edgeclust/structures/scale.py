@@ -6,7 +6,7 @@ from typing import Any
 
 import cython
 import numpy as np
-from cython.cimports.libc.math import copysign, exp, fabs, isfinite, log
+from cython.cimports.libc.math import copysign, exp, fabs, floor, isfinite, log
 
 from edgeclust.errors import UserError
 from edgeclust.structures.arrays import Floats
@@ -96,3 +96,13 @@ def checked(x: Any, dims: cython.Py_ssize_t) -> list[float]:
     if not point or (dims and len(point) != dims):
         raise UserError(f"a point must have {dims or 'one or more'} values, not {len(point)}")
     return point
+
+
+def snapped(point: list[float], side: float) -> list[float]:
+    """The whole-number coordinates of the point's cell, on a grid with one centred on 0."""
+    field: cython.Py_ssize_t
+    cell: list[float] = point.copy()
+    for field in range(len(point)):
+        value: float = point[field]
+        cell[field] = float(floor(max(-1e100, min(value / side + 0.5, 1e100))))
+    return cell

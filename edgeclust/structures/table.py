@@ -6,27 +6,32 @@ from typing import Any
 
 import cython
 import numpy as np
-from cython.cimports.libc.math import sqrt
+from cython.cimports.libc.math import exp, sqrt
 
 from edgeclust.state import State, capture, reinstate
-from edgeclust.structures.arrays import Floats, Ints
+from edgeclust.structures.arrays import Flags, Floats, Ints, widened
+from edgeclust.structures.tracker import NOISE, Grouping
 
 Vector: Any = cython.typedef(cython.double[::1])
 Matrix: Any = cython.typedef(cython.double[:, ::1])
 Keys: Any = cython.typedef(cython.longlong[::1])
 
+Located = tuple[int, float]
+
 FIRST_ROOM = 8
-ARRAYS = ("columns", "row_keys", "row_weights", "touched")
+ARRAYS = ("columns", "row_keys", "row_weights", "touched", "born", "variances", "labels")
+NO_CLUSTERS = 2.0
+"""The score of every point while there is no cluster to measure it from."""
 
 
 @cython.final
 @cython.cclass
 @dataclass(init=False, repr=False, eq=False)
 class Table:
-    """Rows 0 to `size` are live. Room doubles as needed, up to `capacity`.
+    """Rows 0 to `size` are live, in order of key. Room doubles as needed, up to `capacity`.
 
-    Centres are stored a field at a time, so that the compiler can scan several at once.
-    `aim` measures every row from a point; the other methods then act on that point.
+    `aim` measures every row from a point; the other methods then act on that point. Aiming at the
+    same point again is free until a centre moves, so judging and then learning costs one scan.
     """
 
     capacity: cython.Py_ssize_t
@@ -34,12 +39,16 @@ class Table:
     size: cython.Py_ssize_t
     next_key: cython.longlong
     now: float
-    columns: Matrix
+    columns: Matrix  # centres, a field at a time, so that the compiler can scan several at once
     row_keys: Keys
-    row_weights: Vector
+    row_weights: Vector  # as they were when last touched
     touched: Vector
+    born: Vector
+    variances: Vector  # the mean squared distance of a row's points from its centre
+    labels: Keys  # as at the last grouping
     point: Vector
     squares: Vector
+    hits: Keys
     nearest: cython.Py_ssize_t
     measured: cython.bint
 
@@ -47,10 +56,9 @@ class Table:
         self.capacity, self.decay_rate = capacity, 1 / half_life
         self.size = self.next_key = 0
         self.now = 0.0
-        self.measured = False
         self.columns = np.zeros((dims, 0))
-        self.row_keys = np.zeros(0, np.int64)
-        self.row_weights = self.touched = np.zeros(0)
+        self.row_keys = self.labels = np.zeros(0, np.int64)
+        self.row_weights = self.touched = self.born = self.variances = np.zeros(0)
         self.point = np.zeros(dims)
         self._make_room(min(FIRST_ROOM, capacity))
 
@@ -61,70 +69,136 @@ class Table:
         for field in range(self.point.shape[0]):
             value: float = point[field]
             if value != self.point[field]:
-                self.point[field], self.measured = value, False
+                self.measured = False
+            self.point[field] = value
         if not self.measured:
             self._measure()
         return self.nearest
 
-    @cython.cfunc
-    def _measure(self) -> None:
-        field: cython.Py_ssize_t
-        row: cython.Py_ssize_t
-        size: cython.Py_ssize_t = self.size
-        for row in range(size):
-            self.squares[row] = 0.0
-        for field in range(self.point.shape[0]):
-            value: float = self.point[field]
-            for row in range(size):
-                step: float = self.columns[field, row] - value
-                self.squares[row] += step * step
-        least: float = 1e308
-        self.nearest, self.measured = -1, True
-        for row in range(size):
-            if self.squares[row] < least:
-                self.nearest, least = row, self.squares[row]
+    def locate(self, point: list[float], radius: float) -> Located:
+        """The key of the nearest clustered row if within `radius`, and its distance in radii."""
+        row: cython.Py_ssize_t = self.aim(point)
+        if row >= 0 and self.labels[row] < 0:
+            other: cython.Py_ssize_t
+            row = -1
+            for other in range(self.size):
+                if self.labels[other] >= 0 and (row < 0 or self.squares[other] < self.squares[row]):
+                    row = other
+        if row < 0:
+            return NOISE, NO_CLUSTERS
+        radii: float = min(self.distance(row) / radius, 1e300)
+        return (int(self.row_keys[row]) if radii <= 1 else NOISE), radii
+
+    def within(self, radius: float) -> list[int]:
+        index: cython.Py_ssize_t
+        rows: list[int] = [0] * self._find(radius)
+        for index in range(len(rows)):
+            rows[index] = int(self.hits[index])
+        return rows
 
     @cython.ccall
     def distance(self, row: cython.Py_ssize_t) -> float:
         return sqrt(self.squares[row])
 
+    def key(self, row: cython.Py_ssize_t) -> int:
+        return int(self.row_keys[row])
+
     @cython.ccall
     def weight(self, row: cython.Py_ssize_t) -> float:
         fade: float = 2.0 ** ((self.touched[row] - self.now) * self.decay_rate)
-        weight: float = self.row_weights[row]
-        return weight * fade
+        return float(self.row_weights[row] * fade)
+
+    def spread_with(self, row: cython.Py_ssize_t) -> float:
+        """The root mean square distance from its centre that a row would have with the point."""
+        return sqrt(self._variance_with(row, self.weight(row) + 1.0))
 
     @cython.ccall
+    def count(self, row: cython.Py_ssize_t) -> float:
+        """Count the point in a row, and return its new weight. The centre stays put."""
+        weight: float = self.weight(row) + 1.0
+        self.variances[row] = self._variance_with(row, weight)
+        self.row_weights[row], self.touched[row] = weight, self.now
+        return weight
+
+    @cython.ccall
+    def move(self, row: cython.Py_ssize_t, share: float) -> cython.void:
+        """Move a centre this share of the way to the point."""
+        field: cython.Py_ssize_t
+        for field in range(self.point.shape[0]):
+            self.columns[field, row] += (self.point[field] - self.columns[field, row]) * share
+        self.measured = False
+
     def absorb(self, row: cython.Py_ssize_t) -> None:
         """Add the point to a row, whose centre stays the weighted mean of its points."""
+        self.move(row, 1.0 / self.count(row))
+
+    def withdraw(self, key: cython.longlong, point: list[float]) -> float:
+        """Undo `absorb` in a table that does not decay, and return the weight left."""
         field: cython.Py_ssize_t
-        weight: float = self.weight(row) + 1.0
-        self.row_weights[row], self.touched[row] = weight, self.now
-        self.measured = False
-        for field in range(self.point.shape[0]):
-            self.columns[field, row] += (self.point[field] - self.columns[field, row]) / weight
+        row: cython.Py_ssize_t = self.row_of(key)
+        weight: float = self.row_weights[row] - 1.0
+        self.row_weights[row], self.measured = weight, False
+        for field in range(self.point.shape[0] if weight else 0):
+            value: float = point[field]
+            self.columns[field, row] -= (value - self.columns[field, row]) / weight
+        return weight
+
+    def attract(self, radius: float, apart: float) -> cython.Py_ssize_t:
+        """Count the point in every row within `radius`, and return how many there are.
+
+        Each is drawn to the point by a Gaussian of its distance, three deviations to the radius.
+        None moves if that would leave any two of them closer than `apart`.
+        """
+        index: cython.Py_ssize_t
+        found: cython.Py_ssize_t = self._find(radius)
+        for index in range(found):
+            row: cython.Py_ssize_t = self.hits[index]
+            self.count(row)
+            # The measurement is spent, so its place can hold the share to move by.
+            self.squares[row] = exp(-4.5 * (self.distance(row) / radius) ** 2)
+            self.measured = False
+        if not self._would_collide(found, apart):
+            for index in range(found):
+                self.move(self.hits[index], self.squares[self.hits[index]])
+        return found
 
     def add(self) -> int:
         """Start a row at the point. A full table first drops its lightest tenth."""
         if self.size == self.capacity:
-            self.keep(np.sort(np.argsort(self.weights(), kind="stable")[1 + self.size // 10 :]))
+            self.keep(survivors(self.weights()))
         if self.size == self.squares.shape[0]:
             self._make_room(min(2 * self.size, self.capacity))
         field: cython.Py_ssize_t
         row: cython.Py_ssize_t = self.size
         for field in range(self.point.shape[0]):
             self.columns[field, row] = self.point[field]
-        self.row_keys[row], self.row_weights[row], self.touched[row] = self.next_key, 1.0, self.now
-        self.next_key += 1
-        self.size += 1
-        self.measured = False
+        self.row_keys[row], self.row_weights[row], self.labels[row] = self.next_key, 1.0, -1
+        self.touched[row], self.born[row], self.variances[row] = self.now, self.now, 0.0
+        self.next_key, self.size, self.measured = self.next_key + 1, row + 1, False
         return row
 
-    def keep(self, rows: Ints) -> None:
-        for name in ARRAYS:
-            array = np.asarray(getattr(self, name))
-            array[..., : len(rows)] = array[..., rows]
-        self.size, self.measured = len(rows), False
+    def keep(self, rows: Ints | Flags) -> None:
+        """Drop all the other rows."""
+        rows = np.arange(self.size)[rows]
+        if len(rows) < self.size:
+            for name in ARRAYS:
+                array = np.asarray(getattr(self, name))
+                array[..., : len(rows)] = array.take(rows, axis=-1)
+            self.size, self.measured = len(rows), False
+
+    def remove(self, key: int) -> None:
+        self.keep(self.keys() != key)
+
+    @cython.ccall
+    def row_of(self, key: cython.longlong) -> cython.Py_ssize_t:
+        """The row of a key that is in the table."""
+        first: cython.Py_ssize_t = 0
+        span: cython.Py_ssize_t = self.size
+        while span > 1:
+            half: cython.Py_ssize_t = span // 2
+            first += half * (self.row_keys[first + half] <= key)
+            span -= half
+        return int(first)
 
     def keys(self) -> Ints:
         return np.asarray(self.row_keys)[: self.size]
@@ -134,25 +208,109 @@ class Table:
         return np.asarray(self.columns)[:, : self.size].T
 
     def weights(self) -> Floats:
-        return np.array([self.weight(row) for row in range(self.size)])
+        row: cython.Py_ssize_t
+        weights: Vector = np.empty(self.size)
+        for row in range(self.size):
+            weights[row] = self.weight(row)
+        return np.asarray(weights)
 
-    def _make_room(self, room: int) -> None:
-        for name in ARRAYS:
-            old = np.asarray(getattr(self, name))
-            *fields, used = old.shape
-            new = np.zeros((*fields, room), old.dtype)
-            new[..., :used] = old
-            setattr(self, name, new)
-        self.squares = np.zeros(room)
+    def ages(self) -> Floats:
+        return np.asarray(np.subtract(self.now, self.born[: self.size]))
+
+    def idle_times(self) -> Floats:
+        return np.asarray(np.subtract(self.now, self.touched[: self.size]))
+
+    def grouped(self, labels: Ints) -> Grouping:
+        """Note which rows are clustered, for `locate`, and describe them for the tracker."""
+        np.asarray(self.labels)[: self.size] = labels
+        spreads = np.sqrt(np.asarray(self.variances)[: self.size, None] / self.point.shape[0])
+        return Grouping(self.keys(), labels, self.weights(), self.centres(), spreads)
 
     @property
     def nbytes(self) -> int:
-        return int(8 * (self.columns.shape[0] + 4) * self.columns.shape[1])
+        return int(3000 + 8 * (self.columns.shape[0] + len(ARRAYS) + 1) * self.columns.shape[1])
 
     def save(self) -> State:
         return capture(self, ("size", "next_key", "now", *ARRAYS))
 
     def restore(self, state: State) -> None:
         reinstate(self, state)
-        self.measured = False
-        self.squares = np.zeros(self.columns.shape[1])
+        self._make_room(self.columns.shape[1])
+
+    @cython.cfunc
+    def _measure(self) -> cython.void:
+        field: cython.Py_ssize_t
+        row: cython.Py_ssize_t
+        size: cython.Py_ssize_t = self.size
+        dims: cython.Py_ssize_t = self.point.shape[0]
+        for row in range(size):
+            step: float = self.columns[0, row] - self.point[0]
+            self.squares[row] = step * step if dims % 2 else 0.0
+        for field in range(dims % 2, dims, 2):  # two at a time halves the stores
+            first: float = self.point[field]
+            second: float = self.point[field + 1]
+            for row in range(size):
+                step = self.columns[field, row] - first
+                other: float = self.columns[field + 1, row] - second
+                self.squares[row] += step * step + other * other
+        least: float = 1e308
+        self.nearest, self.measured = -1, True
+        for row in range(size):
+            if self.squares[row] < least:
+                self.nearest, least = row, self.squares[row]
+
+    @cython.cfunc
+    def _find(self, radius: float) -> cython.Py_ssize_t:
+        """List in `hits` the rows within `radius`, and count them."""
+        row: cython.Py_ssize_t
+        found: cython.Py_ssize_t = 0
+        for row in range(self.size):
+            if self.squares[row] <= radius * radius:
+                self.hits[found] = row
+                found += 1
+        return found
+
+    @cython.cfunc
+    def _would_collide(self, found: cython.Py_ssize_t, apart: float) -> cython.bint:
+        field: cython.Py_ssize_t
+        first: cython.Py_ssize_t
+        second: cython.Py_ssize_t
+        for first in range(found):
+            for second in range(first):
+                one: cython.Py_ssize_t = self.hits[first]
+                other: cython.Py_ssize_t = self.hits[second]
+                square: float = 0.0
+                for field in range(self.point.shape[0]):
+                    step: float = self._left(one, field) - self._left(other, field)
+                    square += step * step
+                if square < apart * apart:
+                    return True
+        return False
+
+    @cython.cfunc
+    def _left(self, row: cython.Py_ssize_t, field: cython.Py_ssize_t) -> float:
+        """How far from the point `attract` would leave a centre."""
+        return float((self.columns[field, row] - self.point[field]) * (1.0 - self.squares[row]))
+
+    @cython.cfunc
+    def _variance_with(self, row: cython.Py_ssize_t, weight: float) -> float:
+        return float((self.variances[row] + self.squares[row] / weight) * (1.0 - 1.0 / weight))
+
+    def _make_room(self, room: int) -> None:
+        for name in ARRAYS:
+            setattr(self, name, widened(getattr(self, name), room))
+        self.squares, self.hits, self.measured = np.zeros(room), np.zeros(room, np.int64), False
+
+
+def faded(ages: Floats | Ints, half_life: float) -> Floats:
+    """What is left of a weight of 1 at each age. numpy's own powers vary with the processor."""
+    index: cython.Py_ssize_t
+    left: Vector = -ages / half_life
+    for index in range(left.shape[0]):
+        left[index] = 2.0 ** left[index]
+    return np.asarray(left)
+
+
+def survivors(merits: Floats) -> Ints:
+    """The rows that stay, in order, when a full table drops its worst tenth."""
+    return np.sort(np.argsort(merits, kind="stable")[1 + len(merits) // 10 :])

@@ -9,6 +9,7 @@ _T = TypeVar("_T")
 compiled: bool
 Py_ssize_t: TypeAlias = builtins.int
 bint: TypeAlias = bool
+void: TypeAlias = None
 # These are sliced to spell array types, which the type system cannot express.
 double: Any
 float: Any

@@ -1,0 +1,198 @@
+"""BOCEDS-TSHC: micro-clusters that live on energy, sized by a tempo-spatial hypercube.
+
+"A Clustering Algorithm for Evolving Data Streams Using Temporal Spatial Hyper Cube".
+
+A micro-cluster starts as potential and becomes a core at `min_weight` points. Its energy drains
+steadily, and points near its centre restore it. A drained core turns weak, and one point within
+half a lifetime revives it. Points in the outer half of a micro-cluster, its shell, move the centre
+and widen the radius; the others narrow it. A cluster is a connected set of cores, where one's shell
+reaches the other's inner half. The hypercube is a grid over the last `window` points, just coarse
+enough for their cells to be well filled, and its diagonal sets the limits of the radii. Given a
+`radius`, the limits are fixed at that and twice that, which is plain BOCEDS.
+
+Departures:
+- The paper's Decay is both a rate and a lifetime. We charge energy once per 50th of `lifetime`,
+  store the time at which it will run out, and cap it at 1.
+- A radius moves by a share of its range, not by a bare number, so units do not matter.
+- The grid is fine enough when 80% of points are in full cells. The paper asks it of every cell,
+  which one stray pair of points can veto until the radii span the data.
+- Past three fields even that grid is too coarse, so the radii stay as calibrated.
+- With one field, cores connect where their shells touch: on a line, there is no way round a gap.
+- Edges are worked out at each regrouping, so they go as well as come.
+"""
+
+from math import hypot
+from typing import Annotated
+
+import msgspec
+import numpy as np
+from msgspec import Meta, Struct
+
+from edgeclust.config import Positive
+from edgeclust.state import State
+from edgeclust.structures.arrays import Floats, Point
+from edgeclust.structures.clusterer import Clusterer, MicroParams
+from edgeclust.structures.grouping import link
+from edgeclust.structures.points import Points
+from edgeclust.structures.table import NO_CLUSTERS, Table, survivors
+from edgeclust.structures.tracker import NOISE, Grouping
+
+DECAY = 50
+"""Ticks in a lifetime, and steps from the least radius to the largest."""
+DEAD, CORE, POTENTIAL, WEAK = range(4)
+"""A point that lies in several micro-clusters goes to the one whose state is last here."""
+WORTH = {DEAD: 0, POTENTIAL: 1, WEAK: 2, CORE: 3}
+
+GRID_SHARES = [0.01 + 0.02 * step for step in range(25)]
+"""The sides that a cell may have, as shares of each field's range."""
+FULL_CELL = 6
+WELL_FILLED = 0.8
+MOST_GRID_FIELDS = 3
+
+
+class BocedsParams(MicroParams, frozen=True):
+    min_weight: Positive = 10
+    lifetime: Positive = 2500
+    window: Annotated[int, Meta(ge=100, le=10**7)] = 1000
+
+
+class Micro(Struct, array_like=True, gc=False):
+    radius: float
+    drained: float
+    """When its energy runs out."""
+    count: int = 1
+    shell: int = 1
+
+
+class Micros(list[Micro]):
+    """What the table does not know about each of its rows."""
+
+    @property
+    def nbytes(self) -> int:
+        return 130 * len(self)
+
+    def save(self) -> State:
+        return {"rows": msgspec.msgpack.encode(self)}
+
+    def restore(self, state: State) -> None:
+        self[:] = msgspec.msgpack.decode(state["rows"], type=list[Micro])
+
+
+class Boceds(Clusterer[BocedsParams]):
+    Params = BocedsParams
+    SAVED = ("table", "micros", "recent", "least", "largest")
+
+    def _start(self, dims: int) -> None:
+        self.table = Table(dims, self.params.capacity, self.params.lifetime / 2)
+        self.micros = Micros()
+        self.recent = Points(dims, self.params.window)
+        self.least, self.largest = self.radius, 2 * self.radius
+        self.adapts = self.params.radius is None and dims <= MOST_GRID_FIELDS
+
+    def _learn(self, point: Point) -> None:
+        table = self.table
+        table.now = self.count
+        table.aim(point)
+        target, state, distance = -1, DEAD, 0.0
+        for row in table.within(self.largest):
+            gap, micro = table.distance(row), self.micros[row]
+            if gap <= micro.radius:
+                its_state = self._state(micro)
+                if its_state > state or (its_state == state and gap < distance):
+                    target, state, distance = row, its_state, gap
+        if state == DEAD:
+            self._add()
+        else:
+            self._feed(target, state, distance)
+        if self.adapts:
+            self._adapt(point)
+
+    def _state(self, micro: Micro) -> int:
+        if micro.count < self.params.min_weight:
+            return POTENTIAL if self.count < micro.drained else DEAD
+        if self.count < micro.drained:
+            return CORE
+        return WEAK if self.count < micro.drained + self.params.lifetime / 2 else DEAD
+
+    def _add(self) -> None:
+        if self.table.size == self.params.capacity:
+            era = self.count + 2 * self.params.lifetime
+            merits = [WORTH[self._state(micro)] * era + micro.drained for micro in self.micros]
+            self._keep(survivors(np.array(merits)).tolist())
+        self.table.add()
+        self.micros.append(Micro(self.least, float(self.count + self.params.lifetime)))
+
+    def _feed(self, row: int, state: int, distance: float) -> None:
+        micro, lifetime = self.micros[row], self.params.lifetime
+        micro.count += 1
+        self.table.count(row)
+        if micro.count >= self.params.min_weight:
+            outness = distance / micro.radius
+            full = self.count + lifetime + 0.0
+            drained = micro.drained + (1 - outness) * lifetime / DECAY
+            micro.drained = drained if state == CORE and drained < full else full
+            radius = micro.radius + (2 * outness - 1) * (self.largest - self.least) / DECAY
+            micro.radius = self._limited(radius)
+        if distance > micro.radius / 2:
+            micro.shell += 1
+            self.table.move(row, 1 / micro.shell)
+
+    def _limited(self, radius: float) -> float:
+        return (
+            self.least if radius < self.least else radius if radius < self.largest else self.largest
+        )
+
+    def _adapt(self, point: Point) -> None:
+        slot = (self.count - 1) % self.params.window
+        self.recent.put(slot, point)
+        if slot + 1 == self.params.window:
+            # Duplicate readings fill the finest grid, so the calibrated radius sets a floor.
+            largest = max(2 * hypot(*hypercube(self.recent.array())), self.radius)
+            first = self.count == self.params.window
+            self.largest = largest if first else (self.largest + largest) / 2
+            self.least = self.largest / 4
+            for micro in self.micros:
+                micro.radius = self._limited(micro.radius)
+
+    def _locate(self, point: Point) -> tuple[int, float]:
+        table = self.table
+        key, radii = table.locate(point, self.least)
+        if key != NOISE:
+            return key, radii
+        clustered = [
+            row for row in table.within(self.largest) if table.key(row) in self.tracker.ids
+        ]
+        if not clustered:
+            return NOISE, max(radii * self.least / self.largest, min(radii, NO_CLUSTERS))
+        radii, row = min((table.distance(row) / self.micros[row].radius, row) for row in clustered)
+        return (table.key(row) if radii <= 1 else NOISE), radii
+
+    def _regroup(self) -> Grouping:
+        states = np.array([self._state(micro) for micro in self.micros], np.int64)
+        if not states.all():
+            self._keep(states.nonzero()[0].tolist())
+        reaches = (2 if self.dims == 1 else 1.5) * np.array([micro.radius for micro in self.micros])
+        cores = states[states != DEAD] == CORE
+        return self.table.grouped(link(self.table.centres(), reaches, cores))
+
+    def _keep(self, rows: list[int]) -> None:
+        self.table.keep(np.array(rows, np.int64))
+        self.micros[:] = [self.micros[row] for row in rows]
+
+    @property
+    def most_bytes(self) -> int:
+        return super().most_bytes + 8 * MOST_GRID_FIELDS * self.params.window
+
+
+def hypercube(points: Floats) -> list[float]:
+    """The sides of the finest cell for which the points' cells are well filled."""
+    ordered, trimmed = np.sort(points, axis=0), len(points) // 100
+    low, high = ordered[trimmed], ordered[-1 - trimmed]
+    shares = (points.clip(low, high) - low) / np.where(high > low, high - low, 1.0)
+    for share in GRID_SHARES:
+        cells = np.ravel_multi_index((shares / share).astype(int).T, [101] * points.shape[1])
+        _, counts = np.unique(cells, return_counts=True)
+        if counts[counts >= FULL_CELL].sum() >= WELL_FILLED * len(points):
+            break
+    sides: list[float] = (share * (high - low)).tolist()
+    return sides
