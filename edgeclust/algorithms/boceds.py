@@ -147,7 +147,7 @@ class Boceds(Clusterer[BocedsParams]):
         self.recent.put(slot, point)
         if slot + 1 == self.params.window:
             # Duplicate readings fill the finest grid, so the calibrated radius sets a floor.
-            largest = max(2 * hypot(*hypercube(self.recent.array())), self.radius)
+            largest = max(2 * hypot(*hypercube(self.recent.array())), 2 * self.radius)
             first = self.count == self.params.window
             self.largest = largest if first else (self.largest + largest) / 2
             self.least = self.largest / 4
