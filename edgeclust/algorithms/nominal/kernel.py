@@ -19,6 +19,7 @@ Matrix: Any = cython.typedef(cython.double[:, ::1])
 Shorts: Any = cython.typedef(cython.ushort[::1])
 Indices: Any = cython.typedef(cython.longlong[::1])
 
+ENDLESS = cython.declare(cython.double, np.inf)
 FIRST_ROOM, MOST_ROOM = 16, 1024
 SITE = COUNT = 0
 TRUST = 1
@@ -30,6 +31,7 @@ WARM_UP = cython.declare(cython.int, 512)
 MEMORY = cython.declare(cython.double, 4000)  # visits over which the usual levels are averaged
 TRUST_HALF_LIFE = cython.declare(cython.double, 8000)  # in trust gained
 WARY = cython.declare(cython.double, 0.02)  # the pace at which trust grows during an anomaly
+HASTE = cython.declare(cython.double, 16)  # and that at which counts fade, being out of date
 PEER_WEIGHT = cython.declare(cython.double, 0.1)
 
 EVIDENCE_SPAN = cython.declare(cython.double, 80)
@@ -167,11 +169,16 @@ class Profile:
             step = self.evidence / (self.news + DOUBT) - self.usual_evidence
             self.usual_evidence += rate * step
         if self.age % SPELL == 0:
-            fade: float = 2.0 ** (-self.gained / TRUST_HALF_LIFE)
-            for row in range(self.size):
-                self.weights[row, 0] = self._count(row) * self.fade
-                self.weights[row, 1] = self._trust(row) * fade
-            self.trust, self.gained = self.trust * fade, 0.0
+            self._fade(self.fade if calm else self.fade**HASTE)
+
+    @cython.cfunc
+    def _fade(self, counts: float) -> None:
+        row: cython.Py_ssize_t
+        trusts: float = 2.0 ** (-self.gained / TRUST_HALF_LIFE)
+        for row in range(self.size):
+            self.weights[row, 0] = self._count(row) * counts
+            self.weights[row, 1] = self._trust(row) * trusts
+        self.trust, self.gained = self.trust * trusts, 0.0
 
     # Numbers are widened as they are read, so that interpreted arithmetic matches compiled.
     @cython.cfunc
@@ -275,82 +282,82 @@ def products(sites: Shorts, values: Singles, ends: Indices, holders: Ints) -> Fl
     return np.asarray(dots)
 
 
+MEAN, LIKENESS, PULL = range(3)
+"""Kinds of affinity. Each divides the summed similarity between two groups: by the product of
+their sizes, which is average linkage; by the geometric mean of their volumes; by the lesser one."""
+
+
 @cython.final
 @cython.cclass
 @dataclass(init=False, repr=False, eq=False)
 class Linkage:
-    """Agglomeration, best pair first. A merged group takes the lower of its two rows.
+    """Agglomeration, best pair first. A merged group takes the earlier of its two rows.
 
     Each row remembers its best partner among later rows. When that partner changes, the old
     affinity stays as an upper bound, and the row is searched again only if it reaches the top.
     """
 
-    sums: Matrix  # of similarities between two groups; within one, over its ordered pairs
+    sums: Matrix
     sizes: Vector
-    closeness: Vector
+    volumes: Vector
     scales: Vector
     best: Vector
     partners: Indices
-    relative: cython.bint
+    by_size: cython.bint
+    by_lesser: cython.bint
+    least: float
+    lenience: float
 
-    def __init__(self, sums: Floats, sizes: Floats, closeness: Floats | None = None) -> None:
-        """Works in `sums`. With no `closeness`, affinity is mean similarity: average linkage.
-
-        Otherwise it is relative to each side's cohesion: its mean similarity within, counting
-        each member's `closeness` as one more pair, so that a lone client has a cohesion too.
-        """
-        self.sums, self.sizes, self.relative = sums, sizes.copy(), closeness is not None
-        self.closeness = np.ones(len(sizes)) if closeness is None else closeness.copy()
-        self.scales = 1 / (sizes * np.sqrt(self.closeness))
-        self.best, self.partners = np.full(len(sizes), np.inf), np.full(len(sizes), -1)
-        np.fill_diagonal(sums, 0.0)
+    def __init__(self, kind: int, sums: Floats, sizes: Floats, priors: Any = 0.0) -> None:
+        """Works in `sums`. A group's volume is its sum with itself, plus its prior."""
+        self.by_size, self.by_lesser = kind == MEAN, kind == PULL
+        self.sums, self.sizes, self.volumes = sums, sizes.copy(), sums.diagonal() + priors
+        self.scales = 1 / (sizes if self.by_size else np.sqrt(self.volumes))
+        self.best, self.partners = np.full(len(sizes), ENDLESS), np.full(len(sizes), -1)
 
     def merges(self, least: float = -1.0, lenience: float = 0.0) -> list[tuple[int, int, float]]:
-        """Merge while an affinity exceeds `least`, less `lenience` over the smaller size."""
+        """Merge while an affinity exceeds `least`, less `lenience` / sqrt(the smaller size)."""
         row: cython.Py_ssize_t
-        done = []
-        while self.best.shape[0]:
+        self.least, self.lenience = least, lenience
+        done: list[tuple[int, int, float]] = []
+        while True:
             top: cython.Py_ssize_t = 0
             for row in range(self.best.shape[0]):
                 if self.best[row] > self.best[top]:
                     top = row
-            if self.best[top] <= 0:
-                break
+            if self.best[top] == -ENDLESS:
+                return done
             if self.partners[top] < 0:
-                self.best[top] = 0.0
+                self.best[top] = -ENDLESS
                 for row in range(top + 1, self.best.shape[0]):
-                    self._offer(top, row, least, lenience)
+                    self._offer(top, row)
             else:
-                done.append((top, int(self.partners[top]), float(self.best[top]) - 1))
+                done.append((top, int(self.partners[top]), float(self.best[top])))
                 self._merge(top, self.partners[top])
-                for row in range(top):
-                    self._offer(row, top, least, lenience)
-        return done
 
     @cython.cfunc
-    def _offer(
-        self, row: cython.Py_ssize_t, other: cython.Py_ssize_t, least: float, lenience: float
-    ) -> None:
-        """`best` holds affinity plus 1, which leaves 0 to mean that a row has no partner."""
-        affinity: float = self.sums[row, other] * self.scales[row] * self.scales[other]
+    def _offer(self, row: cython.Py_ssize_t, other: cython.Py_ssize_t) -> None:
+        one: float = self.scales[row]
+        two: float = self.scales[other]
+        if self.by_lesser:
+            one = two = max(one, two)
+        affinity: float = self.sums[row, other] * one * two
         smaller: float = min(self.sizes[row], self.sizes[other])
-        if affinity + 1 > self.best[row] and smaller and affinity > least - lenience / smaller:
-            self.best[row], self.partners[row] = affinity + 1, other
+        better: cython.bint = affinity > self.best[row] and smaller > 0
+        if better and affinity > self.least - self.lenience / sqrt(smaller):
+            self.best[row], self.partners[row] = affinity, other
 
     @cython.cfunc
     def _merge(self, kept: cython.Py_ssize_t, gone: cython.Py_ssize_t) -> None:
         row: cython.Py_ssize_t
-        within: float = self.sums[kept, kept] + self.sums[gone, gone] + 2 * self.sums[kept, gone]
+        self.volumes[kept] += self.volumes[gone] + 2 * self.sums[kept, gone]
+        self.sizes[kept] += self.sizes[gone]
+        self.scales[kept] = 1 / (self.sizes[kept] if self.by_size else sqrt(self.volumes[kept]))
+        self.sizes[gone], self.best[gone], self.best[kept] = 0.0, -ENDLESS, ENDLESS
         for row in range(self.best.shape[0]):
             self.sums[kept, row] += self.sums[gone, row]
             self.sums[row, kept] = self.sums[kept, row]
             if self.partners[row] == kept or self.partners[row] == gone:
                 self.partners[row] = -1
-        self.sums[kept, kept] = within
-        self.sizes[kept] += self.sizes[gone]
-        self.closeness[kept] += self.closeness[gone]
-        self.scales[kept] = 1 / (
-            sqrt(within + self.closeness[kept]) if self.relative else self.sizes[kept]
-        )
-        self.sizes[gone] = self.best[gone] = 0.0
-        self.best[kept] = np.inf
+            if row < kept:
+                self._offer(row, kept)

@@ -21,7 +21,7 @@ from math import inf, log, sqrt
 import numpy as np
 from msgspec import Struct
 
-from edgeclust.algorithms.nominal.kernel import COUNT, Linkage, Profile
+from edgeclust.algorithms.nominal.kernel import COUNT, MEAN, Linkage, Profile
 from edgeclust.algorithms.nominal.rule import Merge, Params, Partition
 from edgeclust.algorithms.nominal.sites import Counts
 from edgeclust.state import State
@@ -125,7 +125,7 @@ def _plant(window: Window) -> Node:
     nodes = [Node([key], _entropy(counts[row])) for key, row in window.row_of.items()]
     branches, total = [], sum(node.previous for node in nodes)
     means = [total / len(nodes)]
-    for kept, gone, _ in Linkage(window.similarities.copy(), np.ones(len(nodes))).merges():
+    for kept, gone, _ in Linkage(MEAN, window.similarities.copy(), np.ones(len(nodes))).merges():
         counts[kept] += counts[gone]
         one, other = nodes[kept], nodes[gone]
         nodes[kept] = Node(one.keys + other.keys, _entropy(counts[kept]), [one, other])

@@ -2,7 +2,6 @@
 
 from typing import Annotated, Literal, Protocol
 
-import numpy as np
 from msgspec import Meta, Struct
 
 from edgeclust.algorithms.nominal.kernel import Profile
@@ -18,7 +17,7 @@ class Params(Section, frozen=True):
     rule: Literal["affinity", "paper"] = "affinity"
     window: Count = 100
     """Visits per client between regroupings."""
-    half_life: Annotated[float, Meta(ge=10, le=1e9)] = 1500
+    half_life: Annotated[float, Meta(ge=10, le=1e9)] = 4000
     """In a client's own visits. The paper's rule sees one window at a time instead."""
     initial_windows: Count = 20
     """Those that the paper's rule builds its first tree from."""
@@ -49,12 +48,3 @@ class Rule(Protocol):
     def save(self) -> State: ...
 
     def restore(self, state: State) -> None: ...
-
-
-def block_sums(similarities: Floats, labels: Ints) -> tuple[Ints, Floats, Floats]:
-    """The distinct labels, the summed similarity between each two groups, and their sizes."""
-    order = labels.argsort(kind="stable")
-    names, starts, sizes = np.unique(labels[order], return_index=True, return_counts=True)
-    rows = np.add.reduceat(similarities[order], starts)
-    sums = np.add.reduceat(rows.take(order, axis=1), starts, axis=1)
-    return names, sums, sizes.astype(float)
