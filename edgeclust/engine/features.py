@@ -1,31 +1,183 @@
-"""From a device's readings, which may be partial, to points with a fixed meaning per column."""
+"""From a device's readings, which may be partial, to points with a fixed meaning per column.
 
-from math import nan
+Fields that have ever come in one reading form a group; in practice a group is a topic. A device
+with several groups reports in rounds, and each round gives one point: as soon as every group has
+reported, or else when the next round begins. No point mixes half of one round with half of another.
+"""
 
+from math import isclose, nan
+
+import msgspec
+from msgspec import Struct
+
+from edgeclust.engine.counters import Counter, suggests_counter
 from edgeclust.engine.model import Context
 from edgeclust.records import Reading
 from edgeclust.state import State
+
+MAX_FIELDS = 128
+RATE_SUFFIX = " per hour"
+
+MIN_HOLD_SECONDS = 3600.0
+MAX_HOLD_SECONDS = 86_400.0
+HOLD_INTERVALS = 3
+"""A value is held for this many of its field's reporting intervals, within the limits above."""
+
+ROUND_SECONDS = 2.0
+"""Fields that report at different rates share a round only if they come this close together."""
+ROUND_SHARE = 0.6
+"""A pause of more than this share of a field's interval lies between rounds."""
+SAME_INTERVAL = 0.25
+
+_UNNAMED = ("value", "state")
+_FIELD_BYTES = 330
+_COUNTER_BYTES = 300
+
+
+class Field(Struct, array_like=True, gc=False):
+    group: int
+    seen: float
+    interval: float = 0.0
+    value: float = nan
+    column: int | None = None
+    """None while it is unclear whether the field is a counter."""
+    counter: Counter | None = None
 
 
 class Features:
     def __init__(self) -> None:
         self.names: tuple[str, ...] = ()
         """The columns. New fields are appended; none is ever moved or removed."""
+        self.refused = 0
+        """Values dropped because the source already had `MAX_FIELDS` fields."""
+        self._fields: dict[str, Field] = {}
+        self._round: set[int] = set()
+        self._last_time = self._last_interval = 0.0
+        # While readings are whole points, the fields are brought up to date only when needed.
+        self._whole_names: tuple[str, ...] | None = None
+        self._whole_values: list[float] | None = None
+        self._whole_before = 0.0
 
     def update(self, reading: Reading, context: Context) -> list[float] | None:
         """The source's point now, with NaN for what is unknown; None if there is none to judge."""
-        if reading.names == self.names:
-            return reading.values
-        self.names += tuple(name for name in reading.names if name not in self.names)
-        given = dict(zip(reading.names, reading.values, strict=True))
-        return [given.get(name, nan) for name in self.names]
+        if reading.names is self._whole_names or reading.names == self._whole_names:
+            self._whole_before, self._last_time = self._last_time, context.now
+            values = self._whole_values = reading.values
+            return values
+        return self._merge(reading, context)
+
+    def _merge(self, reading: Reading, context: Context) -> list[float] | None:
+        self._catch_up()
+        now = context.now
+        if context.resumed:
+            self._round.clear()
+            for field in self._fields.values():
+                if field.counter:
+                    field.counter.interrupt(now)
+
+        known = [self._fields[name] for name in reading.names if name in self._fields]
+        ended = self._close_round() if self._starts_round(known, now) else None
+        group = self._join(known)
+        for name, value in zip(reading.names, reading.values, strict=True):
+            if name in self._fields or self._admit(name, value, reading.source, group, now):
+                self._store(name, value, now)
+                self._round.add(group)
+        self._last_time, self._last_interval = now, known[0].interval if known else 0.0
+
+        waiting = (f.group not in self._round and _is_held(f, now) for f in self._fields.values())
+        if any(waiting):
+            return ended and ended + [nan] * (len(self.names) - len(ended))
+        if reading.names == self.names and len(self.names) == len(self._fields):
+            self._whole_names = reading.names
+        return self._close_round()
+
+    def _catch_up(self) -> None:
+        if self._whole_values:
+            for name, value in zip(self.names, self._whole_values, strict=True):
+                field = self._fields[name]
+                field.value, field.seen = value, self._last_time
+                field.interval = self._last_time - self._whole_before
+        self._whole_names = self._whole_values = None
+
+    def _starts_round(self, known: list[Field], now: float) -> bool:
+        if not (self._round and known):
+            return False
+        pause, interval = now - self._last_time, now - known[0].seen
+        in_step = isclose(interval, self._last_interval, rel_tol=SAME_INTERVAL)
+        return (
+            any(field.group in self._round for field in known)
+            or pause > ROUND_SHARE * interval
+            or (pause > ROUND_SECONDS and not in_step)
+        )
+
+    def _close_round(self) -> list[float] | None:
+        self._round.clear()
+        point, known = [nan] * len(self.names), False
+        for field in self._fields.values():
+            if field.column is not None and _is_held(field, self._last_time):
+                point[field.column], known = field.value, True
+        return point if known else None
+
+    def _join(self, known: list[Field]) -> int:
+        """The group of a reading's fields, which from now on are all in one."""
+        groups = {field.group for field in known}
+        group = min(groups, default=len(self._fields))
+        if len(groups) > 1:
+            for field in self._fields.values():
+                if field.group in groups:
+                    field.group = group
+        return group
+
+    def _admit(self, name: str, value: float, source: str, group: int, now: float) -> bool:
+        if len(self._fields) >= MAX_FIELDS:
+            self.refused += 1
+            return False
+        field = self._fields[name] = Field(group, now)
+        if suggests_counter(source.rpartition("/")[2] if name in _UNNAMED else name):
+            field.counter = Counter(value, now)
+        return True
+
+    def _store(self, name: str, value: float, now: float) -> None:
+        field = self._fields[name]
+        field.value, field.interval, field.seen = value, now - field.seen, now
+        if counter := field.counter:
+            counter.update(value, now)
+            if counter.refuted:
+                field.counter = field.column = None
+            elif counter.rate is not None and (counter.proven or field.column is not None):
+                field.value, name = counter.rate, name + RATE_SUFFIX
+            else:
+                return
+        if field.column is None:
+            field.column = len(self.names)
+            self.names += (name,)
 
     @property
     def nbytes(self) -> int:
-        return 80 * len(self.names)
+        return sum(
+            _FIELD_BYTES + len(name) + (_COUNTER_BYTES if field.counter else 0)
+            for name, field in self._fields.items()
+        )
 
     def save(self) -> State:
-        return {"names": self.names}
+        return {
+            "names": self.names,
+            "refused": self.refused,
+            "fields": msgspec.to_builtins(self._fields),
+            "round": sorted(self._round),
+            "last": (self._last_time, self._last_interval),
+            "whole": (self._whole_names is not None, self._whole_values, self._whole_before),
+        }
 
     def restore(self, state: State) -> None:
-        self.names = tuple(state["names"])
+        self.names, self.refused = tuple(state["names"]), state["refused"]
+        self._fields = msgspec.convert(state["fields"], dict[str, Field])
+        self._round = set(state["round"])
+        self._last_time, self._last_interval = state["last"]
+        is_whole, self._whole_values, self._whole_before = state["whole"]
+        self._whole_names = self.names if is_whole else None
+
+
+def _is_held(field: Field, now: float) -> bool:
+    age = now - field.seen
+    return age <= MIN_HOLD_SECONDS or age <= min(HOLD_INTERVALS * field.interval, MAX_HOLD_SECONDS)

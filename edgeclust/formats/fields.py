@@ -39,7 +39,7 @@ HOUSEKEEPING = {
     "link quality": _holding("rssi|lqi|snr|rsrp|rsrq|link ?quality|wi ?fi|signal strength")
     + "|^(signal|tx ?power)$",
     "battery": _ending(
-        "batt?|battery|(batt?|battery) (ok|low|level|percent|percentage|pct|state|m v|mv)",
+        "batt?|battery|(batt?|battery) (ok|low|level|percent|percentage|pct|state|voltage|m ?v)",
         "low battery|v ?batt?|battpercentage",
     ),
     "firmware": _holding("version|firmware|fw|ota") + "|^update ",
@@ -67,6 +67,24 @@ SENTINELS = (
 )
 """What a failed sensor reports. 85 °C is left alone: a boiler may mean it."""
 
+_QUANTITY = re.compile(
+    "(temp|temperature|hum|humidity|pressure|power|current|voltage|energy|frequency|flow|level"
+    "|speed|rpm|vibration|torque|load|weight|co2|voc|tvoc|pm ?(1|10|25|2 5)|lux|illuminance"
+    "|light|noise|moisture|ph|rain|wind|dew ?point|state|motion|occupancy|contact)( [cf])?"
+)
+_GUESSES = LABELS | HOUSEKEEPING
+_CELL_VOLTAGES = ("voltage", "volt")
+
+
+def is_quantity(name: str) -> bool:
+    """Whether the name says what is measured, and nothing of which device measures it."""
+    return _QUANTITY.fullmatch(words(name)) is not None
+
+
+def housekeeping(name: str) -> str | None:
+    """Which kind of number about the device itself this is, if any."""
+    return _first_rule(HOUSEKEEPING, words(name))
+
 
 def sentinels(name: str) -> frozenset[float]:
     """The values of this field that mean "no reading"."""
@@ -82,8 +100,11 @@ def is_label(name: str) -> bool:
 class FieldChooser:
     """A stream's `fields` and `ignore`, which may hold wildcards, and our guesses behind them."""
 
-    def __init__(self, settings: config.Stream, *, guess: bool = True) -> None:
-        """Without `guess`, only the settings drop a field."""
+    def __init__(
+        self, settings: config.Stream, *, guess: bool = True, dull: Sequence[str] = ()
+    ) -> None:
+        """Without `guess`, only the settings drop a field. `dull` adds patterns to our guesses."""
+        self.dull = dull
         self.fields, self.ignore, self.guess = settings.fields, settings.ignore, guess
         self.reserved = {*settings.keys, settings.time}
 
@@ -98,6 +119,8 @@ class FieldChooser:
         if self.guess and not self.fields:
             kept = {words(name): name for name in names if name not in reasons}
             reasons |= {name: "twin" for spaced, name in kept.items() if _is_twin(spaced, kept)}
+            if "battery" in reasons.values() and not kept.keys() & {"power", "current"}:
+                reasons |= {kept[spaced]: "battery" for spaced in _CELL_VOLTAGES if spaced in kept}
         return reasons
 
     def objection(self, name: str) -> str | None:
@@ -108,16 +131,23 @@ class FieldChooser:
             return "key or time"
         if self.fields:
             return None if _matches(name, self.fields) else "not in fields"
-        return _first_rule(LABELS | HOUSEKEEPING, words(name)) if self.guess else None
+        if _matches(name, self.dull):
+            return "diagnostic"
+        return _first_rule(_GUESSES, words(name)) if self.guess else None
+
+    def asks_for(self, name: str) -> bool:
+        """Whether the stream's `fields` names this one."""
+        return _matches(name, self.fields)
 
 
 def _matches(name: str, patterns: Iterable[str]) -> bool:
     """A pattern may name the whole path, or whole steps of it: `power` finds `ENERGY.Power.0`."""
-    path = f".{name.lower()}."
-    return any(
-        f".{pattern.lower()}." in path or fnmatchcase(name.lower(), pattern.lower())
-        for pattern in patterns
-    )
+    path = _steps(name)
+    return any(steps in path or fnmatchcase(path, f"*{steps}*") for steps in map(_steps, patterns))
+
+
+def _steps(name: str) -> str:
+    return f".{name}.".lower().replace("/", ".").replace(":", ".")
 
 
 def _first_rule(rules: dict[str, str], spaced: str) -> str | None:

@@ -7,15 +7,11 @@ from typing import Any
 import msgpack
 import msgspec
 
-from edgeclust.records import Skip
+from edgeclust.formats.skips import EMPTY, MALFORMED, OVERSIZED
 
 MAX_PAYLOAD_BYTES = 256 * 1024
 MAX_MAGNITUDE = 1e30
 """Larger numbers are error markers, such as the largest float32, and would overflow a variance."""
-
-EMPTY = Skip("empty")
-MALFORMED = Skip("malformed")
-OVERSIZED = Skip("oversized")
 
 SWITCH_WORDS = {
     **dict.fromkeys(("on", "true", "open", "yes"), 1.0),

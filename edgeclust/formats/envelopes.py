@@ -1,0 +1,60 @@
+"""From a parsed payload to the reports inside it."""
+
+from typing import Any
+
+from edgeclust.formats import skips
+from edgeclust.formats.conventions import Convention
+from edgeclust.formats.payloads import lookup
+from edgeclust.formats.reports import (
+    Report,
+    is_line_protocol,
+    is_metric,
+    is_senml,
+    label,
+    read_lines,
+    read_metric,
+    read_senml,
+)
+from edgeclust.records import Skip
+
+_PRESENCE = ("online", "offline")
+
+
+def telltales(row: Convention) -> frozenset[str]:
+    """An object with none of these keys is one report, just as it stands."""
+    return frozenset(("fields", "metrics", row.split, *row.keys)) - {""}
+
+
+def unwrap(row: Convention, payload: Any, arrival: float) -> list[Report | Skip]:
+    """May give nothing, as for an empty batch."""
+    if isinstance(payload, Skip):
+        return [row.absent if row.absent is skips.UNDECODED else payload]
+    if row.body:
+        body = lookup(payload, row.body)
+        return [row.absent if body is None else Report(body, envelope=payload)]
+    if isinstance(payload, str):
+        if payload.lower() in _PRESENCE:
+            return [skips.AVAILABILITY]
+        return read_lines(payload) if is_line_protocol(payload) else [Report(payload)]
+    if isinstance(payload, dict):
+        batch = payload.get("metrics")
+        if isinstance(batch, list) and all(map(is_metric, batch)):
+            return [read_metric(metric) for metric in batch]
+        if row.split and isinstance(devices := payload.get(row.split), dict):
+            return [
+                Report({row.split: {device: body}}, (label(device),), envelope=payload)
+                for device, body in devices.items()
+            ]
+        return [_identify(row, payload)]
+    if isinstance(payload, list):
+        if is_senml(payload):
+            return read_senml(payload, arrival)
+        if all(isinstance(item, dict) for item in payload):
+            return [_identify(row, item) for item in payload]
+    return [Report(payload)]
+
+
+def _identify(row: Convention, body: dict[str, Any]) -> Report:
+    if is_metric(body):
+        return read_metric(body)
+    return Report(body, tuple([text for key in row.keys if (text := label(body.get(key)))]))

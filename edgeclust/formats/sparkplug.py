@@ -1,0 +1,133 @@
+"""Sparkplug B. Data messages may give only an alias and a value, so births are remembered."""
+
+from functools import cache
+from typing import Any
+
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+from google.protobuf.message import DecodeError
+
+from edgeclust.formats import skips
+from edgeclust.formats.layout import MAX_NAME_LENGTH
+from edgeclust.formats.reports import Report
+from edgeclust.formats.times import from_epoch
+from edgeclust.records import Skip
+from edgeclust.state import State
+
+MAX_BIRTH_BYTES = 2_000_000
+"""About 8,000 metrics. Past it, the oldest births are forgotten."""
+GOOD_QUALITY = 192
+SIGNED_BITS = {1: 8, 2: 16, 3: 32, 4: 64}
+DATE_TIME = 13
+
+_ENTRY_BYTES = 220
+_Field = descriptor_pb2.FieldDescriptorProto
+_VALUES = ("int_value", "long_value", "float_value", "double_value", "boolean_value")
+
+# The part of sparkplug_b.proto that we read. A list is a repeated field.
+_SCHEMA: dict[str, dict[str, tuple[int, Any]]] = {
+    "Property": {"int_value": (3, _Field.TYPE_UINT32)},
+    "Properties": {"keys": (1, [_Field.TYPE_BYTES]), "values": (2, ["Property"])},
+    "Metric": {
+        "name": (1, _Field.TYPE_BYTES),
+        "alias": (2, _Field.TYPE_UINT64),
+        "timestamp": (3, _Field.TYPE_UINT64),
+        "datatype": (4, _Field.TYPE_UINT32),
+        "is_historical": (5, _Field.TYPE_BOOL),
+        "is_null": (7, _Field.TYPE_BOOL),
+        "properties": (9, "Properties"),
+        "int_value": (10, _Field.TYPE_UINT32),
+        "long_value": (11, _Field.TYPE_UINT64),
+        "float_value": (12, _Field.TYPE_FLOAT),
+        "double_value": (13, _Field.TYPE_DOUBLE),
+        "boolean_value": (14, _Field.TYPE_BOOL),
+    },
+    "Payload": {"timestamp": (1, _Field.TYPE_UINT64), "metrics": (2, ["Metric"])},
+}
+
+
+@cache
+def payload_class() -> Any:
+    """The protobuf class of a Sparkplug payload."""
+    file = descriptor_pb2.FileDescriptorProto(name="sparkplug_b.proto")
+    for message_name, fields in _SCHEMA.items():
+        message = file.message_type.add(name=message_name)
+        for name, (number, kind) in fields.items():
+            field = message.field.add(name=name, number=number, label=_Field.LABEL_OPTIONAL)
+            if isinstance(kind, list):
+                field.label, kind = _Field.LABEL_REPEATED, kind[0]
+            if isinstance(kind, str):
+                field.type_name, kind = f".{kind}", _Field.TYPE_MESSAGE
+            field.type = kind
+    pool = descriptor_pool.DescriptorPool()
+    pool.Add(file)
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Payload"))
+
+
+def read(topic: str, payload: bytes, memory: State) -> tuple[list[Report | Skip], bool]:
+    """The message's reports, and whether it changed `memory`."""
+    try:
+        message = payload_class().FromString(payload)
+    except DecodeError:
+        return [skips.MALFORMED], False
+    _, group, kind, device = topic.split("/", 3)
+    owner = f"{group}/{device}"
+    changed = kind.endswith("BIRTH") and _remember(memory, owner, message.metrics)
+    birth = memory.get("births", {}).get(owner, {})
+
+    reports: list[Report] = []
+    problem = skips.NO_VALUE
+    for metric in message.metrics:
+        name, datatype = birth.get(_key(metric)) or (_name(metric), metric.datatype)
+        if metric.is_historical:
+            problem = skips.HISTORICAL
+        elif not name:
+            problem = skips.UNKNOWN_ALIAS
+        elif (value := _value(metric, datatype)) is not None:
+            if not reports or name in reports[-1].body:  # a batch holds several samples of each
+                stamp = metric.timestamp if reports else message.timestamp or metric.timestamp
+                reports.append(Report({}, time=from_epoch(stamp) if stamp else None))
+            reports[-1].body[name] = value
+    return [*reports] or [problem], changed
+
+
+def _remember(memory: State, owner: str, metrics: Any) -> bool:
+    """A birth replaces the last, and a node's birth voids those of its devices."""
+    births: dict[str, Any] = memory.setdefault("births", {})
+    sizes: dict[str, int] = memory.setdefault("birth_bytes", {})
+    birth = {_key(metric): [_name(metric), metric.datatype] for metric in metrics}
+    voided = [other for other in births if other.startswith(f"{owner}/")]
+    if births.get(owner) == birth and not voided:
+        return False
+    for other in (owner, *voided):
+        births.pop(other, None)
+        sizes.pop(other, None)
+    size = sum(_ENTRY_BYTES + len(name) for name, _ in birth.values()) + 2 * _ENTRY_BYTES
+    if size <= MAX_BIRTH_BYTES:
+        births[owner], sizes[owner] = birth, size + 2 * len(owner)
+    excess = sum(sizes.values()) - MAX_BIRTH_BYTES
+    while excess > 0:
+        oldest = next(iter(births))
+        del births[oldest]
+        excess -= sizes.pop(oldest)
+    return True
+
+
+def _key(metric: Any) -> str:
+    return f"#{metric.alias}" if metric.HasField("alias") else f"={_name(metric)}"
+
+
+def _name(metric: Any) -> str:
+    name: str = metric.name[:MAX_NAME_LENGTH].decode(errors="replace")
+    return name
+
+
+def _value(metric: Any, datatype: int) -> Any:
+    properties = zip(metric.properties.keys, metric.properties.values, strict=False)
+    doubtful = any(key == b"Quality" and held.int_value != GOOD_QUALITY for key, held in properties)
+    value = next((getattr(metric, field) for field in _VALUES if metric.HasField(field)), None)
+    if metric.is_null or doubtful or datatype == DATE_TIME:
+        return None
+    if isinstance(value, int) and (bits := SIGNED_BITS.get(datatype)):
+        half = 1 << (bits - 1)  # signed numbers travel unsigned, sign-extended or not
+        return (value + half) % (2 * half) - half
+    return value

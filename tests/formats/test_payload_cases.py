@@ -1,0 +1,107 @@
+"""One message of each kind that real devices and logs send, and its right reading."""
+
+import json
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+
+from edgeclust.config import Stream
+from edgeclust.formats.decoder import Decoder
+from edgeclust.formats.visits import VisitDecoder
+from edgeclust.records import Message, Skip
+
+ARRIVAL = datetime.fromisoformat("2026-03-14T09:20:05Z").timestamp()
+LINES = Path(__file__).with_name("payloads.jsonl").read_text().splitlines()
+CASES = {case["case"]: case for case in map(json.loads, LINES)}
+BROWSING = [
+    name
+    for name, case in CASES.items()
+    if case["topic"].startswith(("dns", "proxy", "zeek", "web"))
+]
+SENSORS = [name for name in CASES if name not in BROWSING]
+
+FEATURES = {
+    "z2m-climate": ("cellar/Wall Sensor", "humidity temperature"),
+    "z2m-plug": ("freezer_plug", "current energy power state voltage"),
+    "tasmota-energy": (
+        "washer",
+        "ENERGY.Total ENERGY.Power ENERGY.Factor ENERGY.Voltage ENERGY.Current",
+    ),
+    "tasmota-probes": ("boiler", "DS18B20-1.Temperature"),
+    "tasmota-zigbee-bridge": ("zbbridge/0x51C2", "ZbReceived.0x51C2.Humidity"),
+    "esphome-scalar": ("garage-node", "pump_current"),
+    "esphome-binary": ("garage-node", "door"),
+    "shelly1-energy": ("shellyplug-s-0A0B0C", "relay.0.energy"),
+    "shelly2-partial": ("shellyplus1pm-0a0b0c0d0e0f", "switch:0.apower"),
+    "shelly2-status": (
+        "shellyplus1pm-0a0b0c0d0e0f",
+        "switch:0.output switch:0.apower switch:0.voltage switch:0.aenergy.total"
+        " switch:0.temperature.tC",
+    ),
+    "rtl433-weather": ("Nexus-TH/2/173", "temperature_C humidity"),
+    "rtl433-passing-car": ("Schrader/0412E55", "pressure_kPa temperature_C"),
+    "theengs-ble": ("020000AB12CD", "tempc hum"),
+    "statestream-value": ("sensor.heat_pump_flow_temperature", "value"),
+    "homie-value": ("greenhouse", "soil.moisture"),
+    "senml-base": ("plant/senml/fan7", "fan7:bearing fan7:speed fan7:running"),
+    "senml-relative": ("plant/senml/fan7", "fan7:rms"),
+    "influx-line": ("telegraf/line2/vibration/asset=pump 3,axis=x", "rms peaks ok"),
+    "telegraf-json": ("telegraf/line2/power/meter=12", "kw pf"),
+    "tts-uplink": ("pump-3", "velocity_rms temperature"),
+    "chirpstack-uplink": ("0200000000000a01", "current.l1 current.l2 alarm"),
+    "victron-value": ("battery/512", "Dc.0.Current"),
+    "sparkplug-2-aliases": ("edge1/pump3", "Vibration/RMS Power/Reactive Inlet/Temp"),
+    "json-uptime-clock": ("sensors/rig2", "rms"),
+}
+
+
+def message(name):
+    case = CASES[name]
+    payload = case["payload"].encode() if "payload" in case else bytes.fromhex(case["payload_hex"])
+    return Message(ARRIVAL, case["topic"], payload, case["retain"])
+
+
+def decoder_before(name):
+    decoder = Decoder(Stream(topics=("#",)))
+    for earlier in SENSORS[: SENSORS.index(name)]:
+        decoder.decode(message(earlier))
+    return decoder
+
+
+@pytest.mark.parametrize("name", SENSORS)
+def test_sensor_message(name):
+    expected = CASES[name]["expect"]
+    [found] = decoder_before(name).explain(message(name))
+    if "skip" in expected:
+        assert found == Skip(expected["skip"])
+        assert decoder_before(name).decode(message(name)) == [found]
+    else:
+        assert found.numbers == expected["numbers"]
+        time = expected["time"] and datetime.fromisoformat(expected["time"]).timestamp()
+        assert found.time == (time and pytest.approx(time, abs=1e-6, rel=0))
+
+
+@pytest.mark.parametrize("name", FEATURES)
+def test_source_and_features(name):
+    decoder = decoder_before(name)
+    [reading] = decoder.decode(message(name))
+    assert (reading.source, " ".join(reading.names)) == FEATURES[name]
+    assert reading.time == ARRIVAL
+    assert {type(value) for value in reading.values} == {float}
+    assert decoder.decode(message(name)) == [reading]
+
+
+def test_a_passing_phone_makes_no_source():
+    name = "theengs-random-mac"
+    assert decoder_before(name).decode(message(name)) == [Skip("no-features")]
+
+
+@pytest.mark.parametrize("name", BROWSING)
+def test_browsing_message(name):
+    decoder = VisitDecoder(Stream(topics=("#",), kind="browsing", reveal=True))
+    [found] = decoder.decode(message(name))
+    if isinstance(found, Skip):
+        assert {"skip": found.reason} == CASES[name]["expect"]
+    else:
+        assert {"entity": found.source, "value": found.value} == CASES[name]["expect"]
