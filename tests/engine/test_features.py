@@ -115,7 +115,8 @@ def test_a_backlog_does_not_change_the_rate(resumed):
 def test_what_was_counted_during_an_outage_is_no_spike():
     features = steady_meter()
     assert send(features, 1260, energy=5000, resumed=True) == {RATE: 60}
-    assert send(features, 1320, energy=5002) == {RATE: 120}
+    assert send(features, 1320, energy=5002) == {RATE: 60}
+    assert send(features, 1380, energy=5004) == {RATE: 120}
 
 
 def test_a_rate_follows_a_leak_and_a_stop():
