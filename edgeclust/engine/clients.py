@@ -17,6 +17,7 @@ class Client(Struct):
     profile: Profile
     heard: float = 0.0
     """By the model's clock."""
+    last_visit: float = 0.0
     reported: int = NOISE
     """The group that events last placed it in."""
     astray: int = 0

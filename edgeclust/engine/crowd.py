@@ -6,6 +6,7 @@ from edgeclust import config
 from edgeclust.algorithms.nominal.population import MOST_PROFILE_BYTES, Population
 from edgeclust.algorithms.nominal.rule import Params
 from edgeclust.algorithms.nominal.sites import site_of
+from edgeclust.engine.cadence import DAY
 from edgeclust.engine.clients import Client, Names
 from edgeclust.engine.membership import announce
 from edgeclust.engine.model import (
@@ -17,6 +18,7 @@ from edgeclust.engine.model import (
     Verdict,
 )
 from edgeclust.errors import UserError
+from edgeclust.events import duration
 from edgeclust.records import Visit
 from edgeclust.state import Pages, State, capture, reinstate
 from edgeclust.structures.tracker import NOISE, Tracker
@@ -29,6 +31,7 @@ MOST_CLIENTS = 1024
 EVICTED_SHARE = 1 / 16
 NEWCOMERS_SHARE = 1 / 8
 REVEALED_SITES = 3
+SAVED = ("key", "identity", "heard", "last_visit", "reported", "astray", "sites")
 
 
 class Crowd:
@@ -39,7 +42,7 @@ class Crowd:
             raise UserError(f"a browsing stream uses 'nominal', not {settings.algorithm_name!r}")
         params = config.convert(settings.params, Params, "params")
         self.population = Population(params, settings.sensitivity)
-        self.names = Names(settings)
+        self.names, self.most_idle = Names(settings), params.idle_days * DAY
         room = (budget - self.population.nbytes) // (
             MOST_PROFILE_BYTES + CLIENT_BYTES + GROUP_BYTES
         )
@@ -51,7 +54,7 @@ class Crowd:
     def observe(self, record: Visit, context: Context) -> Verdict:
         client = self.clients.get(record.source) or self._admit(record.source, context)
         population, profile = self.population, client.profile
-        client.heard = context.now
+        client.heard, client.last_visit = context.now, context.time
         learn = client.name not in context.frozen
         progress = profile.progress
         score = profile.visit(site_of(record.value), learn)
@@ -61,6 +64,7 @@ class Crowd:
         population.visits += learn
         if population.visits >= population.due and population.advance():
             announce(population.tracker, self.clients.values(), context)
+            self._expire(context)
         return Verdict(client.name, group, score, score >= 1, progress)
 
     def _admit(self, identity: str, context: Context) -> Client:
@@ -81,10 +85,17 @@ class Crowd:
         if len(newcomers) >= NEWCOMERS_SHARE * self.capacity:
             idle = newcomers
         gone = idle[: len(self.clients) - self.capacity + 1 + int(EVICTED_SHARE * self.capacity)]
-        for client in gone:
-            context.emit("source_gone", client.name, "dropped to make room", reason="evicted")
         self.evicted += len(gone)
-        self._remove(gone)
+        self._dismiss(gone, "dropped to make room for newer clients", context)
+
+    def _expire(self, context: Context) -> None:
+        if gone := [c for c in self.clients.values() if context.now - c.heard > self.most_idle]:
+            self._dismiss(gone, f"forgotten after {duration(self.most_idle)} idle", context)
+
+    def _dismiss(self, clients: list[Client], why: str, context: Context) -> None:
+        for client in clients:
+            context.emit("source_gone", client.name, why)
+        self._remove(clients)
 
     def _remove(self, clients: list[Client]) -> None:
         for client in clients:
@@ -130,7 +141,7 @@ class Crowd:
                 identity=client.identity,
                 progress=client.profile.progress,
                 cluster=self.tracker.ids.get(client.key, NOISE),
-                last_message=client.heard,
+                last_message=client.last_visit,
             )
             for client in self.clients.values()
         ]
@@ -154,18 +165,14 @@ class Crowd:
         return self.population.nbytes + CLIENT_BYTES * len(self.clients)
 
     def save(self) -> State:
-        clients = [
-            (each.key, each.identity, each.heard, each.reported, each.astray, each.sites)
-            for each in self.clients.values()
-        ]
+        clients = list(map(attrgetter(*SAVED), self.clients.values()))
         return {"clients": clients, "parts": capture(self, ("population", "admitted", "evicted"))}
 
     def restore(self, state: State) -> None:
         """Names follow today's settings, so turning `reveal` off takes effect at once."""
         reinstate(self, state["parts"])
-        for key, identity, heard, reported, astray, sites in state["clients"]:
+        for key, identity, *rest in state["clients"]:
             name, profile = self.names.public(identity, key), self.population.profiles[key]
-            sites = sites if self.names.reveal else []
-            self.clients[identity] = Client(
-                key, identity, name, profile, heard, reported, astray, sites
-            )
+            client = self.clients[identity] = Client(key, identity, name, profile, *rest)
+            if not self.names.reveal:
+                client.sites = []

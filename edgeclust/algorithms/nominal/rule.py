@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Protocol
 from msgspec import Meta, Struct
 
 from edgeclust.algorithms.nominal.kernel import Profile
-from edgeclust.config import Count, Section
+from edgeclust.config import Count, Positive, Section
 from edgeclust.state import State
 from edgeclust.structures.arrays import Floats, Ints
 
@@ -19,6 +19,8 @@ class Params(Section, frozen=True):
     """Visits per client between regroupings."""
     half_life: Annotated[float, Meta(ge=10, le=1e9)] = 4000
     """In a client's own visits. The paper's rule sees one window at a time instead."""
+    idle_days: Positive = 90
+    """A client is forgotten after so long without a visit."""
     initial_windows: Count = 20
     """Those that the paper's rule builds its first tree from."""
     delta: Annotated[float, Meta(gt=0, lt=1)] = 0.05
