@@ -1,0 +1,198 @@
+"""Recorded MQTT messages: our own format, and what `mosquitto_sub` and mqtt-recorder write."""
+
+import binascii
+import csv
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from math import nan
+
+import msgspec
+from msgspec import Raw, Struct
+
+from edgeclust.formats.payloads import MALFORMED, OVERSIZED
+from edgeclust.formats.recordings.columns import Job
+from edgeclust.formats.recordings.lines import MAX_LINE, TOO_LONG, UNDECODED
+from edgeclust.formats.recordings.options import Entry
+from edgeclust.formats.times import read_time
+from edgeclust.records import Message, Resume, Skip
+
+Parser = Callable[[str], Message | Resume | Skip]
+"""Raises `ValueError` for a line of another format. A message with no time has NaN."""
+
+TRUNCATED = Skip("truncated")
+
+_FALSE_Z = re.compile(r"Z(?=[-+]\d)")  # mosquitto 2.0.0 to 2.0.12 put it before an offset
+_HEX = re.compile(r"(\d{9,10}\.\d+)\t([01])\t([^\t]+)(?:\t(\w*))?\s*")
+_RECORDER_TAIL = re.compile(r",[012],(True|False),[\d.]+,[-\d.e]+\s*$")
+_BASE64 = re.compile(r"[^,]*,([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}[A-Za-z0-9+/=]=)?,")
+_STAMP = re.compile(r"(\d{4}-\d\d-\d\dT[\d:.Z+-]+|\d{10}(?:\.\d+)?) ")
+_TOPIC_LIKE = re.compile(r"[/$]?[^\W\d][^\s,;|]*?(/[^\s,;|]* | [{\[]| [-+\d.]+$)")
+_SPACED_TOPIC = re.compile(r"(\S+(?: [\w/'().-]+){0,8}?) ([{\[].*|\S*)", re.DOTALL)
+_CONTINUATIONS = (" ", "\t", "}", "]", '"')
+
+
+class _Envelope(Struct, omit_defaults=True):
+    """A line of `record`, of `mosquitto_sub -F %j` or `%J`, or of any logger like them."""
+
+    resume: bool | None = None
+    dated: bool = True
+    time: float | str | None = None
+    tst: float | str | None = None
+    timestamp: float | str | None = None
+    ts: float | str | None = None
+    topic: str | None = None
+    retain: bool | int = False
+    payloadlen: int | None = None
+    payload: Raw = Raw()
+    payload_hex: str | None = None
+
+
+_decode_envelope = msgspec.json.Decoder(_Envelope).decode
+_encode = msgspec.json.Encoder().encode
+
+
+def line(item: Message | Resume) -> bytes:
+    """One line of `record`'s format."""
+    if isinstance(item, Resume):
+        return _encode(_Envelope(resume=True, dated=item.dated)) + b"\n"
+    envelope = _Envelope(time=item.time, topic=item.topic, retain=item.retain)
+    try:
+        text = _encode(item.payload.decode())
+    except UnicodeDecodeError:
+        text = b""
+    # Escapes can make control characters longer than hex.
+    if text and len(text) <= 2 * len(item.payload) + 2:
+        envelope.payload = Raw(text)
+    else:
+        envelope.payload_hex = item.payload.hex()
+    return _encode(envelope) + b"\n"
+
+
+def recognise(sample: list[str], *, strict: bool = False) -> Parser | None:
+    """The parser that can read half of these lines. One line shows a `strict` format."""
+    starts = [text for text in sample if text.strip() and not text.startswith(_CONTINUATIONS)]
+    coded = all(map(_BASE64.match, starts)) and any("=," in text for text in starts)
+    parsers: list[Parser] = [_envelope, _hex, partial(_mqtt_recorder, coded=coded)]
+    for parse in parsers[:2] if strict else parsers:
+        if sum(_can_read(parse, text) for text in starts) * 2 >= len(starts) > 0:
+            return parse
+    topics = sum(bool(_TOPIC_LIKE.match(_STAMP.sub("", text, count=1))) for text in starts)
+    return _verbose if topics * 2 > len(starts) and not strict else None
+
+
+def read(job: Job, parse: Parser) -> Iterator[Entry]:
+    lines, settings = job.lines, job.settings
+    self_timed = settings.kind == "browsing" or settings.time is not None
+    texts = _whole_payloads(lines) if parse is _verbose else enumerate(lines, 1)
+    for number, text in texts:
+        lines.line = number
+        if text.isspace():
+            continue
+        try:
+            item = OVERSIZED if text == TOO_LONG else parse(text)
+        except (ValueError, RecursionError):
+            item = MALFORMED
+        if isinstance(item, Message) and item.time != item.time and not self_timed:
+            lines.note("messages with no recorded time are taken as a second apart")
+            item.time = float(lines.count)
+        lines.count += not isinstance(item, Resume)
+        yield lines.count, item, None
+
+
+def log_line(text: str) -> Message:
+    """A line of a DNS or web log, which carries its own time."""
+    return Message(nan, "", _bytes(text.rstrip("\n")))
+
+
+def _envelope(text: str) -> Message | Resume | Skip:
+    found = _decode_envelope(_bytes(text))
+    if found.resume:
+        return Resume(found.dated)
+    if found.topic is None or not (found.payload or found.payload_hex is not None):
+        raise ValueError("not a message")
+    payload = (
+        bytes(found.payload) if found.payload_hex is None else bytes.fromhex(found.payload_hex)
+    )
+    if found.payload_hex is None and payload == b"null":
+        payload = b""
+    elif found.payload_hex is None and payload[0:1] == b'"' and found.payloadlen != len(payload):
+        payload = _bytes(json.loads(payload.decode(errors="surrogateescape"), strict=False))
+        if len(payload) < (found.payloadlen or 0):
+            return TRUNCATED  # %j stops at the first zero byte
+    stamps = (found.time, found.tst, found.timestamp, found.ts)
+    stamp = next((each for each in stamps if each is not None), None)
+    return Message(_time(stamp), found.topic, payload, bool(found.retain))
+
+
+def _hex(text: str) -> Message:
+    if not (parts := _HEX.fullmatch(text)) or not parts[3].strip("0123456789.-"):
+        raise ValueError("not time, retain, topic and hex")
+    stamp, retain, topic, digits = parts.groups("")
+    return Message(float(stamp), _topic(topic), bytes.fromhex(digits), retain == "1")
+
+
+def _mqtt_recorder(text: str, *, coded: bool) -> Message:
+    if _RECORDER_TAIL.search(text[-80:]):
+        with suppress(csv.Error):
+            topic, payload, _, retain, stamp, _ = next(csv.reader([text]))
+            body = binascii.a2b_base64(payload) if coded else _bytes(payload)
+            return Message(_time(stamp), _topic(topic), body, retain == "True")
+    raise ValueError("not a row of mqtt-recorder")
+
+
+def _verbose(text: str) -> Message:
+    """Only a space divides topic from payload, so the payload's shape tells where it starts."""
+    stamp = _STAMP.match(text)
+    text = text[stamp.end() if stamp else 0 :].rstrip("\n")
+    parts = _SPACED_TOPIC.fullmatch(text)
+    topic, payload = parts.groups() if parts else text.split(" ", 1)
+    body = b"" if payload == "(null)" else _bytes(payload)
+    return Message(_time(stamp and stamp[1]), _topic(topic), body)
+
+
+def _whole_payloads(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
+    """Put back together the JSON that was printed over several lines."""
+    first, size = 0, 0
+    held: list[str] = []
+    for number, text in enumerate(lines, 1):
+        if held and text.startswith(_CONTINUATIONS) and size < MAX_LINE:
+            held.append(text)
+            size += len(text)
+            continue
+        if held:
+            yield first, "".join(held)
+            held = []
+        if text.rstrip().endswith(("{", "[", ",")):
+            first, size, held = number, len(text), [text]
+        else:
+            yield number, text
+    if held:
+        yield first, "".join(held)
+
+
+def _can_read(parse: Parser, text: str) -> bool:
+    with suppress(ValueError, RecursionError):
+        return parse(text) is not None
+    return False
+
+
+def _time(stamp: float | str | None) -> float:
+    if stamp is None:
+        return nan
+    seconds = read_time(_FALSE_Z.sub("", stamp) if isinstance(stamp, str) else stamp)
+    if seconds is None:
+        raise ValueError("not a time")
+    return seconds
+
+
+def _topic(text: str) -> str:
+    if not text or UNDECODED.search(text):
+        raise ValueError("not a topic")
+    return text
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")

@@ -1,0 +1,169 @@
+"""The part that each column plays: time, key, label, entity or value."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+from edgeclust import config
+from edgeclust.errors import UserError, unknown
+from edgeclust.formats.payloads import EMPTY
+from edgeclust.formats.recordings.clock import Cells, Clock, find_time, time_rank
+from edgeclust.formats.recordings.layout import tidy
+from edgeclust.formats.recordings.lines import UNDECODED, Lines
+from edgeclust.formats.recordings.options import Options
+from edgeclust.formats.visits import VisitDecoder
+from edgeclust.records import Reading, Record, Skip
+
+MAX_COLUMNS = 1024
+MAX_NAME = 256
+NO_TIME = Skip("no_time")
+NO_KEY = Skip("no_key")
+BAD_ENCODING = Skip("bad_encoding")
+
+_NEWEST_FIRST_ODDS = 4
+"""Steps back in time for each step forward, above which a table is taken to run backwards."""
+
+
+class Job(NamedTuple):
+    """One file, and all that the user has said about it."""
+
+    lines: Lines
+    settings: config.Stream
+    options: Options
+
+    def named_columns(self) -> set[str]:
+        settings = self.settings
+        names = {*settings.keys, settings.time, self.options.label}
+        if settings.kind == "browsing":
+            names |= {settings.entity or "entity", settings.value or "value"}
+        return {name.lower() for name in names if name}
+
+
+def encoding_problem(options: Options) -> str:
+    return (
+        f"this is not {options.encoding.removesuffix('-sig')} text; give --encoding, "
+        "such as cp1252 or utf-16 (a workbook must be saved as CSV first)"
+    )
+
+
+class Columns:
+    def __init__(
+        self,
+        job: Job,
+        names: Cells,
+        sample: Sequence[Cells],
+        parse: Callable[[Iterable[str]], Iterator[Cells]],
+    ) -> None:
+        """`sample` holds the first rows, and `parse` makes more; all as wide as `names`."""
+        self.lines, self.settings, self.options = job
+        if len(names) > MAX_COLUMNS:
+            raise UserError(f"{len(names):,} columns are more than the limit of {MAX_COLUMNS:,}")
+        self.names, self.sample = names, sample
+        self.free = list(range(len(names)))
+        """The columns that play none of these parts."""
+        settings, label = self.settings, self.options.label
+        self.keys = [] if self.is_browsing else [self._claim("--key", k) for k in settings.keys]
+        self.label = self._claim("--label", label) if label else None
+        if self.is_browsing:
+            self.entity = self._claim("--entity", settings.entity or "entity")
+            self.value = self._claim("--value", settings.value or "value")
+            self.visit = VisitDecoder(settings).visit
+        self.clock = self._make_clock(parse)
+        self._explained = False
+        self.source = lru_cache(maxsize=4096)(self._source)
+        self._shared = lru_cache(maxsize=256)(lambda names: names)
+
+    @property
+    def is_browsing(self) -> bool:
+        return self.settings.kind == "browsing"
+
+    def record(self, cells: Cells, numbers: dict[str, float]) -> Record | Skip:
+        """What the row that `lines` has just counted holds, given its features."""
+        parts = [self.entity, self.value] if self.is_browsing else self.keys
+        texts = [tidy(cells[at]) for at in parts]
+        if any(map(UNDECODED.search, texts)):
+            self.lines.note(f"in {self.lines.name}, some of {encoding_problem(self.options)}")
+            return BAD_ENCODING
+        time = self.clock.read(cells) if self.clock else self.lines.count - 1.0
+        if time is None:
+            self._explain_time(cells)
+            return NO_TIME
+        if self.is_browsing:
+            return self.visit(texts[0], time, texts[1]) if all(texts) else EMPTY
+        if not (source := self.source(*texts)):
+            return NO_KEY
+        if not numbers:
+            return EMPTY
+        return Reading(source, time, self._shared(tuple(numbers)), list(numbers.values()))
+
+    def label_of(self, cells: Cells) -> str | None:
+        if self.label is None:
+            return None
+        return UNDECODED.sub("?", tidy(cells[self.label])) or None
+
+    def disorder(self, *, whole: bool) -> str | None:
+        """Why the rows must be sorted, judging by the sample, which may be the `whole` table."""
+        if not self.clock:
+            return None
+        steps = [
+            (later - time, source != next_source)
+            for (time, source), (later, next_source) in pairwise(self._sample_times(self.clock))
+        ]
+        back, on = (sum(step * sign > 0 for step, _ in steps) for sign in (-1, 1))
+        if back > _NEWEST_FIRST_ODDS * on:
+            return "newest first"
+        changes = [step for step, changed in steps if changed]
+        restarts = sum(step < 0 for step in changes) * 2 > len(changes)
+        return "grouped" if self.keys and (restarts or not (changes or whole)) else None
+
+    def _explain_time(self, cells: Cells) -> None:
+        if self.clock and not self._explained and (text := self.clock.text(cells)):
+            self._explained = True
+            self.lines.note(
+                f"{self.lines.where()}: cannot read {text[:MAX_NAME]!r} as a time; "
+                "if that is the rule, see --time, --date-order and --ignore"
+            )
+
+    def _sample_times(self, clock: Clock) -> Iterator[tuple[float, list[str]]]:
+        trial = copy(clock)
+        for cells in self.sample:
+            try:
+                if (time := trial.read(cells)) is not None:
+                    yield time, [cells[at] for at in self.keys]
+            except UserError:
+                return  # it is raised again, with its line, when the row is read
+
+    def _source(self, *cells: str) -> str:
+        """Empty if the key is unusable."""
+        name = "/".join(filter(None, map(tidy, cells))) if cells else self.options.source
+        if len(name) > MAX_NAME or UNDECODED.search(name):
+            return ""
+        return self.settings.rename.get(name, name)
+
+    def _claim(self, option: str, name: str) -> int:
+        lowered, wanted = [each.lower() for each in self.names], tidy(name).lower()
+        if wanted not in lowered:
+            raise unknown(f"{option} column", wanted, filter(None, lowered))
+        at = self.names.index(name) if name in self.names else lowered.index(wanted)
+        if at in self.free:
+            self.free.remove(at)
+        return at
+
+    def _make_clock(self, parse: Callable[[Iterable[str]], Iterator[Cells]]) -> Clock | None:
+        settings, names, sample = self.settings, self.names, self.sample
+        ignored = {name.lower() for name in settings.ignore}
+        usable = [at for at in self.free if names[at].lower() not in ignored]
+        given = self._claim("--time", settings.time) if settings.time else None
+        at = find_time({at: [row[at] for row in sample] for at in usable}, names, given)
+        if not at:
+            self.lines.note("found no time column, so rows are taken as a second apart")
+            return None
+        self.free = [i for i in self.free if i not in at and time_rank(names[i]) is None]
+        clock = Clock(at, names[at[0]].lower(), sample, settings.timezone)
+        clock.date_order = self.options.date_order
+        if not clock.date_order and clock.needs_order(sample):
+            with self.lines.rehearsal() as ahead:
+                clock.date_order = clock.find_order(parse(ahead))
+        return clock

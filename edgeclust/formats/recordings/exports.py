@@ -1,0 +1,88 @@
+"""History from Home Assistant and InfluxDB: one value to a row, one series after another."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+from msgspec.structs import replace
+
+from edgeclust.formats.payloads import MALFORMED
+from edgeclust.formats.recordings.columns import BAD_ENCODING, Job
+from edgeclust.formats.recordings.features import number_in
+from edgeclust.formats.recordings.layout import Layout, tidy
+from edgeclust.formats.recordings.lines import UNDECODED
+from edgeclust.formats.recordings.named import Parser, Row
+from edgeclust.records import Skip
+
+FIELD_MARK = "#"
+"""In a `rename` target, what follows it names the field. No topic can hold one."""
+
+_INFLUX_FRAME = frozenset({"", "result", "table", "_start", "_stop"})
+_INFLUX_POINT = frozenset({"_time", "time", "_field", "_value"})
+_NANOSECONDS = re.compile(r"\d{19}")
+
+
+def recognise(job: Job, layout: Layout) -> tuple[Job, Parser] | None:
+    """If the table is an export, its parser and a job with the right key."""
+    names, settings = [name.lower() for name in layout.header], job.settings
+    if {"entity_id", "state"} <= {*names} and {"last_changed", "last_updated"} & {*names}:
+        targets = {old: new.partition(FIELD_MARK) for old, new in settings.rename.items()}
+        fields = {old: field for old, (_, _, field) in targets.items() if field}
+        sources = {old: source for old, (source, _, _) in targets.items()}
+        settings = replace(settings, key=settings.keys or "entity_id", rename=sources)
+        return job._replace(settings=settings), partial(_home_assistant, layout, fields)
+    first = dict(zip(names, layout.sample[0], strict=False))
+    version_1 = names[0:1] == ["name"] and _NANOSECONDS.fullmatch(first.get("time", ""))
+    if version_1 or ("_time" in names and {"_field", "_measurement", "table"} & {*names}):
+        settings = replace(settings, key=settings.keys or "_series")
+        return job._replace(settings=settings), partial(_influx, layout, job.named_columns())
+    return None
+
+
+def _home_assistant(
+    layout: Layout, fields: dict[str, str], lines: Iterable[str]
+) -> Iterator[tuple[int, Row | Skip]]:
+    for number, row in _rows(layout._replace(header=[*map(str.lower, layout.header)]), lines):
+        if isinstance(row, dict):
+            row[fields.get(row.get("entity_id", ""), "value")] = row.pop("state", "")
+        yield number, row
+
+
+def _influx(
+    layout: Layout, wanted: set[str], lines: Iterable[str]
+) -> Iterator[tuple[int, Row | Skip]]:
+    for number, row in _rows(layout, lines):
+        if isinstance(row, Skip):
+            yield number, row
+            continue
+        point = {name: cell for name, cell in row.items() if name not in _INFLUX_FRAME}
+        narrow = "_field" in point
+        # Once fields are pivoted into columns, only its being text tells a tag.
+        tags = {
+            name: cell
+            for name, cell in sorted(point.items())
+            if name not in _INFLUX_POINT and cell and (narrow or number_in(cell, ".") is None)
+        }
+        point = {k: cell for k, cell in point.items() if k not in tags or k.lower() in wanted}
+        if narrow:
+            field = point.pop("_field")
+            point[field] = point.pop("_value", "")
+        measurement = tags.pop("_measurement", None) or tags.pop("name", "influx")
+        yield number, point | {"_series": "/".join([measurement, *tags.values()])}
+
+
+def _rows(layout: Layout, lines: Iterable[str]) -> Iterator[tuple[int, Row | Skip]]:
+    """Each series may come under a header of its own."""
+    header = layout.header
+    for number, raw in layout.rows(lines):
+        cells = [*map(tidy, raw)]
+        if not any(cells) or cells[0].startswith("#"):
+            continue
+        if any(map(UNDECODED.search, cells)):
+            yield number, BAD_ENCODING
+        elif "_time" in cells or cells[:2] == header[:2] != ["", ""]:
+            header = cells
+        elif any(cells[len(header) :]):
+            yield number, MALFORMED
+        else:
+            yield number, dict(zip(header, cells, strict=False))

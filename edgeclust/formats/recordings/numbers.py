@@ -1,0 +1,62 @@
+"""Numbers as people and spreadsheets write them: 1,234.5 and 1 234,5, (4.25), 21.5 °C."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from unicodedata import normalize
+
+from edgeclust.errors import UserError
+
+MAX_LENGTH = 64
+
+_DRESSED = re.compile(
+    r"(?P<sign>[-+\N{MINUS SIGN}\N{EN DASH}(]?)(?P<digits>[\d.,' ]*\d)(?P<exponent>[eE][-+]?\d+)?"
+    r"(?P<after>[-)]?)(?: ?[%°][A-Za-z]{0,2}| [^\W\d][\w/]{0,5})?"
+)
+_DIGITS = {
+    ".": re.compile(r"([1-9]\d{0,2}(?:[,' ]\d{3})+|\d*)(?:\.(\d+))?"),
+    ",": re.compile(r"([1-9]\d{0,2}(?:[.' ]\d{3})+|\d*)(?:,(\d+))?"),
+}
+_GROUPING = str.maketrans("", "", ".,' ")
+
+
+def meanings(cell: str) -> dict[str, float]:
+    """What the cell means under each decimal mark that can read it."""
+    if len(cell) > MAX_LENGTH:
+        return {}
+    number = _DRESSED.fullmatch(normalize("NFKC", cell).strip().replace("\u2019", "'"))
+    if not number or (number["sign"] == "(") != (number["after"] == ")"):
+        return {}
+    sign = "-" if number["sign"].strip("+") or number["after"] else ""
+    return {
+        mark: float(f"{sign}{parts[1].translate(_GROUPING)}.{parts[2] or 0}{number[3] or ''}")
+        for mark, pattern in _DIGITS.items()
+        if (parts := pattern.fullmatch(number["digits"]))
+    }
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark that these cells show, if any does: 4,5 settles it and 1,234 does not."""
+    shown: Counter[str] = Counter()
+    for cell in cells:
+        if ("." in cell or "," in cell) and len(found := meanings(cell)) == 1:
+            shown.update(mark for mark in found if mark in cell)
+    return max(shown, key=shown.__getitem__, default=None)
+
+
+def read_number(cell: str, mark: str | None) -> float | None:
+    """Perhaps not finite. With no `mark` known, 1.234 has a decimal point and 1,234 is refused."""
+    if mark != "," or "." not in cell:
+        try:
+            return float(cell.replace(",", ".") if mark == "," else cell)
+        except ValueError:
+            pass
+    found = meanings(cell)
+    if mark is None and "," in cell and len(found) > 1:
+        raise UserError(
+            f"{cell.strip()!r} may be {found[',']:g} or {found['.']:g}; "
+            "give the decimal mark: --decimal , or --decimal ."
+        )
+    if (mark or ".") in found:
+        return found[mark or "."]
+    return next((number for other, number in found.items() if other in cell), None)

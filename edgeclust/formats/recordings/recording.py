@@ -1,0 +1,106 @@
+"""Several files read as one, each by the reader that its first lines call for."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from edgeclust import config
+from edgeclust.errors import UserError
+from edgeclust.formats.recordings import captures, exports, named
+from edgeclust.formats.recordings.columns import Job, encoding_problem
+from edgeclust.formats.recordings.layout import Layout, find_layout
+from edgeclust.formats.recordings.lines import MAX_LINE, TOO_LONG, UNDECODED, Lines, open_lines
+from edgeclust.formats.recordings.options import Entry, Options
+from edgeclust.formats.recordings.table import Table
+
+SAMPLE_LINES = 256
+
+_COLUMN_NAME = re.compile(r"[^\"\[\]{}=]{0,48}")
+_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
+
+
+class Recording:
+    """Gives `(number, item, label)` for each data row or message. Numbers run on across files."""
+
+    def __init__(self, paths: Sequence[Path], settings: config.Stream, options: Options) -> None:
+        self.paths, self.settings, self.options = paths, settings, options
+        self.notes: list[str] = []
+        """What is worth telling the user once."""
+        self._lines: Lines | None = None
+        self._files_read = 0
+
+    def __iter__(self) -> Iterator[Entry]:
+        count = 0
+        for index, path in enumerate(self.paths):
+            with open_lines(path, self.options.encoding, self.notes, count) as lines:
+                self._lines, self._files_read = lines, index
+                try:
+                    yield from _read(Job(lines, self.settings, self.options))
+                except UserError as error:
+                    raise UserError(f"{lines.where()}: {error}") from None
+            if lines.count == count:
+                if len(self.paths) == 1:
+                    raise UserError(f"{lines.name} holds no rows of data")
+                lines.note(f"{lines.name} holds no rows of data")
+            count = lines.count
+
+    def where(self) -> str:
+        """The place of the latest item, such as `log.csv line 17`."""
+        return self._lines.where() if self._lines else ""
+
+    @property
+    def fraction_read(self) -> float | None:
+        """None for a pipe."""
+        fraction = self._lines.progress() if self._lines else 0.0
+        return None if fraction is None else (self._files_read + fraction) / len(self.paths)
+
+
+def _read(job: Job) -> Iterator[Entry]:
+    # A capture may be arriving through a pipe, so more lines are awaited only if need be.
+    first = job.lines.sample(1)
+    if parse := captures.recognise(first, strict=True):
+        return captures.read(job, parse)
+    sample = job.lines.sample(SAMPLE_LINES)
+    if not any(map(str.strip, sample)):
+        return iter(())
+    if parse := captures.recognise(sample):
+        return captures.read(job, parse)
+    if {*sample} == {TOO_LONG}:
+        raise UserError(f"its lines are longer than the limit of {MAX_LINE:,} characters")
+    whole = len(sample) < SAMPLE_LINES and sum(map(len, sample)) < MAX_LINE
+    if _JSON_START.match("".join(line for line in sample[:4] if line[:2] not in ("//", "``"))):
+        return _read_json(job, sample, whole=whole)
+    layout = find_layout(sample, job.named_columns())
+    if job.settings.kind == "browsing" and not _is_table(layout, sample):
+        return captures.read(job, captures.log_line)
+    _check_encoding(job, sample)
+    if not layout.sample:
+        return iter(())
+    if job.settings.kind == "sensor" and (export := exports.recognise(job, layout)):
+        return named.read_export(export[0], sample, export[1])
+    return Table(job, layout).entries(whole=whole)
+
+
+def _read_json(job: Job, sample: list[str], *, whole: bool) -> Iterator[Entry]:
+    rows = [row for _, row in named.json_rows(sample) if isinstance(row, dict)]
+    if not rows:
+        _check_encoding(job, sample)
+        raise UserError("JSON must hold one object on each line, as `jq -c '.[]'` writes it")
+    is_table = job.named_columns() <= {name.lower() for name in rows[0]}
+    if job.settings.kind == "browsing" and not is_table:
+        return captures.read(job, captures.log_line)
+    return named.read_json_lines(job, sample, whole=whole)
+
+
+def _is_table(layout: Layout, sample: list[str]) -> bool:
+    """As opposed to a server's log, whose lines may also hold commas."""
+    header, is_zeek = layout.header, sample[0].startswith("#separator")
+    names = len(header) > 1 and all(map(_COLUMN_NAME.fullmatch, header))
+    return "\0" in sample[0] or (names and not is_zeek)
+
+
+def _check_encoding(job: Job, sample: list[str]) -> None:
+    for number, line in enumerate(sample, 1):
+        if UNDECODED.search(line) or (number == 1 and line.count("\0") > 1):
+            job.lines.line = number
+            raise UserError(encoding_problem(job.options))
