@@ -114,6 +114,8 @@ class Stream(Section, frozen=True):
 
     def __post_init__(self) -> None:
         for topic in self.topics:
+            if topic.startswith("$share/"):
+                raise ValueError("a shared subscription would scatter each source's readings")
             if not re.fullmatch(r"((\+|[^+#/\0]*)/)*(#|\+|[^+#/\0]*)", topic) or not topic:
                 raise ValueError(
                     f"topics holds {topic!r}, which is no filter: "
@@ -156,12 +158,15 @@ def load(
     for key, value in settings:
         _assign(tables, key, value)
     streams = tables.setdefault("streams", {})
-    if isinstance(streams, dict):
-        if not streams.keys() - {DEFAULT_STREAM}:
-            streams.setdefault(DEFAULT_STREAM, {}).setdefault("topics", ["#"])
+    for name, stream in streams.items() if isinstance(streams, dict) else [("", streams)]:
+        if not isinstance(stream, dict):
+            raise UserError(f"streams.{name}: must be a table, as in [streams.home]")
+    if not streams.keys() - {DEFAULT_STREAM}:
+        streams.setdefault(DEFAULT_STREAM, {}).setdefault("topics", ["#"])
+    for name, stream in streams.items():
         for key, value in every_stream:
-            for stream in streams.values():
-                _assign(stream, key, value)
+            _assign(stream, key, value)
+        convert(stream, Stream, f"streams.{name}")  # alone, so that an error can name it
     return convert(tables, Config)
 
 
@@ -172,7 +177,7 @@ def convert(table: Mapping[str, Any], kind: type[S], where: str = "") -> S:
         return msgspec.convert(table, kind)
     except msgspec.ValidationError as error:
         problem, _, path = str(error).partition(" - at `$")
-        key = f"{where}{path.rstrip('`')}".replace("[...]", ".*").lstrip(".")
+        key = f"{where}{path.rstrip('`')}".lstrip(".")
         raise UserError(f"{key}: {problem}" if key else problem) from None
 
 

@@ -44,10 +44,12 @@ class Peer:
     def __init__(self, port, topic="edgeclust/#", *, client_id="", prepare=None):
         self.messages = []
         self.ready = False
+        self.sent = self.acknowledged = 0
         client = self.client = Client(CallbackAPIVersion.VERSION2, client_id, not client_id)
         client.on_connect = lambda *_: client.subscribe(topic, 1)
         client.on_subscribe = lambda *_: setattr(self, "ready", True)
         client.on_message = lambda _c, _u, message: self.messages.append(message)
+        client.on_publish = lambda *_: setattr(self, "acknowledged", self.acknowledged + 1)
         client.reconnect_delay_set(0.1, 0.2)
         if prepare:
             prepare(client)
@@ -57,11 +59,14 @@ class Peer:
 
     def publish(self, topic, payload, *, retain=False):
         payload = payload if isinstance(payload, str | bytes) else json.dumps(payload)
+        self.sent += 1
         return self.client.publish(topic, payload, 1, retain)
 
     def publish_all(self, pairs):
-        for sent in [self.publish(topic, payload) for topic, payload in pairs]:
-            until(sent.is_published)
+        """Returns once the broker has them all, even if it restarts meanwhile."""
+        for topic, payload in pairs:
+            self.publish(topic, payload)
+        until(lambda: self.acknowledged >= self.sent)
 
     def payloads(self, start):
         return [m.payload for m in list(self.messages) if m.topic.startswith(start)]

@@ -159,7 +159,10 @@ def test_forgetting_a_client_erases_it_from_the_file(broker, daemon, peer):
     assert b"laptop-1" in stored()
     running.cli("forget", "laptop-1")
     assert b"laptop-1" not in stored()
-    assert {source["identity"] for source in running.status()["sources"]} == {"laptop-0", "laptop-2"}
+    assert {source["identity"] for source in running.status()["sources"]} == {
+        "laptop-0",
+        "laptop-2",
+    }
     published = b"".join(m.topic.encode() + m.payload for m in sender.messages)
     assert b"client-" in published
     assert b"laptop" not in published + running.log.encode()

@@ -1,0 +1,70 @@
+"""A seeded site that uses every algorithm, and a broker and daemon in miniature to carry it."""
+
+import json
+import random
+
+from paho.mqtt.client import MQTTMessage
+
+from edgeclust import algorithms, config
+from edgeclust.runtime.board import Board
+from edgeclust.runtime.consumer import Consumer
+from edgeclust.runtime.session import Session
+from tests.devices import START, fridge, interleave
+
+SETTINGS = config.convert(
+    {
+        "streams": {
+            name: {"topics": [f"{name}/#"], "algorithm": name, "time": "ts"}
+            for name in algorithms.CLUSTERERS
+        }
+        | {"dns": {"topics": ["dns"], "kind": "browsing", "entity": "who", "value": "site"}}
+    },
+    config.Config,
+)
+
+
+def site(minutes, fault=range(0)):
+    """A fridge for each algorithm, and six clients in two groups."""
+    rng = random.Random(0)
+    fridges = [
+        fridge(minutes, fault=fault, seed=seed, topic=f"{name}/fridge")
+        for seed, name in enumerate(algorithms.CLUSTERERS)
+    ]
+    visits = [
+        ("dns", {"ts": START + 60 * minute, "who": f"pc{n}", "site": f"{n % 2}-{rng.randrange(9)}"})
+        for minute in range(minutes)
+        for n in range(6)
+    ]
+    return interleave(*fridges, visits)
+
+
+class Stopped:
+    """A clock that is later than every payload's."""
+
+    is_dated = True
+
+    def now(self):
+        return START + 10.0**8
+
+
+class Node:
+    """The daemon less its socket. Dropping it without `session.snapshot()` is a crash."""
+
+    def __init__(self, path, settings=SETTINGS):
+        self.session = Session(path)
+        self.session.configure(settings)
+        self.consumer = Consumer(self.session, Board(self.session.engine), Stopped())
+        self.consumer.resume()
+
+    def deliver(self, pairs, first=0, *, again=False):
+        for number, (topic, payload) in enumerate(pairs, first):
+            packet = MQTTMessage(number % 65535 + 1, topic.encode())
+            packet.payload, packet.qos, packet.dup = json.dumps(payload).encode(), 1, again
+            self.consumer.receive(None, None, packet)
+
+    def waiting(self):
+        outbox = self.session.store.outbox
+        return [outbox.event(number) for number in outbox.waiting]
+
+    def crash(self):
+        self.session.store.file.close()
