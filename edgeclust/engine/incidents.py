@@ -7,10 +7,40 @@ from edgeclust.engine.model import Context, Finding, Model, Verdict
 from edgeclust.events import duration, rounded
 from edgeclust.state import State
 
-CALM_RECORDS = 10
-MUCH_WORSE = 4.0
-NEW_NORMAL_SECONDS = 3 * 86400
 SILENT = "silent"
+NEW_NORMAL_SECONDS = 2 * 86400
+
+MUCH_WORSE = 4.0
+SETTLING_RECORDS = 30
+"""After an alert, while the fault shows its size. A worse score is then no news."""
+
+CALM_SECONDS = 3600
+FEWEST_CALM_RECORDS = 10
+BRISK_CALM_RECORDS = 100
+BRISK_CALM_FACTOR = 3
+
+
+class Episode(Struct, array_like=True):
+    """A run of high scores, with any lulls too short to trust. Times are by the model's clock."""
+
+    opened: float
+    latest: float
+    calm: int = 0
+
+    def is_over(self, score: float, now: float) -> bool:
+        """Take the next score. A source that reports often need not be calm for the full hour."""
+        if score >= 1:
+            self.latest, self.calm = now, 0
+            return False
+        self.calm += 1
+        if now - self.latest >= CALM_SECONDS:
+            return self.calm >= FEWEST_CALM_RECORDS
+        brisk = self.calm >= BRISK_CALM_RECORDS
+        return brisk and now - self.latest >= BRISK_CALM_FACTOR * self.lasted
+
+    @property
+    def lasted(self) -> float:
+        return self.latest - self.opened
 
 
 class Incident(Struct):
@@ -20,9 +50,8 @@ class Incident(Struct):
     score: float
     time: float
     """When it opened, as events tell time."""
-    opened: float
-    """When it opened, by its model's clock."""
-    calm: int = 0
+    episode: Episode
+    settling: int = 0
 
 
 class Incidents:
@@ -44,13 +73,17 @@ class Incidents:
             if verdict.score >= 1:
                 self.begin(source, model.explain(source), verdict.score)
             return
-        incident.calm = 0 if verdict.score >= 1 else incident.calm + 1
-        lasted = self.context.now - incident.opened
-        if incident.calm >= CALM_RECORDS:
-            self.end(source, "recovered", f"back to normal after {duration(lasted)}")
-        elif lasted >= NEW_NORMAL_SECONDS:
+        episode = incident.episode
+        if episode.is_over(verdict.score, self.context.now):
+            lasted = f"after {duration(episode.lasted)}" if episode.lasted else "at once"
+            self.end(source, "recovered", f"went back to normal {lasted}")
+        elif episode.lasted >= NEW_NORMAL_SECONDS:
             model.accept(source)
-            self.end(source, "new_normal", f"taken as the new normal after {duration(lasted)}")
+            message = f"taken as the new normal after {duration(episode.lasted)}"
+            self.end(source, "new_normal", message)
+        elif incident.settling:
+            incident.settling -= 1
+            incident.score = max(incident.score, verdict.score)
         elif verdict.score >= MUCH_WORSE * incident.score:
             self._alert(source, incident, model.explain(source), verdict.score)
 
@@ -59,7 +92,8 @@ class Incidents:
             return
         self.end(source, "superseded", finding.message)
         self.count += 1
-        incident = Incident(self.count, "", "", score, self.context.time, self.context.now)
+        episode = Episode(self.context.now, self.context.now)
+        incident = Incident(self.count, "", "", score, self.context.time, episode)
         self.open[source] = incident
         self._alert(source, incident, finding, score)
 
@@ -75,6 +109,7 @@ class Incidents:
 
     def _alert(self, source: str, incident: Incident, finding: Finding, score: float) -> None:
         incident.reason, incident.message, incident.score = finding.reason, finding.message, score
+        incident.settling = SETTLING_RECORDS
         self.context.emit(
             "anomaly",
             source,

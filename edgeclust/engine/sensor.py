@@ -1,19 +1,15 @@
 """One sensor source's model: its features, its operating modes, and how strange it looks."""
 
-from math import isnan
-
-from edgeclust import algorithms, config
+from edgeclust import config
+from edgeclust.engine.detectors import findings
+from edgeclust.engine.detectors.gauges import WARM_UP
+from edgeclust.engine.detectors.watch import Watch
 from edgeclust.engine.features import Features
-from edgeclust.engine.model import (
-    ClusterStatus,
-    Context,
-    Finding,
-    ModelStatus,
-    SourceStatus,
-    Verdict,
-)
+from edgeclust.engine.model import Context, Finding, ModelStatus, SourceStatus, Verdict
+from edgeclust.engine.modes import Modes
 from edgeclust.records import Reading
 from edgeclust.state import Pages, State, capture, reinstate
+from edgeclust.structures.arrays import Point
 from edgeclust.structures.tracker import Tracker
 
 
@@ -21,35 +17,37 @@ class Sensor:
     SHARED = False
 
     def __init__(self, settings: config.Stream, pages: Pages, budget: int) -> None:
-        params = {"standardize": True} | settings.params
-        self.modes = algorithms.create(settings.algorithm_name, params, pages)
         self.features = Features()
-        self.source, self.dims, self.seen = "", 0, 0
+        self.modes = Modes(settings, pages)
+        self.watch = Watch(settings.sensitivity)
+        self.source = ""
+        self.point: Point = []
+        self.score = self.progress = 0.0
 
     def observe(self, record: Reading, context: Context) -> Verdict:
-        self.source = record.source
+        source = self.source = record.source
+        modes, watch = self.modes, self.watch
+        if context.resumed:
+            watch.interrupt(context.now)
         point = self.features.update(record, context)
-        if point is None or any(map(isnan, point)):
-            return Verdict(record.source)
-        self.dims = self.dims or len(point)
-        point = point[: self.dims]
-        self.seen += 1
-        progress = min(self.seen / 300, 1.0)
-        score = self.modes.score_one(point) / 4 if progress == 1 else 0.0
-        verdict = Verdict(record.source, self.modes.predict_one(point), score, score >= 1, progress)
-        self.modes.learn_one(point)
-        while self.tracker.changes:
-            change = self.tracker.changes.pop(0)
-            context.emit(
-                f"cluster_{change.kind}", record.source, change.kind, cluster=change.cluster.id
-            )  # type: ignore[arg-type]
-        return verdict
+        if point is not None:
+            warm = self.progress == 1
+            learning = not warm or source not in context.frozen
+            mode = modes.observe(point, warm, learning)
+            tracker = modes.clusterer.tracker
+            self.point, self.score = point, watch.observe(point, mode, tracker, context, learning)
+            if not warm:
+                self.progress = watch.count / WARM_UP
+            elif tracker.changes:
+                watch.forget(modes.announce(source, self.features.names, context))
+        return Verdict(source, modes.current, self.score, self.score >= 1, self.progress)
 
     def explain(self, source: str) -> Finding:
-        return Finding("novel", "unlike any known mode")
+        return findings.explain(self.watch, self.modes, self.features.names, self.point)
 
     def accept(self, source: str) -> None:
-        """Every reading is learned already."""
+        self.watch.accept()
+        self.score = 0.0
 
     def resolve(self, name: str) -> str | None:
         return name
@@ -58,23 +56,28 @@ class Sensor:
         return True
 
     def release(self) -> None:
-        self.modes.release()
+        self.modes.clusterer.release()
 
     def describe(self) -> ModelStatus:
-        progress, fields = min(self.seen / 300, 1.0), list(self.features.names)
-        status = SourceStatus(source=self.source, progress=progress, cluster=-1, fields=fields)
-        return ModelStatus([status], [ClusterStatus(c.id, 0.0) for c in self.modes.clusters()])
+        names = self.features.names
+        status = SourceStatus(
+            source=self.source,
+            progress=self.progress,
+            cluster=self.modes.current,
+            fields=list(names),
+        )
+        return ModelStatus([status], self.modes.describe(names), self.modes.clusterer.details())
 
     @property
     def tracker(self) -> Tracker:
-        return self.modes.tracker
+        return self.modes.clusterer.tracker
 
     @property
     def nbytes(self) -> int:
-        return self.modes.nbytes + self.features.nbytes
+        return self.features.nbytes + self.modes.nbytes + self.watch.nbytes
 
     def save(self) -> State:
-        return capture(self, ("modes", "features", "source", "dims", "seen"))
+        return capture(self, ("features", "modes", "watch", "source", "point", "score", "progress"))
 
     def restore(self, state: State) -> None:
         reinstate(self, state)

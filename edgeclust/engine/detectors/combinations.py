@@ -1,0 +1,215 @@
+# cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
+"""All fields together: is the reading near any that the source is known to give?"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cython
+import numpy as np
+from cython.cimports.libc.math import fabs
+
+from edgeclust.engine.detectors.gauges import GENERATIONS, LONGEST_SPELL, WARM_UP, Peak
+from edgeclust.engine.detectors.saving import flatten, refill
+from edgeclust.state import State, capture, reinstate
+
+Vector: Any = cython.typedef(cython.double[::1])
+Matrix: Any = cython.typedef(cython.double[:, ::1])
+Counts: Any = cython.typedef(cython.longlong[::1])
+
+CAPACITY = 96
+LEAST_LIMIT = 1.4
+"""In tolerances."""
+MARGIN = 0.5
+"""How far beyond the usual distance from a centre a reading may lie."""
+RADIUS = 0.35
+"""As a share of the limit."""
+EPISODES_TO_TRUST = 2
+
+INFINITY = cython.declare(cython.double, float("inf"))
+ARRAYS = ("centres", "born", "used", "doubt", "met")
+
+
+@cython.final
+@cython.cclass
+@dataclass(init=False, repr=False, eq=False)
+class Combinations:
+    """Micro-clusters in raw units. A distance is the worst field's gap, in its tolerances.
+
+    Centres never move and are trusted only a spell after their birth, so a growing fault cannot
+    drag them along. One born in an alarm is doubted until a second incident has visited it.
+    """
+
+    size: cython.Py_ssize_t
+    count: cython.longlong
+    centres: Matrix
+    born: Counts
+    used: Counts
+    doubt: Counts
+    """The incidents that must yet visit each centre."""
+    met: Counts
+    """Whether the present incident has."""
+    point: Vector
+    weights: Vector
+    """One over each field's tolerance; 0 for a field that is not watched."""
+    nearest: cython.Py_ssize_t
+    limit: float
+    furthest: float
+    """The present spell's greatest distance."""
+    usual: Peak
+    generations: list[int]
+    """The count at which each began."""
+
+    def __init__(self) -> None:
+        self.size = self.count = self.nearest = 0
+        self.centres = np.zeros((CAPACITY, 0))
+        self.born, self.used, self.doubt, self.met = np.zeros((4, CAPACITY), np.int64)
+        self.point, self.weights = np.zeros((2, 0))
+        self.limit, self.furthest, self.usual = LEAST_LIMIT, 0.0, Peak()
+        self.generations = [0] * GENERATIONS
+
+    def rescale(self, tolerances: list[float], sensitivity: float) -> None:
+        """End a spell, and take each field's present tolerance. There may be new fields."""
+        field: cython.Py_ssize_t
+        if added := len(tolerances) - self.point.shape[0]:
+            self.centres = np.hstack([self.centres, np.full((CAPACITY, added), np.nan)])
+            self.point, self.weights = np.zeros((2, len(tolerances)))
+        for field in range(self.point.shape[0]):
+            tolerance: float = tolerances[field]
+            self.weights[field] = 1 / tolerance if tolerance else 0.0
+        self.usual.note(self.furthest)
+        self.usual.close()
+        self.furthest = 0.0
+        self.limit = max(LEAST_LIMIT / sensitivity, (1 + MARGIN / sensitivity) * self.usual.value)
+
+    def observe(self, point: list[float], learning: cython.bint) -> float:
+        field: cython.Py_ssize_t
+        for field in range(self.point.shape[0]):
+            self.point[field] = point[field]
+        distance: float = self._find_trusted()
+        score: float = distance / self.limit if self.count >= WARM_UP else 0.0
+        if learning:
+            self.count += 1
+            self.furthest = max(self.furthest, min(distance, self.limit))
+            if self.nearest >= 0 and distance <= RADIUS * self.limit:
+                self._visit(self.nearest)
+            else:
+                self._remember(distance, score >= 1)
+        return score
+
+    @cython.cfunc
+    def _distance(self, row: cython.Py_ssize_t, enough: float) -> float:
+        """Stops once it has reached `enough`. A NaN on either side is no gap."""
+        field: cython.Py_ssize_t
+        distance: float = 0.0
+        for field in range(self.point.shape[0]):
+            gap: float = fabs(self.point[field] - self.centres[row, field])
+            gap *= float(self.weights[field])
+            if gap > distance:
+                distance = gap
+                if distance >= enough:
+                    break
+        return distance
+
+    @cython.cfunc
+    def _find_trusted(self) -> float:
+        """Set `nearest`. The search starts at the last, and stops at a centre that will do."""
+        step: cython.Py_ssize_t
+        row: cython.Py_ssize_t = max(self.nearest, 0)
+        mature: cython.longlong = self.count - min(self.count // 4, LONGEST_SPELL)
+        radius: float = RADIUS * self.limit
+        least: float = INFINITY
+        self.nearest = -1
+        for step in range(self.size):  # noqa: B007
+            if not self.doubt[row] and self.born[row] <= mature:
+                distance: float = self._distance(row, least)
+                if distance < least:
+                    least, self.nearest = distance, row
+                    if distance <= radius:
+                        break
+            row = row + 1 if row + 1 < self.size else 0
+        return least if self.nearest >= 0 else 0.0
+
+    @cython.cfunc
+    def _visit(self, row: cython.Py_ssize_t) -> None:
+        field: cython.Py_ssize_t
+        self.used[row] = self.count
+        for field in range(self.point.shape[0]):
+            if self.centres[row, field] != self.centres[row, field]:
+                self.centres[row, field] = self.point[field]
+
+    @cython.cfunc
+    def _remember(self, distance: float, alarming: cython.bint) -> None:
+        row: cython.Py_ssize_t
+        field: cython.Py_ssize_t
+        radius: float = RADIUS * max(self.limit, distance)
+        for row in range(self.size):
+            if (self.doubt[row] > 0) == alarming and self._distance(row, radius) < radius:
+                self._visit(row)
+                self.met[row] = alarming
+                return
+        row = self._vacancy(alarming)
+        for field in range(self.point.shape[0]):
+            self.centres[row, field] = self.point[field]
+        self.born[row] = self.used[row] = self.count
+        self.doubt[row], self.met[row] = EPISODES_TO_TRUST * alarming, alarming
+
+    @cython.cfunc
+    def _vacancy(self, alarming: cython.bint) -> cython.Py_ssize_t:
+        """A free row, or the longest unused. A fault can take only a quarter of a full table."""
+        if self.size < CAPACITY:
+            self.size += 1
+            return self.size - 1
+        row: cython.Py_ssize_t
+        doubted: cython.Py_ssize_t = 0
+        for row in range(self.size):
+            doubted += self.doubt[row] > 0
+        any_row: cython.bint = not alarming or 4 * doubted < self.size
+        stalest: cython.Py_ssize_t = -1
+        for row in range(self.size):
+            if (any_row or self.doubt[row]) and (
+                stalest < 0 or self.used[row] < self.used[stalest]
+            ):
+                stalest = row
+        return stalest
+
+    def release(self, accept: bool) -> None:
+        """An incident is over."""
+        row: cython.Py_ssize_t
+        for row in range(self.size):
+            if self.met[row]:
+                self.met[row], self.doubt[row] = False, 0 if accept else self.doubt[row] - 1
+                if accept:
+                    self.born[row] = 0
+
+    def age(self) -> None:
+        """Forget the centres that no remembered generation has used."""
+        self.usual.age()
+        self.generations = [*self.generations[1:], self.count]
+        rows = np.flatnonzero(np.asarray(self.used)[: self.size] >= self.generations[0])
+        for name in ARRAYS:
+            array = np.asarray(getattr(self, name))
+            array[: len(rows)] = array[rows]
+        self.size, self.nearest = len(rows), -1
+
+    def oddest(self, point: list[float]) -> tuple[int, float, float]:
+        """The field furthest from the nearest centre, and the span of that centre in the field."""
+        centre, weights = (
+            np.asarray(self.centres)[self.nearest].tolist(),
+            np.asarray(self.weights).tolist(),
+        )
+        gaps = [abs(v - c) * w for v, c, w in zip(point, centre, weights, strict=False)]
+        field = gaps.index(max(gap for gap in gaps if gap == gap))
+        reach = RADIUS * self.limit / weights[field]
+        return field, centre[field] - reach, centre[field] + reach
+
+    @property
+    def nbytes(self) -> int:
+        return int(2000 + 8 * CAPACITY * (self.point.shape[0] + 4))
+
+    def save(self) -> State:
+        scalars = "size", "count", "nearest", "limit", "furthest", "generations"
+        return capture(self, (*scalars, "weights", *ARRAYS)) | {"usual": flatten(self.usual)}
+
+    def restore(self, state: State) -> None:
+        reinstate(self, state | {"usual": refill(Peak(), state["usual"])})
+        self.point = np.zeros(self.weights.shape[0])

@@ -1,0 +1,146 @@
+"""A source's operating modes: its clusterer, and its clusters told in the device's own units."""
+
+from math import isnan
+
+from edgeclust import algorithms, config
+from edgeclust.engine.model import ClusterStatus, Context
+from edgeclust.engine.wording import field, span
+from edgeclust.events import EventType, Field
+from edgeclust.state import Pages, State, capture, reinstate
+from edgeclust.structures.arrays import Point
+from edgeclust.structures.tracker import NOISE, Change, Cluster
+
+MOST_MARKS = 2
+"""The fields that a sentence names."""
+
+NEWS: dict[str, tuple[EventType, str]] = {
+    "new": ("cluster_new", "found {mode}"),
+    "gone": ("cluster_gone", "{mode} no longer occurs"),
+    "split": ("cluster_split", "{mode} has split from {others}"),
+    "merge": ("cluster_merge", "{mode} has absorbed {others}"),
+    "drift": ("cluster_drift", "{mode} has moved there from where it was"),
+}
+
+
+class Modes:
+    """The clusterer sees the fields known by the end of warm-up; a missing one keeps its value."""
+
+    def __init__(self, settings: config.Stream, pages: Pages) -> None:
+        self.settings, self.pages = settings, pages
+        self._start()
+        self.columns: list[int] = []
+        self.point: Point = []
+        self.current = NOISE
+
+    def _start(self) -> None:
+        settings = self.settings
+        self.clusterer = algorithms.create(settings.algorithm_name, settings.params, self.pages)
+
+    def observe(self, point: Point, warm: bool, learning: bool) -> int:
+        """The point's mode, before it is learned."""
+        if len(point) != len(self.columns) or isnan(sum(point)):
+            point = self._complete(point, warm)
+        self.point = point
+        mode = self.current = self.clusterer.predict_one(point)
+        if learning:
+            self.clusterer.learn_one(point)
+        return mode
+
+    def _complete(self, point: Point, warm: bool) -> Point:
+        values = dict(zip(self.columns, self.point, strict=True))
+        known = {column: value for column, value in enumerate(point) if not isnan(value)}
+        if not warm and known.keys() - values.keys():
+            self.columns = sorted(values | known)
+            old = self.clusterer
+            old.release()
+            self._start()
+            self.clusterer.tracker.next_id = old.tracker.next_id
+        values |= known
+        return [values[column] for column in self.columns]
+
+    def announce(self, source: str, names: tuple[str, ...], context: Context) -> set[int]:
+        """Emit the changes that have lasted, and return the modes that they have reshaped."""
+        changes, reshaped = self.clusterer.tracker.changes, set()
+        for change in changes:
+            self._emit(change, source, names, context)
+            if change.kind == "gone":
+                reshaped.add(change.cluster.id)
+            elif change.kind == "merge":
+                reshaped |= {change.cluster.id, *change.others}
+            elif change.kind == "split":
+                reshaped |= set(change.others)
+        changes.clear()
+        return reshaped
+
+    def _emit(self, change: Change, source: str, names: tuple[str, ...], context: Context) -> None:
+        kind, news = NEWS[change.kind]
+        others = " and ".join(_title(self._cluster(other)) for other in change.others)
+        context.emit(
+            kind,
+            source,
+            news.format(mode=self._portray(change.cluster, names), others=others),
+            cluster=change.cluster.id,
+            others=change.others or None,
+            fields=self._fields(change.cluster, names),
+        )
+
+    def describe(self, names: tuple[str, ...]) -> list[ClusterStatus]:
+        clusters = self.clusterer.clusters()
+        total = sum(cluster.weight for cluster in clusters) or 1.0
+        return [
+            ClusterStatus(
+                each.id, round(each.weight / total, 4), each.name, self._fields(each, names)
+            )
+            for each in clusters
+        ]
+
+    def portray(self, mode: int, names: tuple[str, ...]) -> str:
+        """Such as "mode 2 (power 84 to 96)"."""
+        return self._portray(self._cluster(mode), names)
+
+    def marks(self, mode: int, names: tuple[str, ...]) -> list[Field]:
+        return self._marks(self._cluster(mode), names)
+
+    def _portray(self, cluster: Cluster, names: tuple[str, ...]) -> str:
+        marks = ", ".join(f"{mark.name} {span(mark)}" for mark in self._marks(cluster, names))
+        return f"{_title(cluster)} ({marks})" if marks else _title(cluster)
+
+    def _marks(self, cluster: Cluster, names: tuple[str, ...]) -> list[Field]:
+        """The fields that best tell the cluster from the others."""
+        others = [other for other in self.clusterer.clusters() if other.id != cluster.id]
+
+        def distinctness(at: int) -> float:
+            return sum(_separation(cluster, other, at) for other in others)
+
+        fields = self._fields(cluster, names)
+        return [
+            fields[at] for at in sorted(range(len(fields)), key=distinctness)[::-1][:MOST_MARKS]
+        ]
+
+    def _fields(self, cluster: Cluster, names: tuple[str, ...]) -> list[Field]:
+        rows = zip(self.columns, cluster.centre, cluster.low, cluster.high, strict=False)
+        return [field(names[column], centre, low, high) for column, centre, low, high in rows]
+
+    def _cluster(self, mode: int) -> Cluster:
+        track = self.clusterer.tracker.tracks.get(mode)
+        return track.cluster if track else Cluster(mode)
+
+    @property
+    def nbytes(self) -> int:
+        return self.clusterer.nbytes + 40 * len(self.columns)
+
+    def save(self) -> State:
+        return capture(self, ("clusterer", "columns", "point", "current"))
+
+    def restore(self, state: State) -> None:
+        reinstate(self, state)
+
+
+def _title(cluster: Cluster) -> str:
+    return cluster.name or f"mode {cluster.id}"
+
+
+def _separation(one: Cluster, other: Cluster, at: int) -> float:
+    """From 0, for the same centre, to 1, for no spread at all."""
+    gap = abs(one.centre[at] - other.centre[at])
+    return gap and gap / (gap + one.high[at] - one.low[at] + other.high[at] - other.low[at])

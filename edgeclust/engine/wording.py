@@ -1,0 +1,24 @@
+"""Numbers in a device's own units, as a person would write them."""
+
+from edgeclust.events import Field, rounded
+
+FEWEST_DIGITS, MOST_DIGITS = 4, 15
+
+
+def field(name: str, value: float, low: float, high: float) -> Field:
+    """Rounded, but never so far that differing numbers look alike."""
+    exact = float(value), float(low), float(high)
+    for digits in range(FEWEST_DIGITS, MOST_DIGITS + 1):
+        value, low, high = short = [rounded(each, digits) + 0.0 for each in exact]
+        if len(set(short)) == len(set(exact)):
+            break
+    return Field(name, value, (low, high))
+
+
+def number(value: float) -> str:
+    return f"{value:.{MOST_DIGITS}g}"
+
+
+def span(field: Field) -> str:
+    low, high = field.usual or (field.value, field.value)
+    return number(low) if low == high else f"{number(low)} to {number(high)}"
