@@ -28,7 +28,7 @@ TRUST = 1
 SPELL = cython.declare(cython.int, 128)  # a return within this many visits is partly a repeat
 CLOCK_MASK = cython.declare(cython.int, 0xFFFF)
 WARM_UP = cython.declare(cython.int, 512)
-MEMORY = cython.declare(cython.double, 4000)  # visits over which the usual levels are averaged
+MEMORY = cython.declare(cython.double, 2000)  # visits over which the usual levels are averaged
 TRUST_HALF_LIFE = cython.declare(cython.double, 8000)  # in trust gained
 WARY = cython.declare(cython.double, 0.02)  # the pace at which trust grows during an anomaly
 HASTE = cython.declare(cython.double, 16)  # and that at which counts fade, being out of date
@@ -39,12 +39,12 @@ OWN_FLOOR = cython.declare(cython.double, 1e-4)
 OTHERS_FLOOR = cython.declare(cython.double, 1e-3)
 MOST_EVIDENCE = cython.declare(cython.double, 5)  # from one visit
 DOUBT = cython.declare(cython.double, 3)  # neutral visits added, so that one site proves nothing
-ALARMING_EVIDENCE = cython.declare(cython.double, 1.7)
+ALARMING_EVIDENCE = cython.declare(cython.double, 1.6)
 EVIDENCE_MARGIN = cython.declare(cython.double, 0.7)
 
 FEW_STRANGERS = cython.declare(cython.double, 2.5)
 DEVIATIONS = cython.declare(cython.double, 4)
-MOST_LEEWAY = cython.declare(cython.double, 0.4)  # of the way from usual to nothing but strangers
+MOST_LEEWAY = cython.declare(cython.double, 0.3)  # of the way from usual to nothing but strangers
 TOP_SCORE = cython.declare(cython.double, 4)
 
 NUMBERS = (

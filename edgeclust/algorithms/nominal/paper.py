@@ -7,7 +7,8 @@ It sees only sudden rises of entropy: not groups that converge, nor slow drift.
 Where the paper is silent or its letter fails on its own data, we read it thus:
 
 - Distance is 1 - cosine, logarithms are to base 2, and Hoeffding's n is all of a window's visits.
-- The first cut uses the real entropy of a lone client; afterwards that counts as 0.
+- The largest fall is nearly always the first, so the cut goes on down while falls exceed the bound.
+  It uses the real entropy of a lone client; afterwards that counts as 0.
 - Merge case I compares sums of entropies, and so always holds. The collapsed node takes the
   target's last entropy, which lets it split again.
 - A lone root splits if its entropy exceeds its children's mean by the bound.
@@ -132,7 +133,10 @@ def _plant(window: Window) -> Node:
         branches.append(nodes[kept])
         total += nodes[kept].previous - one.previous - other.previous
         means.append(total / (len(nodes) - len(branches)))
-    for branch in branches[: np.diff(means).argmax() if branches else 0]:
+    cut = int(np.diff(means).argmax()) if branches else 0
+    while cut and window.rose(means[cut], means[cut - 1]):
+        cut -= 1
+    for branch in branches[:cut]:
         branch.children = []
     return nodes[0]
 
