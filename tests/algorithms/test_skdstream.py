@@ -197,6 +197,13 @@ def test_continues_exactly_from_any_snapshot_and_its_pages():
     assert pack(model.save()) == pack(trained(points, radius=0.025).save())
 
 
+def test_a_cell_too_faint_to_be_a_cluster_does_not_excuse_a_point():
+    model = trained([[0, 0]] * 100 + [[9, 9]] * 6 + [[0, 0]] * 1000, radius=1)
+    assert model.details()["resident_cells"] == 2
+    assert model.predict_one([9, 9]) == -1
+    assert model.score_one([9, 9]) > 1
+
+
 def test_release_frees_every_page():
     trained([]).release()
     model = trained(blobs(3000), radius=0.6)

@@ -26,6 +26,7 @@ def trees(draw):
         low = rng.integers(grid, size=(count, dims)) * 8 / grid
         made = Cells.of(low, low + rng.integers(3, size=low.shape), rng.random(count))
         made.keys[:] = [next(keys) for _ in range(count)]
+        made.labels[:] = rng.integers(-1, 3, count)
         expected.update(zip(made.keys, made.rows.tolist(), strict=True))
         return made
 
@@ -59,7 +60,7 @@ def test_parents_bound_their_children_tightly_and_total_their_weight(made):
 
 
 @given(trees())
-def test_finds_the_nearest_cell(made):
+def test_finds_the_nearest_cell_and_the_nearest_in_a_cluster(made):
     tree, _ = made
     leaves = tree.leaves()
     cells = tree.nodes[leaves]
@@ -67,10 +68,11 @@ def test_finds_the_nearest_cell(made):
     for point, taker in zip(points, tree.claim(points, 1.5), strict=True):
         distances = gaps(cells, point, point)
         least = distances.min(initial=np.inf)
-        key, radii = tree.locate((2 * point).tolist(), 2.0)
-        assert radii == approx(least)
-        assert distances[cells.keys == key].min(initial=np.inf) == approx(least)
         assert distances[leaves == taker].tolist() == approx([least] if least < 1.5 else [])
+        distances[cells.labels < 0] = np.inf
+        key, radii = tree.locate((2 * point).tolist(), 2.0)
+        assert radii == approx(distances.min(initial=np.inf))
+        assert radii == approx(distances[cells.keys == key].min(initial=np.inf))
 
 
 @given(trees(), st.sampled_from([0.0, 0.7001, 3.0001]))

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edgeclust.structures.arrays import Floats
+from edgeclust.structures.tracker import NOISE
 
 ABSORB = 0.25
 """A point this near a cell adds to its weight."""
@@ -18,7 +19,6 @@ LEAST_AREA = 1.5
 """However small its box, a cell catches the noise around it, and must outweigh that to live."""
 DEATH, PAGE_OUT = 0.5, 2.0
 """Multiples of the density at which a cell is born. The gaps keep cells from flickering."""
-UNLABELLED = -1
 
 
 def adjacency(dims: int) -> float:
@@ -38,7 +38,7 @@ class Cells:
     @classmethod
     def of(cls, low: Floats, high: Floats, weights: ArrayLike = 0.0) -> "Cells":
         cells = cls(np.concatenate([low, high, np.zeros((len(low), 3))], axis=1))
-        cells.labels[:], cells.weights[:] = UNLABELLED, weights
+        cells.labels[:], cells.weights[:] = NOISE, weights
         return cells
 
     @classmethod
@@ -69,7 +69,7 @@ class Cells:
 
     @property
     def labels(self) -> Floats:
-        """Equal for cells that were in one cluster at the last regrouping."""
+        """Equal for cells that were in one cluster at the last regrouping; -1 for none."""
         return self.rows[:, -2]
 
     @property

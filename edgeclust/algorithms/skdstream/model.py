@@ -9,7 +9,6 @@ from edgeclust.algorithms.skdstream.cells import (
     DEATH,
     FARTHEST,
     MEMBER,
-    UNLABELLED,
     Cells,
     adjacency,
 )
@@ -19,6 +18,7 @@ from edgeclust.algorithms.skdstream.tree import FIRST_LEAF, Tree, most_tree_byte
 from edgeclust.config import Count, Positive
 from edgeclust.structures import clusterer
 from edgeclust.structures.arrays import Ints, Point
+from edgeclust.structures.table import NO_CLUSTERS
 from edgeclust.structures.tracker import NOISE, Grouping
 
 AUDIT_HALF_LIVES = 2
@@ -73,6 +73,8 @@ class SKDStream(clusterer.Clusterer[SKDStreamParams]):
         self.recent.arrivals.fromlist(point)
 
     def _locate(self, point: Point) -> tuple[int, float]:
+        if not self.tracker.ids:
+            return NOISE, NO_CLUSTERS
         key, radii = self.tree.locate(point, self.radius)
         return (key if radii <= MEMBER else NOISE), min(radii, FARTHEST) / MEMBER
 
@@ -101,6 +103,7 @@ class SKDStream(clusterer.Clusterer[SKDStreamParams]):
         shortfalls = IDLE * (1 - fade) * nodes.weights - gains
         nodes.weights[:] = nodes.weights * fade + gains
         leaves = self.tree.leaves()
+        leaves = leaves[nodes.labels[leaves] != NOISE]
         by_cluster = np.bincount(nodes.labels[leaves].astype(int), shortfalls[leaves])
         return set(np.flatnonzero(by_cluster > 0).tolist())
 
@@ -178,10 +181,10 @@ class SKDStream(clusterer.Clusterer[SKDStreamParams]):
         spaces = self._rejoin(spaces, idle)
         leaves: Ints = np.array([*chain(*spaces)], np.int64)
         labels = np.arange(len(spaces)).repeat([*map(len, spaces)])
-        self.tree.nodes.labels[leaves] = labels
         cells = self.tree.nodes[leaves]
         faint = np.bincount(labels, cells.weights) < self.params.min_points
         labels[faint[labels]] = NOISE
+        self.tree.nodes.labels[leaves] = labels
         half_sides = (cells.high - cells.low) * (self.radius / 2)
         centres = cells.low * self.radius + half_sides
         return Grouping(
@@ -204,7 +207,7 @@ class SKDStream(clusterer.Clusterer[SKDStreamParams]):
         return [
             leaf
             for space in spaces
-            if len(space) > 1 and len({labels[leaf] for leaf in space} - {UNLABELLED}) > 1
+            if len(space) > 1 and len({labels[leaf] for leaf in space} - {NOISE}) > 1
             for leaf in space
             if keys[leaf] in self.pager.summaries
             and any(labels[other] != labels[leaf] for other in self.tree.near(leaf, self.adjacent))

@@ -61,6 +61,7 @@ class Tree:
     plane: Vector
     found: Node
     least_gap: float
+    least_label: float
 
     def __init__(self, cells: Cells) -> None:
         self._build(cells)
@@ -226,13 +227,13 @@ class Tree:
     # Queries
 
     def locate(self, point: list[float], radius: float) -> tuple[int, float]:
-        """The key of the cell nearest a point not yet in radii, and how many radii away it is."""
+        """The nearest labelled cell's key and distance. Only the point is not yet in radii."""
         field: Node
         for field in range(self.dims):
             value: float = point[field]
             self.boxes[self.probe, field] = value / radius
             self.boxes[self.probe, self.dims + field] = value / radius
-        self.found, self.least_gap = NONE, FAR
+        self.found, self.least_gap, self.least_label = NONE, FAR, 0.0
         self._seek(0)
         if self.found == NONE:
             return NONE, FAR
@@ -250,7 +251,7 @@ class Tree:
             for field in range(self.dims):
                 self.boxes[self.probe, field] = values[row, field]
                 self.boxes[self.probe, self.dims + field] = values[row, field]
-            self.found, self.least_gap = NONE, reach * reach
+            self.found, self.least_gap, self.least_label = NONE, reach * reach, -FAR
             self._seek(0)
             leaves[row] = self.found
         return np.asarray(leaves)
@@ -259,6 +260,7 @@ class Tree:
     @cython.exceptval(check=False)
     def _seek(self, node: Node) -> cython.bint:
         """Search the probe's own side first. True once a cell is found that contains it."""
+        label: Node = 2 * self.dims + 1
         first: Node = NONE
         if self.axis[node] != SUB_LEAF:
             first = self._side(node, self.probe)
@@ -268,7 +270,7 @@ class Tree:
         while child != NONE:
             gap: float = FAR if child == first else self._gap(child, self.probe, self.least_gap)
             if gap < self.least_gap:
-                if self.axis[child] == LEAF:
+                if self.axis[child] == LEAF and self.boxes[child, label] >= self.least_label:
                     self.found, self.least_gap = child, gap
                 if self.least_gap == 0 or (self.axis[child] != LEAF and self._seek(child)):
                     return True
