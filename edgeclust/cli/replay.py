@@ -1,19 +1,42 @@
 import sys
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING
 
 import click
 
+from edgeclust import config
 from edgeclust.cli.options import INPUT, OUTPUT, Options, shared_and_table
-from edgeclust.errors import UserError
+from edgeclust.cli.outputs import create, positive, say
+from edgeclust.errors import Failure, UserError, needs_extra
+
+if TYPE_CHECKING:
+    from edgeclust.evaluation.expectation import Expectation
+    from edgeclust.evaluation.quality import Quality
+    from edgeclust.runtime.replay import Replay
+
+SAVED = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.command("replay")
 @click.argument("files", nargs=-1, required=True, type=INPUT)
 @click.option("--scores", type=OUTPUT, help="Write a CSV line for each record.")
+@click.option("--report", type=OUTPUT, help="Draw the run as one HTML page.")
+@click.option("--horizon", type=click.IntRange(2), help="Records a source to measure at a time.")
+@click.option("--expect", type=SAVED, help="Fail unless the events match these saved ones.")
+@click.option("--publish", is_flag=True, help="Send the events to the broker too.")
+@click.option("--speed", type=positive, metavar="N", help="Publish at N times the recorded pace.")
 @shared_and_table
-def command(options: Options, files: tuple[Path, ...], scores: Path | None) -> None:
+def command(
+    options: Options,
+    files: tuple[Path, ...],
+    scores: Path | None,
+    report: Path | None,
+    horizon: int | None,
+    expect: Path | None,
+    publish: bool,
+    speed: float | None,
+) -> None:
     """Run the engine over recordings or tables, and print the events.
 
     edgeclust replay history.csv --key device
@@ -23,26 +46,70 @@ def command(options: Options, files: tuple[Path, ...], scores: Path | None) -> N
     from edgeclust.runtime.scores import Scores
     from edgeclust.runtime.summary import Summary
 
-    settings = options.load()
+    given, settings = options.given, options.load()
+    if speed and not publish:
+        raise UserError("--speed needs --publish")
+    if horizon and not given["label"]:
+        raise UserError("--horizon needs --label")
+    if report:
+        with needs_extra("report"):
+            from edgeclust.evaluation.report import History, draw
     stream, recording = options.table_stream(settings), options.recording(files, settings)
+    inputs = (*files, expect, given["path"], settings.state.path)
     with ExitStack() as stack:
-        if state := options.given["state"]:
+        if state := given["state"]:
             replay = stack.enter_context(offline.lasting(settings, stream, Path(state)))
         else:
             replay = offline.passing(settings, stream)
         replay.on_event.append(lambda event: sys.stdout.buffer.write(json_line(event)))
+        quality = _measure(replay, horizon) if given["label"] else None
+        expectation = _expect(replay, expect) if expect else None
+        if publish:
+            _publish(replay, settings.mqtt, speed, stack)
         if scores:
-            replay.observers.append(Scores(stack.enter_context(create(scores, files))))
+            replay.observers.append(Scores(stack.enter_context(create(scores, inputs))))
+        if report:
+            page, history = stack.enter_context(create(report, (*inputs, scores))), History()
+            replay.observers.append(history)
+            replay.on_event.append(history.event)
         summary = Summary(replay, recording)
         replay.run(recording, recording.where)
         sys.stdout.flush()
         summary.finish()
+        if quality:
+            say(*quality.lines())
+        if report:
+            from edgeclust.engine.status import describe
+
+            title = ", ".join(path.name for path in files)
+            page.write(draw(title, describe(replay.engine), history, quality))
+    if expectation:
+        say(*expectation.differences())
+        if not expectation.is_met:
+            raise Failure(expectation.verdict())
+        say(expectation.verdict())
 
 
-def create(path: Path, inputs: tuple[Path, ...]) -> TextIO:
-    if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
-        raise UserError(f"{path} is also an input; choose another name for the output")
-    try:
-        return path.open("w", encoding="utf-8", newline="")
-    except OSError as error:
-        raise UserError(f"cannot write {path}: {error.strerror}") from None
+def _measure(replay: "Replay", horizon: int | None) -> "Quality":
+    from edgeclust.evaluation.quality import HORIZON, Quality
+
+    replay.observers.append(quality := Quality(horizon or HORIZON))
+    return quality
+
+
+def _expect(replay: "Replay", path: Path) -> "Expectation":
+    from edgeclust.evaluation.expectation import Expectation
+
+    with path.open("rb") as lines:
+        expectation = Expectation(lines, str(path))
+    replay.on_event.append(expectation.event)
+    return expectation
+
+
+def _publish(replay: "Replay", mqtt: config.Mqtt, speed: float | None, stack: ExitStack) -> None:
+    from edgeclust.runtime.rehearsal import Rehearsal
+
+    rehearsal = stack.enter_context(Rehearsal(mqtt, speed or float("inf")))
+    # Each event is printed once it has been sent.
+    replay.on_event[:] = [rehearsal.event, *replay.on_event, lambda _: sys.stdout.flush()]
+    replay.on_pause.append(rehearsal.keep_alive)

@@ -1,0 +1,185 @@
+"""A replay's verdicts measured against its labels, in bounded memory."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from math import ceil, isnan
+from random import Random
+
+import numpy as np
+from msgspec import Struct
+
+from edgeclust.engine.model import Verdict
+from edgeclust.evaluation.agreement import Agreement, agreement, mean
+from edgeclust.evaluation.detection import Tally, anomalous_senses, detection, sense
+from edgeclust.evaluation.geometry import geometry, hopkins
+from edgeclust.records import Reading, Record
+from edgeclust.structures.tracker import NOISE
+
+HORIZON = 1000
+MOST_CELLS = 100_000
+MOST_SPANS = 512
+PRINTED_SPANS = 10
+SAMPLE = 1000
+HEADINGS = ("Rand", "ARI", "NMI", "purity", "c.purity", "entropy", "F", "Jaccard", "FM")
+SHAPE_NAMES = ("SSQ", "compactness", "separation", "silhouette", "Davies-Bouldin", "Dunn")
+
+Cell = tuple[str, int, str, bool]
+"""The model that judged a record, its cluster, its label, and whether it was anomalous."""
+
+
+class Span(Struct):
+    """The measures of one or more horizons in a row."""
+
+    first_row: int
+    last_row: int
+    time: float
+    records: int
+    agreement: Agreement
+    tally: Tally
+
+
+class Quality:
+    """Observes a replay. Every labelled record counts, even in warm-up; noise is one cluster."""
+
+    def __init__(self, horizon: int = HORIZON) -> None:
+        self.horizon = horizon
+        """In records per model."""
+        self.records = 0
+        self.cells: Counter[Cell] = Counter()
+        self.overflowed = False
+        self._spans: list[Span] = []
+        self._horizons = 0
+        self._horizons_per_span = 1
+        self._recent: Counter[Cell] = Counter()
+        self._models: set[str] = set()
+        self._closed = self._first_row = self._row = 0
+        self._time = 0.0
+        self._sample: list[tuple[Reading, int]] = []
+        self._random = Random(0).random
+
+    def record(
+        self, row: int, stream: str, record: Record, verdict: Verdict | None, label: str | None
+    ) -> None:
+        if not label or self.overflowed:
+            return
+        if not self._recent:
+            self._first_row = row
+        self._row, self._time = row, record.time
+        self.records += 1
+        cluster, flagged = (verdict.cluster, verdict.anomalous) if verdict else (NOISE, False)
+        model = ""  # browsing clients share one
+        if isinstance(record, Reading):
+            model = record.source
+            self._consider_for_sample(record, cluster, label)
+        self._models.add(model)
+        self._recent[model, cluster, label, flagged] += 1
+        full = self.records - self._closed >= self.horizon * len(self._models)
+        if full or len(self._recent) > MOST_CELLS:
+            self._close_horizon()
+
+    def overall(self) -> Span:
+        """Call once the replay is over, and only if it had labelled `records`."""
+        whole = self.spans(1)[0]
+        whole.agreement = _agreement(self.cells)
+        return whole
+
+    def spans(self, most: int) -> list[Span]:
+        if self._recent:
+            self._close_horizon()
+        return _regrouped(self._spans, ceil(len(self._spans) / most))
+
+    def rates(self, spans: Sequence[Span]) -> list[tuple[float, ...]]:
+        """The detection ratio and false alarm rate of each; neither if no label is an anomaly."""
+        anomalous = anomalous_senses(self.overall().tally)
+        found = (detection(span.tally, anomalous) for span in spans)
+        return [(f.detection_ratio, f.false_alarm_rate) if anomalous else () for f in found]
+
+    def table(self) -> list[list[str]]:
+        """Headings, a line for each stretch of the input, and the totals."""
+        stretches = self.spans(PRINTED_SPANS)
+        names = [f"{span.first_row:,}-{span.last_row:,}" for span in stretches]
+        spans = [*stretches, *self.spans(1), self.overall()]
+        rates = self.rates(spans)
+        table = [["rows", *HEADINGS, *("detected", "false alarms")[: len(rates[0])]]]
+        for name, span, more in zip([*names, "mean", "overall"], spans, rates, strict=True):
+            table.append([name, *(_figure(x, ".3f") for x in (*span.agreement, *more))])
+        return table
+
+    def remarks(self) -> Iterator[str]:
+        if self.overflowed:
+            yield (
+                f"Measuring stopped at row {self._row:,}, past {MOST_CELLS:,} combinations of "
+                "source, cluster and label. Does the label column hold classes?"
+            )
+        if not self._sample:
+            return
+        kinds = Counter((reading.source, reading.names) for reading, _ in self._sample)
+        commonest = max(kinds, key=kinds.__getitem__)
+        chosen = [(r.values, c) for r, c in self._sample if (r.source, r.names) == commonest]
+        points, clusters = map(np.array, zip(*chosen, strict=True))
+        shape = geometry(points[clusters != NOISE], clusters[clusters != NOISE])
+        named = zip((*SHAPE_NAMES, "Hopkins"), (*shape, hopkins(points)), strict=True)
+        figures = ", ".join(f"{name} {_figure(value, '.4g')}" for name, value in named)
+        yield f"On a sample of {len(points):,} readings of {commonest[0]}: {figures}"
+
+    def lines(self) -> Iterator[str]:
+        if not self.records:
+            yield "No record had a label, so nothing was measured."
+            return
+        yield f"Quality, judged before learning, in horizons of {self.horizon:,} records a source:"
+        table = self.table()
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        yield from ("  ".join(map(str.rjust, line, widths)) for line in table)
+        yield from self.remarks()
+
+    def _consider_for_sample(self, reading: Reading, cluster: int, label: str) -> None:
+        entry = reading, NOISE if sense(label) == "noise" else cluster
+        if len(self._sample) < SAMPLE:
+            self._sample.append(entry)
+        elif (place := int(self._random() * self.records)) < SAMPLE:
+            self._sample[place] = entry
+
+    def _close_horizon(self) -> None:
+        recent, tally = self._recent, Tally()
+        for (_, _, label, flagged), count in recent.items():
+            tally[sense(label), flagged] += count
+        span = Span(
+            self._first_row, self._row, self._time, recent.total(), _agreement(recent), tally
+        )
+        if self._horizons % self._horizons_per_span:
+            span = _joined([self._spans.pop(), span])
+        elif len(self._spans) == MOST_SPANS:
+            self._spans = _regrouped(self._spans, 2)
+            self._horizons_per_span *= 2
+        self._spans.append(span)
+        self._horizons += 1
+        self.cells.update(recent)
+        self.overflowed = len(self.cells) > MOST_CELLS
+        self._recent, self._models, self._closed = Counter(), set(), self.records
+
+
+def _agreement(cells: Counter[Cell]) -> Agreement:
+    """Each model numbers its own clusters, so each is measured by itself."""
+    tables: defaultdict[str, Counter[tuple[int, str]]] = defaultdict(Counter)
+    for (model, cluster, label, _), count in cells.items():
+        tables[model][cluster, label] += count
+    return mean((agreement(table), table.total()) for table in tables.values())
+
+
+def _regrouped(spans: list[Span], size: int) -> list[Span]:
+    return [_joined(spans[start : start + size]) for start in range(0, len(spans), size)]
+
+
+def _joined(spans: list[Span]) -> Span:
+    return Span(
+        spans[0].first_row,
+        spans[-1].last_row,
+        spans[-1].time,
+        sum(span.records for span in spans),
+        mean((span.agreement, span.records) for span in spans),
+        sum((span.tally for span in spans), Tally()),
+    )
+
+
+def _figure(value: float, form: str) -> str:
+    return "-" if isnan(value) else format(value, form)

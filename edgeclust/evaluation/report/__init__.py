@@ -1,0 +1,6 @@
+"""One self-contained HTML page that shows what was learned, and what went wrong when."""
+
+from edgeclust.evaluation.report.history import History
+from edgeclust.evaluation.report.page import draw
+
+__all__ = ["History", "draw"]

@@ -1,0 +1,134 @@
+"""What a report remembers of a run: a trace for each source, the incidents, and the changes."""
+
+from collections import deque
+from datetime import datetime
+from math import nan
+from typing import Self
+
+from msgspec import Struct
+
+from edgeclust.engine.model import Verdict
+from edgeclust.engine.status import Status
+from edgeclust.evaluation.detection import Sense, sense
+from edgeclust.evaluation.report.trace import Trace
+from edgeclust.events import Event, Field
+from edgeclust.records import Reading, Record
+
+MOST_TRACES = 1000
+MOST_INCIDENTS = 2000
+MOST_CHANGES = 4000
+MOST_PENDING = 500_000
+BUCKETS = 120_000
+"""In memory, among all series."""
+FEWEST_BUCKETS, MOST_BUCKETS = 4, 1024
+TRUTHS: dict[Sense, float] = {"no": 0, "normal": 0, "yes": 1, "noise": 1, "class": 1}
+
+Key = tuple[str, str]
+"""A stream and a source, as events name it."""
+
+
+class Incident(Struct):
+    stream: str
+    source: str
+    start: float
+    reason: str
+    message: str
+    score: float = 1.0
+    fields: list[Field] = []
+    end: float | None = None
+    ending: str = ""
+    number: int = 0
+    """As the page counts them."""
+
+
+class Change(Struct):
+    stream: str
+    source: str
+    time: float
+    type: str
+    cluster: int
+    others: list[int]
+    message: str
+
+
+class History:
+    """Observes a replay. Past its ceilings it drops new sources, mild incidents and old changes."""
+
+    def __init__(self) -> None:
+        self.traces: dict[Key, Trace] = {}
+        self.incidents: dict[tuple[str, int], Incident] = {}
+        self.changes: deque[Change] = deque(maxlen=MOST_CHANGES)
+        self.records = self.incidents_dropped = self._pending = 0
+
+    @classmethod
+    def recalled(cls, status: Status) -> Self:
+        """All that a state file can tell: it keeps recent events, but no readings."""
+        history = cls()
+        for event in status.events:
+            history.event(event)
+        return history
+
+    def record(
+        self, row: int, stream: str, record: Record, verdict: Verdict | None, label: str | None
+    ) -> None:
+        self.records += 1
+        if verdict is None:
+            return  # and a browsing client would have no name but its address
+        trace = self.traces.get(key := (stream, verdict.source))
+        if trace is None:
+            if len(self.traces) >= MOST_TRACES:
+                return
+            trace = self.traces[key] = Trace()
+        if isinstance(record, Reading):
+            trace.hold(record.names, record.values)
+        self._pending += trace.add(record.time, verdict, TRUTHS[sense(label)] if label else nan)
+        if self._pending >= MOST_PENDING:
+            self.settle()
+
+    def event(self, event: Event) -> None:
+        time = seconds(event.time)
+        if event.incident is None:
+            if event.cluster is not None:
+                what = event.type, event.cluster, event.others or [], event.message
+                self.changes.append(Change(event.stream, event.source, time, *what))
+        elif incident := self.incidents.get((event.stream, event.incident)):
+            if event.type == "anomaly_end":
+                incident.end, incident.ending = time, event.message
+            else:
+                incident.score = event.score or incident.score
+        elif event.type == "anomaly":
+            why = event.reason or "", event.message, event.score or 1.0, event.fields or []
+            self._open(event.incident, Incident(event.stream, event.source, time, *why))
+
+    def finish(self, status: Status) -> None:
+        """Add the incidents that have been open since before our events begin."""
+        for source in status.sources:
+            found = source.incident
+            if found and (source.stream, found.incident) not in self.incidents:
+                what = seconds(found.since), found.reason, found.message
+                self._open(found.incident, Incident(source.stream, source.source, *what))
+        self.settle()
+
+    def settle(self) -> None:
+        claims = sum(trace.weight * len(trace.series) for trace in self.traces.values())
+        for trace in self.traces.values():
+            trace.settle(buckets(BUCKETS * trace.weight / claims))
+        self._pending = 0
+
+    def _open(self, number: int, incident: Incident) -> None:
+        if len(self.incidents) >= MOST_INCIDENTS:
+            mildest = sorted(self.incidents, key=lambda key: self.incidents[key].score)
+            for key in mildest[: MOST_INCIDENTS // 8]:
+                del self.incidents[key]
+                self.incidents_dropped += 1
+        self.incidents[incident.stream, number] = incident
+        if trace := self.traces.get((incident.stream, incident.source)):
+            trace.note_onset()
+
+
+def buckets(share: float) -> int:
+    return min(max(int(share), FEWEST_BUCKETS), MOST_BUCKETS)
+
+
+def seconds(timestamp: str) -> float:
+    return datetime.fromisoformat(timestamp).timestamp()

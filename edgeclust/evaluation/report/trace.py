@@ -1,0 +1,129 @@
+"""One source's readings, thinned as they come so that peaks and incidents survive.
+
+A series is cut into buckets of so many records, and each bucket keeps its lowest and highest
+points. Widths are powers of two, so thinning again gives what thinning once would have. Anomalous
+records have buckets of their own, and those around the start of an incident are all kept.
+"""
+
+from array import array
+from collections import Counter
+from math import inf, nan
+
+import numpy as np
+
+from edgeclust.engine.model import Verdict
+from edgeclust.structures.arrays import Floats
+
+MOST_FIELDS = 48
+MOST_CLUSTERS = 256
+MOST_ONSETS = 16
+CONTEXT = 32
+"""Records kept whole on each side of an incident's start."""
+POINTS_PER_BUCKET = 6
+"""At most five survive thinning; the sixth is slack, so that it is seldom needed."""
+INCIDENT_WEIGHT = 8
+
+# The columns of a series. A full row has the same first four, then a value for every series.
+ORDINAL, TIME, CLUSTER, FLAGGED, VALUE = range(5)
+# The series that come before the fields.
+SCORE, TRUTH, FIRST_FIELD = range(3)
+
+
+class Trace:
+    def __init__(self) -> None:
+        self.count = 0
+        self.start, self.end = inf, -inf
+        self.fields: dict[str, int] = {}
+        """The number of each field's series."""
+        self.series = [np.zeros((0, VALUE + 1))] * FIRST_FIELD
+        self.sample = np.zeros((0, VALUE + FIRST_FIELD))
+        """Full rows, chosen evenly at random."""
+        self.clusters: Counter[int] = Counter()
+        self.onsets: list[int] = []
+        self.warm_at: float | None = None
+        self._names: tuple[str, ...] = ()
+        self._latest: list[float] = []
+        self._pending = array("d")
+
+    @property
+    def weight(self) -> int:
+        """Its claim on the points that there is room for."""
+        return INCIDENT_WEIGHT if self.onsets else 1
+
+    def hold(self, names: tuple[str, ...], values: list[float]) -> None:
+        """A field that a reading lacks keeps its last value."""
+        if names == self._names:
+            self._latest = values
+            return
+        latest = list(self._latest)
+        for name, value in zip(names, values, strict=True):
+            if name not in self.fields and len(self.fields) < MOST_FIELDS:
+                self._widen(name)
+                latest.append(value)
+            elif name in self.fields:
+                latest[self.fields[name] - FIRST_FIELD] = value
+        self._latest = latest
+
+    def add(self, time: float, verdict: Verdict, truth: float) -> int:
+        """Returns how many numbers more await `settle`."""
+        if self.warm_at is None and verdict.progress >= 1:
+            self.warm_at = time
+        row = [self.count, time, verdict.cluster, verdict.anomalous, verdict.score, truth]
+        self._pending.fromlist(row := row + self._latest)
+        self.count += 1
+        return len(row)
+
+    def note_onset(self) -> None:
+        if len(self.onsets) < MOST_ONSETS:
+            self.onsets.append(self.count - 1)
+
+    def settle(self, buckets: int) -> None:
+        self._absorb()
+        for number, points in enumerate(self.series):
+            if len(points) > POINTS_PER_BUCKET * buckets:
+                self.series[number] = self.thinned(
+                    number, buckets, recent=min(CONTEXT, buckets // 2)
+                )
+        self.sample = self.sampled(buckets)
+
+    def thinned(self, number: int, buckets: int, recent: int = 0) -> Floats:
+        """`recent` records are spared, in case they turn out to lead up to an incident."""
+        points = self.series[number]
+        if len(points) <= 2 * buckets:
+            return points
+        ordinals = points[:, ORDINAL].astype(int)
+        doublings = ((self.count - 1) // buckets).bit_length()
+        keys = 2 * (ordinals >> doublings) + points[:, FLAGGED]
+        order = np.lexsort((points[:, VALUE], keys))
+        edges = np.flatnonzero(np.diff(keys[order]))
+        kept = ordinals >= self.count - recent
+        kept[order[np.r_[0, edges, edges + 1, -1]]] = True
+        for onset in self.onsets[: buckets // (2 * CONTEXT)]:
+            kept |= abs(ordinals - onset) < CONTEXT
+        return points[kept]
+
+    def sampled(self, most: int) -> Floats:
+        # The golden ratio scatters ordinals evenly, and does not beat with a device's own cycle.
+        lots = self.sample[:, ORDINAL] * 0.6180339887498949 % 1
+        return self.sample[np.argsort(lots)[:most]]
+
+    def _widen(self, name: str) -> None:
+        self._absorb()
+        self.fields[name] = len(self.series)
+        self._names = tuple(self.fields)
+        self.series.append(np.zeros((0, VALUE + 1)))
+        self.sample = np.pad(self.sample, ((0, 0), (0, 1)), constant_values=nan)
+
+    def _absorb(self) -> None:
+        if not self._pending:
+            return
+        rows = np.array(self._pending).reshape(-1, VALUE + len(self.series))
+        self._pending = array("d")
+        self.start = min(self.start, float(rows[:, TIME].min()))
+        self.end = max(self.end, float(rows[:, TIME].max()))
+        for number, points in enumerate(self.series):
+            new = rows[:, [*range(VALUE), VALUE + number]]
+            self.series[number] = np.concatenate((points, new[~np.isnan(new[:, VALUE])]))
+        self.sample = np.concatenate((self.sample, rows))
+        self.clusters.update(rows[:, CLUSTER].astype(int).tolist())
+        self.clusters = Counter(dict(self.clusters.most_common(MOST_CLUSTERS)))
