@@ -84,7 +84,7 @@ class Goal(Struct):
         elif not part.quality.records:
             lack = "no labels"
         elif self.name == "classes":
-            lack = "" if len({cell[2] for cell in part.quality.cells}) > 1 else "only one class"
+            lack = "" if len(part.quality.labels()) > 1 else "only one class"
         else:
             tally = part.quality.overall().tally
             found = detection(tally, anomalous_senses(tally))

@@ -45,7 +45,7 @@ class Quality:
         self.horizon = horizon
         """In records per model."""
         self.records = 0
-        self.cells: Counter[Cell] = Counter()
+        self._cells: Counter[Cell] = Counter()
         self.overflowed = False
         self._spans: list[Span] = []
         self._horizons = 0
@@ -80,8 +80,11 @@ class Quality:
     def overall(self) -> Span:
         """Call once the replay is over, and only if it had labelled `records`."""
         whole = self.spans(1)[0]
-        whole.agreement = _agreement(self.cells)
+        whole.agreement = _agreement(self._cells)
         return whole
+
+    def labels(self) -> set[str]:
+        return {label for _, _, label, _ in (*self._cells, *self._recent)}
 
     def spans(self, most: int) -> list[Span]:
         if self._recent:
@@ -153,8 +156,8 @@ class Quality:
             self._horizons_per_span *= 2
         self._spans.append(span)
         self._horizons += 1
-        self.cells.update(recent)
-        self.overflowed = len(self.cells) > MOST_CELLS
+        self._cells.update(recent)
+        self.overflowed = len(self._cells) > MOST_CELLS
         self._recent, self._models, self._closed = Counter(), set(), self.records
 
 

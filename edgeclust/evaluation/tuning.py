@@ -1,13 +1,14 @@
 """Search settings on the first part of a recording, and judge the best on the rest."""
 
 import json
+import time
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 import msgspec
 import optuna
-from optuna.storages import JournalStorage, RDBStorage
+from optuna.storages import BaseStorage, JournalStorage, RDBStorage
 from optuna.storages.journal import JournalFileBackend
 from optuna.trial import TrialState
 
@@ -19,6 +20,7 @@ from edgeclust.evaluation.space import Space
 SEARCHED_SHARE = 0.7
 WORTHWHILE = 0.01
 """The least gain on the held-out part for which to leave the present settings."""
+RETRY_SECONDS = 0.5
 
 Run = Callable[[config.Stream, list[Part]], None]
 """Replays the recording afresh with these settings, as far as the last part's end."""
@@ -83,22 +85,26 @@ class Tuning:
 def open_study(storage: str | None, name: str, seed: int) -> optuna.Study:
     """`storage` is a database URL, or the path of a journal file."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
+    return optuna.create_study(
+        storage=_open_storage(storage) if storage else None,
+        study_name=name,
+        # Workers with one seed would all try the same settings.
+        sampler=optuna.samplers.TPESampler(seed=None if storage else seed),
+        direction="maximize",
+        load_if_exists=True,
+    )
+
+
+def _open_storage(place: str, attempts: int = 4) -> BaseStorage:
     try:
-        shared: RDBStorage | JournalStorage | None = None
-        if storage:
-            is_url = "://" in storage
-            shared = RDBStorage(storage) if is_url else JournalStorage(JournalFileBackend(storage))
-        return optuna.create_study(
-            storage=shared,
-            study_name=name,
-            # Workers with one seed would all try the same settings.
-            sampler=optuna.samplers.TPESampler(seed=None if storage else seed),
-            direction="maximize",
-            load_if_exists=True,
-        )
+        return RDBStorage(place) if "://" in place else JournalStorage(JournalFileBackend(place))
     except Exception as error:  # every database driver has errors of its own
-        reason = str(error).partition("\n")[0] or type(error).__name__
-        raise UserError(f"cannot use --storage: {reason}") from None
+        if attempts == 1:
+            reason = str(error).partition("\n")[0] or type(error).__name__
+            raise UserError(f"cannot use --storage: {reason}") from None
+    # Workers that start together race to create a new database's tables.
+    time.sleep(RETRY_SECONDS)
+    return _open_storage(place, attempts - 1)
 
 
 def as_toml(name: str, settings: config.Stream) -> str:

@@ -137,7 +137,7 @@ def test_many_horizons_are_merged_and_none_is_lost():
 def test_labels_that_are_no_classes_stop_the_measuring(monkeypatch):
     monkeypatch.setattr(module, "MOST_CELLS", 50)
     quality = observed([("a", 0, str(n)) for n in range(1000)])
-    assert len(quality.cells) <= 102
+    assert len(quality.labels()) == 51
     assert "Measuring stopped at row 51" in "".join(quality.lines())
 
 

@@ -29,7 +29,9 @@ def compared(saved, run):
 @pytest.fixture(scope="module")
 def table(tmp_path_factory):
     path = tmp_path_factory.mktemp("replay") / "fridge.csv"
-    rows = (f"{p['ts']},{p['power']},{p['volts']}\n" for _, p in fridge(4000, fault=range(3500, 3560)))
+    rows = (
+        f"{p['ts']},{p['power']},{p['volts']}\n" for _, p in fridge(4000, fault=range(3500, 3560))
+    )
     path.write_text("timestamp,power,volts\n" + "".join(rows))
     return path
 
@@ -80,7 +82,9 @@ def test_an_output_never_replaces_an_input(table, tmp_path):
 
 @pytest.mark.parametrize("options", ["--speed 2", "--publish --speed nan", "--horizon 5"])
 def test_options_that_cannot_work_are_refused(table, any_broker, options):
-    assert "--" in cli("replay", table, "--broker", any_broker.url, *options.split(), expect=2).stderr
+    assert (
+        "--" in cli("replay", table, "--broker", any_broker.url, *options.split(), expect=2).stderr
+    )
 
 
 def test_events_are_published_only_when_asked(table, any_broker, peer):

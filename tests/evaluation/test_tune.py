@@ -132,7 +132,8 @@ def test_labels_that_give_nothing_to_aim_for_are_refused(blobs):
     assert "no mix of normal and anomalous labels" in said
 
 
-def test_storage_that_cannot_be_used_is_the_users_mistake(tmp_path):
+def test_storage_that_cannot_be_used_is_the_users_mistake(tmp_path, monkeypatch):
+    monkeypatch.setattr(tuning, "RETRY_SECONDS", 0)
     for storage in "nonsense://", f"{tmp_path}/missing/study.log":
         with pytest.raises(UserError, match="cannot use --storage"):
             tuning.open_study(storage, "test", 0)
