@@ -16,8 +16,8 @@ REACH = 8
 """A number is tried from its default divided by this to its default multiplied by it."""
 WITHOUT_DEFAULT = {"radius": (0.05, 4.0), "k": (2, 16)}
 """A model finds these itself unless they are given. A radius is in spreads of the data."""
-NOT_SEARCHED = {"capacity", "paging", "regroup_every", "seed", "standardize"}
-"""They set a model's cost or its units, which are for the user to choose."""
+NOT_SEARCHED = {"capacity", "idle_days", "paging", "regroup_every", "seed", "standardize"}
+"""A model's cost, its units and how long it keeps data are for the user to choose."""
 SENSITIVITY = FloatDistribution(0.25, 4.0, log=True)
 DIGITS = 3
 

@@ -12,7 +12,7 @@ from edgeclust.engine.status import Status
 from edgeclust.evaluation.detection import Sense, sense
 from edgeclust.evaluation.report.trace import Trace
 from edgeclust.events import Event, Field
-from edgeclust.records import Reading, Record
+from edgeclust.records import Record
 
 MOST_TRACES = 1000
 MOST_INCIDENTS = 2000
@@ -79,9 +79,7 @@ class History:
             if len(self.traces) >= MOST_TRACES:
                 return
             trace = self.traces[key] = Trace()
-        if isinstance(record, Reading):
-            trace.hold(record.names, record.values)
-        self._pending += trace.add(record.time, verdict, TRUTHS[sense(label)] if label else nan)
+        self._pending += trace.add(record, verdict, TRUTHS[sense(label)] if label else nan)
         if self._pending >= MOST_PENDING:
             self.settle()
 
@@ -108,6 +106,7 @@ class History:
                 what = seconds(found.since), found.reason, found.message
                 self._open(found.incident, Incident(source.stream, source.source, *what))
         self.settle()
+        self.traces = {key: trace for key, trace in self.traces.items() if trace.count}
 
     def settle(self) -> None:
         claims = sum(trace.weight * len(trace.series) for trace in self.traces.values())

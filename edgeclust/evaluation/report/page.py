@@ -110,7 +110,7 @@ def _sources(
             stream=key[0],
             name=key[1],
             noun="group" if key[0] in browsing else "mode",
-            records=trace.count if trace else report.records if report else 0,
+            records=trace.records if trace else report.records if report else 0,
             warm_up=report.warm_up if report else 1.0,
             incidents=incidents_of[key],
         )

@@ -11,8 +11,10 @@ from math import inf, nan
 
 import numpy as np
 
-from edgeclust.engine.model import Verdict
-from edgeclust.structures.arrays import Floats
+from edgeclust.engine.features import Features
+from edgeclust.engine.model import Context, Verdict
+from edgeclust.records import Reading, Record
+from edgeclust.structures.arrays import Floats, Point
 
 MOST_FIELDS = 48
 MOST_CLUSTERS = 256
@@ -31,7 +33,8 @@ SCORE, TRUTH, FIRST_FIELD = range(3)
 
 class Trace:
     def __init__(self) -> None:
-        self.count = 0
+        self.records = self.count = 0
+        """`count` is of points, and it may take several records to make one."""
         self.start, self.end = inf, -inf
         self.fields: dict[str, int] = {}
         """The number of each field's series."""
@@ -41,8 +44,7 @@ class Trace:
         self.clusters: Counter[int] = Counter()
         self.onsets: list[int] = []
         self.warm_at: float | None = None
-        self._names: tuple[str, ...] = ()
-        self._latest: list[float] = []
+        self._features, self._context = Features(), Context("", [])
         self._pending = array("d")
 
     @property
@@ -50,26 +52,16 @@ class Trace:
         """Its claim on the points that there is room for."""
         return INCIDENT_WEIGHT if self.onsets else 1
 
-    def hold(self, names: tuple[str, ...], values: list[float]) -> None:
-        """A field that a reading lacks keeps its last value."""
-        if names == self._names:
-            self._latest = values
-            return
-        latest = list(self._latest)
-        for name, value in zip(names, values, strict=True):
-            if name not in self.fields and len(self.fields) < MOST_FIELDS:
-                self._widen(name)
-                latest.append(value)
-            elif name in self.fields:
-                latest[self.fields[name] - FIRST_FIELD] = value
-        self._latest = latest
-
-    def add(self, time: float, verdict: Verdict, truth: float) -> int:
+    def add(self, record: Record, verdict: Verdict, truth: float) -> int:
         """Returns how many numbers more await `settle`."""
+        point = self._point(record) if isinstance(record, Reading) else []
         if self.warm_at is None and verdict.progress >= 1:
-            self.warm_at = time
-        row = [self.count, time, verdict.cluster, verdict.anomalous, verdict.score, truth]
-        self._pending.fromlist(row := row + self._latest)
+            self.warm_at = record.time
+        self.records += 1
+        if point is None:
+            return 0
+        row = [self.count, record.time, verdict.cluster, verdict.anomalous, verdict.score, truth]
+        self._pending.fromlist(row := row + point)
         self.count += 1
         return len(row)
 
@@ -107,10 +99,17 @@ class Trace:
         lots = self.sample[:, ORDINAL] * 0.6180339887498949 % 1
         return self.sample[np.argsort(lots)[:most]]
 
+    def _point(self, reading: Reading) -> Point | None:
+        """The reading as a model sees it: joined with its siblings, and counters made rates."""
+        self._context.now = max(self._context.now, reading.time)
+        point = self._features.update(reading, self._context)
+        for name in self._features.names[len(self.fields) : MOST_FIELDS]:
+            self._widen(name)
+        return point and point[:MOST_FIELDS]
+
     def _widen(self, name: str) -> None:
         self._absorb()
         self.fields[name] = len(self.series)
-        self._names = tuple(self.fields)
         self.series.append(np.zeros((0, VALUE + 1)))
         self.sample = np.pad(self.sample, ((0, 0), (0, 1)), constant_values=nan)
 

@@ -91,11 +91,7 @@ def add_readings(source: Source, trace: Trace, used: list[str], buckets: int, tr
     cited = {field.name for each in source.incidents for field in each.fields}
     candidates = [name for name in trace.fields if name in used or name in cited] or [*trace.fields]
     chosen = sorted(candidates, key=lambda name: (-blamed[name], name not in cited))[:MOST_PANELS]
-    source.records, source.span, source.warm_at = (
-        trace.count,
-        (trace.start, trace.end),
-        trace.warm_at,
-    )
+    source.span, source.warm_at = (trace.start, trace.end), trace.warm_at
     source.panels = [_series(name, trace.thinned(trace.fields[name], buckets)) for name in chosen]
     source.fields_left_out = len(trace.fields) - len(chosen)
     source.score = _series("score", trace.thinned(SCORE, buckets))

@@ -1,0 +1,191 @@
+import json
+import re
+import shutil
+
+import numpy as np
+import pytest
+from playwright.sync_api import sync_playwright
+
+from edgeclust.engine.model import Verdict
+from edgeclust.engine.status import Status, StreamReport
+from edgeclust.evaluation.report import History, draw
+from edgeclust.evaluation.report import history as ceilings
+from edgeclust.evaluation.report import page as layout
+from edgeclust.evaluation.report.trace import CONTEXT, POINTS_PER_BUCKET, TIME, VALUE, Trace
+from edgeclust.events import Event, timestamp
+from edgeclust.records import Reading, Visit
+from tests.devices import START, fridge
+from tests.rig import ENVIRONMENT, cli, json_lines
+
+SOURCE = "</script><img src=x><b>&amp;"
+FIELD = "<i>power</i> %{x}"
+BROWSING = ("--entity", "client", "--value", "site")
+
+
+def data_of(html):
+    return json.loads(re.search(r'id="data">(.*?)</script>', html)[1])
+
+
+def status(kind="sensor"):
+    stream = StreamReport(name="s", kind=kind, algorithm="", records=0, memory=0)
+    return Status(streams=[stream], sources=[], set_aside=[], memory={}, pages={}, counters={})
+
+
+def alert(number, source="a", message="odd", score=2.0):
+    where = {"stream": "s", "source": source, "time": timestamp(START + number)}
+    return Event(id="", type="anomaly", incident=number, score=score, message=message, **where)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (path := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs Chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a report, which must draw every chart, log no error and ask for nothing."""
+    page, faults = browser.new_page(timezone_id="Asia/Tokyo"), []
+    page.on("console", lambda line: line.type == "error" and faults.append(line.text))
+    page.on("pageerror", faults.append)
+
+    def open_report(path):
+        page.on("request", lambda sent: sent.url != path.as_uri() and faults.append(sent.url))
+        page.goto(path.as_uri())
+        page.wait_for_selector("body[data-drawn]")
+        assert page.locator("[data-chart]").count() == page.locator(".js-plotly-plot").count()
+        return page
+
+    yield open_report
+    page.close()
+    assert not faults
+
+
+@pytest.fixture(scope="module")
+def kitchen(tmp_path_factory):
+    """A folder with the report, events and state of a replay in which a fridge fails."""
+    folder, fault = tmp_path_factory.mktemp("kitchen"), range(3500, 3560)
+    rows = [f"timestamp,device,{FIELD},volts,broken"]
+    for minute, (_, sent) in enumerate(fridge(4000, fault=fault)):
+        rows.append(f"{sent['ts']},{SOURCE},{sent['power']},{sent['volts']},{minute in fault:d}")
+        rows.append(f"{sent['ts']},lamp,{minute // 30 % 2 * 40},,0")
+    (folder / "in.csv").write_text("\n".join(rows))
+    options = "--key device --label broken --report run.html --state state.db"
+    (folder / "events.jsonl").write_text(
+        cli("replay", "in.csv", *options.split(), cwd=folder).stdout
+    )
+    return folder
+
+
+@pytest.fixture(scope="module")
+def visits(tmp_path_factory):
+    """Two groups of clients, one of which loses a member to the other."""
+    rng, path = np.random.default_rng(0), tmp_path_factory.mktemp("visits") / "visits.csv"
+    rows = ["timestamp,client,site"]
+    for step in range(12_000):
+        client = step % 6
+        taste = "news" if client < 3 and (client or step < 4000) else "games"
+        rows.append(f"{START + step},192.0.2.{client},{taste}{rng.integers(20)}.example")
+    path.write_text("\n".join(rows))
+    return path
+
+
+def test_thinning_keeps_peaks_anomalies_and_the_start_of_an_incident():
+    values = np.random.default_rng(0).normal(size=50_000)
+    values[[123, 31_000]] = 50, -50
+    trace = Trace()
+    for index, value in enumerate(values.tolist()):
+        trace.add(Reading("a", index, ("x",), [value]), Verdict("a", anomalous=index == 777), 0)
+        if index == 20_003:
+            trace.note_onset()
+        if index % 1000 == 999:
+            trace.settle(100)
+            assert max(map(len, trace.series)) <= POINTS_PER_BUCKET * 100
+    points = trace.thinned(trace.fields["x"], 100)
+    times = points[:, TIME].astype(int)
+    assert {123, 31_000, 777, *range(20_004 - CONTEXT, 20_003 + CONTEXT)} <= set(times)
+    assert (points[:, VALUE] == values[times]).all()
+    assert set(values[: 97 * 512].reshape(-1, 512).max(axis=1)) <= set(points[:, VALUE])
+
+
+def test_a_field_may_arrive_late():
+    history = History()
+    for time in range(100):
+        names = ("x", "y")[: 1 + (time >= 60)]
+        reading = Reading("a", time, names, [time % 3.0] * len(names))
+        history.record(time, "s", reading, Verdict("a"), None)
+    (source,) = data_of(draw("", status(), history))["sources"]
+    assert [(p["name"], len(p["times"])) for p in source["panels"]] == [("x", 100), ("y", 40)]
+
+
+def test_past_the_ceilings_the_worst_incidents_stay_and_the_page_fits():
+    history = History()
+    for number in range(3 * ceilings.MOST_INCIDENTS):
+        source = f"{number % 1200:<<200}"
+        history.record(number, "s", Reading(source, START, ("x",), [1.0]), Verdict(source), None)
+        history.event(alert(number, source, "<" * 500, score=99 if number == 5 else 2))
+    assert len(history.traces) == ceilings.MOST_TRACES
+    assert len(history.incidents) <= ceilings.MOST_INCIDENTS
+    html = draw("", status(), history)
+    assert len(html.encode()) <= layout.MOST_BYTES < 10**7
+    assert "6,000 incidents" in html
+    assert data_of(html)["sources"][0]["incidents"][0]["score"] == 99
+
+
+def test_a_visit_with_no_verdict_leaves_no_address():
+    history = History()
+    history.record(1, "s", Visit("192.0.2.7", START, "news.example"), None, None)
+    assert "192.0.2.7" not in draw("", status("browsing"), history)
+
+
+def test_the_page_tells_what_went_wrong_and_shows_names_as_text(kitchen, visit):
+    events = json_lines((kitchen / "events.jsonl").read_text())
+    fault = next(e for e in events if e["type"] == "anomaly" and e["source"] == SOURCE)
+    page = visit(kitchen / "run.html")
+    row = page.locator("section [data-incident]", has_text=SOURCE).first
+    assert fault["message"] in row.inner_text() and fault["time"][11:19] in row.inner_text()
+    assert page.locator(".source h2").first.inner_text() == SOURCE
+    assert page.locator("img").count() == 0
+    assert {SOURCE, FIELD, "false alarms"} <= set(page.locator("svg text").all_text_contents())
+
+    row.click()
+    shown = "document.querySelector('[data-chart=timeline]').layout.xaxis.range"
+    page.wait_for_function(f"() => {shown}[0] > '2026-01-07'")
+    start, end = (time.replace(" ", "T") for time in page.evaluate(shown))
+    assert start < fault["time"] < end < "2026-01-07T15"
+
+
+def test_status_draws_what_a_state_file_knows(kitchen, visit):
+    cli("status", "--state", "state.db", "--report", "status.html", cwd=kitchen)
+    page = visit(kitchen / "status.html")
+    assert "recent incident" in page.locator("h1").inner_text()
+    assert page.locator(".source h2").all_inner_texts() == [SOURCE, "lamp"]
+    cli("status", "--state", "state.db", "--report", "state.db", cwd=kitchen, expect=2)
+
+
+def test_browsing_shows_groups_and_moves_but_no_address_or_site(visits, tmp_path, visit):
+    state, run, later = ("--state", tmp_path / "s.db"), tmp_path / "a.html", tmp_path / "b.html"
+    events = json_lines(cli("replay", visits, *BROWSING, *state, "--report", run).stdout)
+    cli("status", *state, "--report", later)
+    for html in run.read_text(), later.read_text():
+        assert "client-1" in html and not re.search(r"192\.0\.2|(news|games)\d", html)
+    page = visit(run)
+    assert page.locator("[data-chart=membership] .ytick").count() == 6
+    assert page.locator("[data-chart=hierarchy] .ytick").count() >= 2
+    changes = [event["message"] for event in events if "cluster" in event]
+    assert changes and all(message in page.inner_text("body") for message in changes)
+
+
+def test_a_stream_that_reveals_its_clients_has_them_named(visits, tmp_path):
+    reveal = "--set", "streams.default.reveal=true"
+    cli("replay", visits, *BROWSING, *reveal, "--report", tmp_path / "a.html")
+    assert "192.0.2.5" in (tmp_path / "a.html").read_text()
+
+
+def test_a_plain_replay_loads_none_of_this(kitchen, monkeypatch):
+    monkeypatch.setitem(ENVIRONMENT, "PYTHONPROFILEIMPORTTIME", "1")
+    loaded = cli("replay", kitchen / "in.csv", "--key", "device").stderr
+    assert "edgeclust.runtime.replay" in loaded
+    assert not re.search("edgeclust.evaluation|plotly|jinja2|optuna|paho", loaded)
