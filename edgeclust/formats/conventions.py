@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from edgeclust.errors import unknown
 from edgeclust.formats import skips
@@ -38,17 +39,30 @@ class Convention(Struct, frozen=True):
     """A field that holds an object per device."""
     times: tuple[str, ...] = ("time", "Time", "timestamp", "ts", "last_seen")
     ignore: tuple[str, ...] = ()
+    joins: bool = True
+    """Whether a bare value's last level may name a field, as in `plant/pump3/flow`."""
     encoding: Literal["auto", "msgpack", "sparkplug"] = "auto"
 
 
 Row = Convention
 
 _Z2M = "zigbee2mqtt*"
-_HOME_ASSISTANT = "ha|hass*|homeassistant*|home?assistant|*statestream"
+_HOME_ASSISTANT = "ha|home|hass*|homeassistant*|home?assistant|*statestream"
 _ENTITIES = "sensor|binary_sensor|switch|number|light|fan|cover|valve|input_number|input_boolean"
 _SHELLY_IGNORE = (
     *("*temperature_f*", "ext_temperatures*", "ext_humidities", "input_event", "longpush"),
-    *("by_minute", "ret_aenergy", "timer_*", "sys", "cloud", "mqtt", "ws", "ble", "devicepower"),
+    *(
+        "by_minute",
+        "ret_aenergy",
+        "timer_*",
+        "sys",
+        "wifi",
+        "cloud",
+        "mqtt",
+        "ws",
+        "ble",
+        "devicepower",
+    ),
 )
 _BLE_IGNORE = ("distance", "volt", "mac_type", "adv_type", "cidc", "acts", "cont", "track")
 _VICTRON_IGNORE = ("Mgmt", "History", "Info", "Settings", "DeviceInstance", "Connected")
@@ -132,7 +146,7 @@ CONVENTIONS = (
 # fmt: on
 
 UNKNOWN_SCOPE = "topic"
-_PLAIN = Row("json", "#", source="{topic}", scope=UNKNOWN_SCOPE)
+_PLAIN = Row("json", "#", source="{topic}", scope=UNKNOWN_SCOPE, joins=False)
 _DEVICE_KEYS = ("device_id", "deviceId", "device", "node_id", "sensor_id", "sensorId", "mac")
 
 UNKNOWN = Row("", "#", source="{topic}", scope=UNKNOWN_SCOPE, keys=_DEVICE_KEYS)
@@ -140,7 +154,7 @@ UNKNOWN = Row("", "#", source="{topic}", scope=UNKNOWN_SCOPE, keys=_DEVICE_KEYS)
 
 PAYLOAD_FORMATS = {
     **dict.fromkeys(("json", "senml", "influx", "telegraf"), _PLAIN),
-    "msgpack": Row("msgpack", "#", source="{topic}", scope=UNKNOWN_SCOPE, encoding="msgpack"),
+    "msgpack": replace(_PLAIN, encoding="msgpack"),
 }
 """Formats that say nothing of topics. Naming one turns the topic conventions off."""
 

@@ -1,35 +1,27 @@
 """From one stream's messages to its readings.
 
-A topic's convention is looked up once and kept as a route. The payload is parsed, unwrapped into
-reports, and each report's features are picked out by a layout. Routes and layouts are only caches:
-all are dropped when they outgrow their budget, and no result depends on them.
+The topic gives a route. The payload is parsed and unwrapped into reports, one per device and
+moment. The route's layout then picks out each report's features.
 """
 
 from collections.abc import Sequence
-from importlib.util import find_spec
 from typing import Any
 
 from msgspec import Struct
 
 from edgeclust import config
-from edgeclust.errors import UserError
 from edgeclust.formats import fields, skips, sources, times
-from edgeclust.formats.conventions import UNKNOWN, Convention, Conventions
-from edgeclust.formats.envelopes import telltales, unwrap
-from edgeclust.formats.layout import MAX_NAME_LENGTH, SLOT_BYTES, Layout
+from edgeclust.formats.envelopes import unwrap
 from edgeclust.formats.payloads import MAX_PAYLOAD_BYTES, lookup, parse, parse_msgpack, read_number
 from edgeclust.formats.reports import Report, label
+from edgeclust.formats.routes import BARE_NAME, Route, Routes
 from edgeclust.records import Message, Reading, Record, Skip
 from edgeclust.state import State
 
-MAX_TOPIC_LENGTH = 512
-CACHE_BYTES = 2_000_000
-BARE_NAME = "value"
-
-_ROUTE_BYTES = 300
+_NESTED = (dict, list)
 
 
-class Explanation(Struct, kw_only=True, omit_defaults=True):
+class Explanation(Struct, kw_only=True):
     """How one report was read. Fields go by their names in the payload."""
 
     source: str
@@ -42,42 +34,16 @@ class Explanation(Struct, kw_only=True, omit_defaults=True):
     dropped: dict[str, str]
 
 
-class Bare(Struct, gc=False):
-    """What a lone value on some topic stands for."""
-
-    device: str
-    names: tuple[str]
-    sentinels: frozenset[float]
-    objection: str | None
-    source: str | None = None
-
-
-class Route(Struct, gc=False):
-    """What a topic alone tells us."""
-
-    row: Convention
-    device: str
-    scope: str
-    field: str
-    layout: Layout
-    telltales: frozenset[str]
-    plain_source: str | None = None
-    """Set once an object with no telltale key is known to be a whole reading from this source."""
-    bare: Bare | None = None
-
-
 class Decoder:
     def __init__(self, settings: config.Stream) -> None:
         """Raises `UserError` for bad settings."""
         self.settings = settings
         self.changed = False
         """Set when `memory` changes, for the owner to clear."""
-        self._conventions = Conventions(settings.format)
+        self._memory: State = {}
+        self._routes = Routes(settings)
         self._zone = times.find_zone(settings.timezone)
-        self._keys = settings.keys
-        if settings.format == "sparkplug" and not _has_protobuf():
-            raise UserError("format 'sparkplug' needs: pip install 'edgeclust[sparkplug]'")
-        self.memory = {}
+        self._keys, self._clock = settings.keys, (settings.time,) if settings.time else ()
 
     @property
     def memory(self) -> State:
@@ -87,31 +53,40 @@ class Decoder:
     @memory.setter
     def memory(self, memory: State) -> None:
         self._memory = memory
-        self._drop_caches()
+        self._routes.clear()
 
     def decode(self, message: Message) -> Sequence[Record | Skip]:
         """Never raises, and never returns nothing: a useless message gives one `Skip`."""
-        route = self._routes.get(message.topic) or self._add_route(message.topic)
-        if isinstance(route, Route) and route.plain_source and not message.retain:
+        route = skips.RETAINED if message.retain else self._routes[message.topic]
+        if isinstance(route, Skip):
+            return [route]
+        if route.direct:
             payload = parse(message.payload)
             if type(payload) is dict and route.telltales.isdisjoint(payload):
-                return [route.layout.reading(payload, route.plain_source, message.time)]
+                reading = route.layout.reading(payload, route.source, message.time)
+                return [self._retime(reading, Report(payload)) if self._clock else reading]
             reports = unwrap(route.row, payload, message.time)
         else:
             reports = self._reports(route, message)
-        return [self._record(route, report, message) for report in reports] or [skips.NO_VALUE]
+        records: list[Record | Skip] = []
+        for report in reports:
+            if isinstance(report, Skip):
+                records.append(report)
+            else:
+                records.append(self._reading(route, report, message))
+        return records or [skips.NO_VALUE]
 
     def explain(self, message: Message) -> list[Explanation | Skip]:
         """As `decode`, but showing what was dropped and why."""
-        route = self._routes.get(message.topic) or self._add_route(message.topic)
-        reports = self._reports(route, message)
-        return [self._explain(route, report, message) for report in reports] or [skips.NO_VALUE]
-
-    def _reports(self, route: Route | Skip, message: Message) -> list[Report | Skip]:
-        if message.retain:
-            return [skips.RETAINED]
+        route = skips.RETAINED if message.retain else self._routes[message.topic]
         if isinstance(route, Skip):
             return [route]
+        return [
+            report if isinstance(report, Skip) else self._explain(route, report, message)
+            for report in self._reports(route, message) or [skips.NO_VALUE]
+        ]
+
+    def _reports(self, route: Route, message: Message) -> list[Report | Skip]:
         if not message.payload:
             return [skips.EMPTY]
         if len(message.payload) > MAX_PAYLOAD_BYTES:
@@ -130,67 +105,54 @@ class Decoder:
         self.changed |= changed
         return reports
 
-    def _record(self, route: Any, report: Report | Skip, message: Message) -> Reading | Skip:
-        if isinstance(report, Skip):
-            return report
-        if isinstance(report.body, dict | list):
-            reading: Reading | Skip = route.layout.reading(report.body, "", message.time)
+    def _reading(self, route: Route, report: Report, message: Message) -> Reading | Skip:
+        if isinstance(report.body, _NESTED):
+            reading = route.layout.reading(report.body, "", message.time)
         else:
             reading = self._bare_reading(route, report.body, message.time)
-        if isinstance(reading, Skip):
-            return reading
-        if self.settings.time:
-            time = self._stated_time(report, (self.settings.time,))
-            # A clock that has not been set cannot tell what is ahead of it.
-            if time is None or times.EARLIEST <= message.time < time - times.MAX_AHEAD_SECONDS:
+        if self._clock:
+            reading = self._retime(reading, report)
+        if isinstance(reading, Reading):
+            reading.source = self._source(route, report, message.topic)
+        return reading
+
+    def _retime(self, reading: Reading | Skip, report: Report) -> Reading | Skip:
+        if isinstance(reading, Reading):
+            time = self._stated_time(report, self._clock)
+            if time is None or times.is_ahead(time, reading.time):
                 return skips.BAD_TIME
             reading.time = time
-        reading.source = self._source(route, report, message.topic)
         return reading
 
     def _bare_reading(self, route: Route, body: object, time: float) -> Reading | Skip:
-        bare = route.bare = route.bare or self._describe_bare(route)
         number = read_number(body)
         if number is None:
             return skips.NO_VALUE
+        bare = route.bare or self._routes.bare(route)
         if number in bare.sentinels:
             return skips.SENTINEL
         return skips.NO_FEATURES if bare.objection else Reading("", time, bare.names, [number])
 
-    def _describe_bare(self, route: Route) -> Bare:
-        chooser, device, field = self._chooser(route.row), route.device, route.field
-        parent, _, last = device.rpartition("/")
-        if route.row is UNKNOWN and parent and (fields.is_quantity(last) or chooser.asks_for(last)):
-            device, field = parent, last
-        objection = chooser.objection(field or BARE_NAME)
-        if not field and not self.settings.fields:
-            objection = objection or chooser.objection(last) if parent else objection
-            objection = objection or fields.housekeeping(last)
-        self._charge(SLOT_BYTES + 2 * len(device))
-        return Bare(device, (field or BARE_NAME,), fields.sentinels(field or last), objection)
-
     def _stated_time(self, report: Report, names: Sequence[str]) -> float | None:
-        stated = (times.read_time(_find(report, name), self._zone) for name in names)
-        return next((time for time in stated if time is not None), report.time)
+        for name in names:
+            if (time := times.read_time(_find(report, name), self._zone)) is not None:
+                return time
+        return report.time
 
     def _source(self, route: Route, report: Report, topic: str) -> str:
-        if self._keys and (
-            keyed := [text for k in self._keys if (text := label(_find(report, k)))]
-        ):
+        if self._keys and any(keyed := [label(_find(report, key)) for key in self._keys]):
             return self._name("/".join(keyed), "")
         if identity := report.identity:
             if route.device == topic and identity[0] in topic.split("/"):
                 identity = identity[1:]
             return self._name("/".join(filter(None, (route.device, *identity))), route.scope)
-        if route.bare and not isinstance(report.body, dict | list):
-            route.bare.source = route.bare.source or self._name(route.bare.device, route.scope)
-            return route.bare.source
-        source = self._name(route.device or topic, route.scope)
-        if route.row.encoding == "auto" and not (
-            route.row.body or self._keys or self.settings.time
-        ):
-            route.plain_source = source
-        return source
+        if (bare := route.bare) and not isinstance(report.body, _NESTED):
+            bare.source = bare.source or self._name(bare.device, route.scope)
+            return bare.source
+        if not route.source:
+            route.source = self._name(route.device or topic, route.scope)
+            route.direct = route.row.encoding == "auto" and not (route.row.body or self._keys)
+        return route.source
 
     def _name(self, name: str, scope: str) -> str:
         claims = self._memory.setdefault("names", {})
@@ -199,74 +161,35 @@ class Decoder:
         self.changed |= len(claims) != before
         return self.settings.rename.get(source, source)
 
-    def _explain(self, route: Any, report: Report | Skip, message: Message) -> Explanation | Skip:
-        record = self._record(route, report, message)
-        if isinstance(report, Skip) or (isinstance(record, Skip) and record != skips.NO_FEATURES):
-            return record if isinstance(record, Skip) else skips.NO_VALUE
-        features = list(record.names) if isinstance(record, Reading) else []
-        if isinstance(report.body, dict | list):
+    def _explain(self, route: Route, report: Report, message: Message) -> Explanation | Skip:
+        reading = self._reading(route, report, message)
+        if isinstance(reading, Skip) and reading != skips.NO_FEATURES:
+            return reading
+        features = [] if isinstance(reading, Skip) else list(reading.names)
+        if isinstance(report.body, _NESTED):
             found = route.layout.numbers(report.body)
-            dropped = self._chooser(route.row).dropped(list(found))
-            own = {name: name.removeprefix(f"{route.field}.") for name in found}
+            dropped = self._routes.chooser(route.row).dropped(list(found))
+            own = {name: name.removeprefix(route.field and f"{route.field}.") for name in found}
         else:
-            name, objection = route.bare.names[0], route.bare.objection
-            found, own = {name: read_number(report.body)}, {name: BARE_NAME}
-            dropped = {name: objection} if objection else {}
-        time = self._stated_time(report, route.row.times)
-        if self.settings.time and isinstance(record, Reading):
-            time = record.time
-        elif time is not None and not times.is_plausible(time, message.time):
+            bare = self._routes.bare(route)
+            found = dict.fromkeys(bare.names, read_number(report.body) or 0.0)
+            dropped = dict.fromkeys(bare.names, bare.objection) if bare.objection else {}
+            own = dict.fromkeys(bare.names, BARE_NAME)
+
+        time = self._stated_time(report, self._clock or route.row.times)
+        if not self._clock and time is not None and not times.is_plausible(time, message.time):
             time = None
+        shown = (name for name in found if name in features or not fields.is_label(own[name]))
         return Explanation(
             source=self._source(route, report, message.topic),
             time=time,
-            numbers={
-                own[name]: number
-                for name, number in found.items()
-                if name in features or not fields.is_label(name)
-            },
+            numbers={own[name]: found[name] for name in shown},
             used=[own[name] for name in features],
             features=features,
             dropped={own[name]: reason for name, reason in dropped.items()},
         )
 
-    def _add_route(self, topic: str) -> Route | Skip:
-        if len(topic) > MAX_TOPIC_LENGTH:
-            return skips.OVERSIZED
-        self._charge(_ROUTE_BYTES + 3 * len(topic.encode(errors="replace")))
-        row, captures = self._conventions.match(topic)
-        route = self._routes[topic] = row.skip or self._new_route(row, captures)
-        return route
-
-    def _new_route(self, row: Convention, captures: dict[str, str]) -> Route | Skip:
-        field = captures.get("field", "").replace("/", ".")
-        if len(field) > MAX_NAME_LENGTH:
-            return skips.OVERSIZED
-        if (row, field) not in self._layouts:
-            self._charge(4 * SLOT_BYTES)
-            layout = Layout(field, self._chooser(row), self._charge)
-            self._layouts[row, field] = layout, telltales(row)
-        device, scope = row.source.format_map(captures), row.scope.format_map(captures)
-        return Route(row, device, scope, field, *self._layouts[row, field])
-
-    def _chooser(self, row: Convention) -> fields.FieldChooser:
-        return fields.FieldChooser(self.settings, dull=row.ignore + row.keys)
-
-    def _charge(self, nbytes: int) -> None:
-        if self._cached_bytes > CACHE_BYTES:
-            self._drop_caches()
-        self._cached_bytes += nbytes
-
-    def _drop_caches(self) -> None:
-        self._routes: dict[str, Route | Skip] = {}
-        self._layouts: dict[tuple[Convention, str], tuple[Layout, frozenset[str]]] = {}
-        self._cached_bytes = 0
-
 
 def _find(report: Report, path: str) -> Any:
     value = lookup(report.body, path)
     return lookup(report.envelope, path) if value is None else value
-
-
-def _has_protobuf() -> bool:
-    return bool(find_spec("google") and find_spec("google.protobuf"))

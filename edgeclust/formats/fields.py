@@ -23,9 +23,9 @@ def _holding(*alternatives: str) -> str:
 LABELS = {
     "identifier": _ending(
         "id|uid|uuid|guid|mac|eui|serial|serial (number|no)|sn|addr|address|imei|ip",
-        "model|device|name",
+        "model|name",
     )
-    + "|^(channel|subtype|protocol)$",
+    + "|^(channel|device|subtype|protocol)$",
     "clock": _ending(
         "ts|timestamp|datetime|date|epoch|last (seen|updated|changed|reset)",
         "(created|updated|received|measured) at|(start|local|unix|utc) time",
@@ -36,7 +36,9 @@ LABELS = {
 """Numbers that name or date a reading, and measure nothing."""
 
 HOUSEKEEPING = {
-    "link quality": _holding("rssi|lqi|snr|rsrp|rsrq|link ?quality|wi ?fi|signal strength")
+    "link quality": _holding("rssi|lqi|snr|rsrp|rsrq|link ?quality|(wi ?fi|signal) strength")
+    + "|"
+    + _ending("wi ?fi( signal( db| percent)?| quality| channel)?")
     + "|^(signal|tx ?power)$",
     "battery": _ending(
         "batt?|battery|(batt?|battery) (ok|low|level|percent|percentage|pct|state|voltage|m ?v)",

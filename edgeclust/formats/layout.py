@@ -63,8 +63,8 @@ class Layout:
         self.chooser, self.charge, self.largest = chooser, charge, MAX_MAGNITUDE
         self.root, self.plans = Slot(prefix), {}
 
-    def reading(self, body: object, source: str, time: object) -> Any:
-        """A `Reading` of the body's features, or a `Skip`."""
+    def reading(self, body: object, source: Any, time: Any) -> Reading | Skip:
+        """The body's features."""
         skip = self._collect(body)
         if skip is not None:
             return skip
@@ -75,14 +75,15 @@ class Layout:
         values: list[float] = self.values
         if len(kept) < len(names):
             values = [values[position] for position in positions]
-        return _new_reading(source, time, kept, values)
+        return Reading(source, time, kept, values)
 
-    def numbers(self, body: object) -> dict[str, float] | Skip:
+    def numbers(self, body: object) -> dict[str, float]:
         """Every number in the body, feature or not."""
-        return self._collect(body) or dict(zip(self.names, self.values, strict=True))
+        self._collect(body)
+        return dict(zip(self.names, self.values, strict=True))
 
     @cython.cfunc
-    def _collect(self, body: object) -> Any:
+    def _collect(self, body: object) -> Skip | None:
         self.names, self.values, self.visited, self.saw_sentinel = [], [], 0, False
         try:
             self._visit(self.root, body, 0)
@@ -141,6 +142,3 @@ class Layout:
         plan = self.plans[names] = tuple([names[at] for at in positions]), positions
         self.charge(PLAN_BYTES + 24 * len(names))
         return plan
-
-
-_new_reading: Any = Reading

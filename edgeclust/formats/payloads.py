@@ -79,15 +79,17 @@ def read_number(value: object) -> float | None:
         text = value.strip()
         if len(text) > _MAX_NUMBER_LENGTH:
             return None
-        value = float(text) if _DECIMAL.fullmatch(text) else SWITCH_WORDS.get(text.lower())
-    if isinstance(value, int | float) and -MAX_MAGNITUDE < value < MAX_MAGNITUDE:
+        if text.isalpha() or not _DECIMAL.fullmatch(text):
+            return SWITCH_WORDS.get(text.lower())
+        value = float(text)
+    if isinstance(value, (int, float)) and -MAX_MAGNITUDE < value < MAX_MAGNITUDE:
         return float(value)
     return None
 
 
 def lookup(body: Any, path: str) -> Any:
     """The value at a dotted path, or None. The dots may also belong to a key, as in Zeek's."""
-    while isinstance(body, dict | list):
+    while isinstance(body, (dict, list)):
         if isinstance(body, list):
             body = {str(index): item for index, item in enumerate(body)}
         if path in body:

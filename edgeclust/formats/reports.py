@@ -7,7 +7,6 @@ from msgspec import Struct
 
 from edgeclust.formats import skips
 from edgeclust.formats.layout import MAX_NAME_LENGTH
-from edgeclust.formats.payloads import read_number
 from edgeclust.formats.times import read_time
 from edgeclust.records import Skip
 
@@ -22,7 +21,7 @@ _LINE = re.compile(
 _TAG = re.compile(rf",({_TOKEN})=({_TOKEN})")
 _FIELD = re.compile(rf"({_TOKEN})=({_VALUE})")
 _ESCAPE = re.compile(r"\\([ ,=\\])")
-_LINE_BOOLEANS = {"t": True, "f": False}
+_LINE_BOOLEANS = {"t": 1.0, "true": 1.0, "f": 0.0, "false": 0.0}
 
 
 class Report(Struct, gc=False):
@@ -110,7 +109,10 @@ def _read_line(line: str) -> Report | Skip:
 
 
 def _line_value(text: str) -> float | None:
-    return _LINE_BOOLEANS.get(text.lower(), read_number(text.rstrip("iu")))
+    try:
+        return float(text.rstrip("iu"))
+    except ValueError:
+        return _LINE_BOOLEANS.get(text.lower())
 
 
 def _unescape(text: str) -> str:
@@ -126,4 +128,4 @@ def label(value: Any) -> str:
     """An identifier as text; empty for what cannot be one."""
     if isinstance(value, bytes):
         return value.hex()
-    return str(value) if isinstance(value, str | int | float) else ""
+    return str(value) if isinstance(value, (str, int, float)) else ""

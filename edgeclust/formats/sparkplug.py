@@ -77,7 +77,7 @@ def read(topic: str, payload: bytes, memory: State) -> tuple[list[Report | Skip]
     reports: list[Report] = []
     problem = skips.NO_VALUE
     for metric in message.metrics:
-        name, datatype = birth.get(_key(metric)) or (_name(metric), metric.datatype)
+        name, datatype = _identify(metric, birth)
         if metric.is_historical:
             problem = skips.HISTORICAL
         elif not name:
@@ -110,6 +110,13 @@ def _remember(memory: State, owner: str, metrics: Any) -> bool:
         del births[oldest]
         excess -= sizes.pop(oldest)
     return True
+
+
+def _identify(metric: Any, birth: dict[str, Any]) -> tuple[str, int]:
+    """A metric's own name outranks its alias: some nodes give every metric the alias 0."""
+    name, datatype = birth.get(_key(metric), ("", 0))
+    own_name = _name(metric)
+    return (name, datatype) if own_name in ("", name) else (own_name, metric.datatype)
 
 
 def _key(metric: Any) -> str:

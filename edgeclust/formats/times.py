@@ -51,11 +51,16 @@ def read_time(value: object, zone: tzinfo = UTC) -> float | None:
             value = float(value)
         except ValueError:
             return from_iso(str(value).strip(), zone)
-    if isinstance(value, int | float) and not isinstance(value, bool):
+    if isinstance(value, (int, float)) and not isinstance(value, bool):
         return from_epoch(value)
     return None
 
 
 def is_plausible(time: float, arrival: float) -> bool:
     """Whether a payload's time can be a date, rather than an uptime or an unset clock."""
-    return EARLIEST <= time <= arrival + MAX_AHEAD_SECONDS
+    return time >= EARLIEST and not is_ahead(time, arrival)
+
+
+def is_ahead(time: float, arrival: float) -> bool:
+    """Whether a time lies in the future. Until our own clock is set, we cannot tell."""
+    return EARLIEST <= arrival < time - MAX_AHEAD_SECONDS

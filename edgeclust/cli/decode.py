@@ -1,0 +1,26 @@
+import sys
+from pathlib import Path
+
+import click
+
+from edgeclust.cli.options import INPUT, Options, shared_and_table
+
+
+@click.command("decode")
+@click.argument("files", nargs=-1, required=True, type=INPUT)
+@shared_and_table
+def command(options: Options, files: tuple[Path, ...]) -> None:
+    """Show how each message or row is read: what is used, what is not, and why.
+
+    edgeclust decode traffic.log
+    """
+    from edgeclust.formats.output import json_line
+    from edgeclust.runtime.decoding import describe
+    from edgeclust.runtime.intake import Intake
+
+    settings = options.load()
+    intake, default = Intake(settings.streams), options.table_stream(settings)
+    for row, item, _ in options.recording(files, settings):
+        for line in describe(item, intake, default):
+            sys.stdout.buffer.write(json_line({"row": row} | line))
+    sys.stdout.flush()

@@ -1,0 +1,102 @@
+"""What a topic alone tells us, worked out once per topic.
+
+Routes and their layouts are only caches. All are dropped when they outgrow their budget, and no
+result depends on them.
+"""
+
+from msgspec import Struct
+
+from edgeclust import config
+from edgeclust.formats import fields, skips
+from edgeclust.formats.conventions import Convention, Conventions
+from edgeclust.formats.envelopes import telltales
+from edgeclust.formats.layout import MAX_NAME_LENGTH, Layout
+from edgeclust.records import Skip
+
+MAX_TOPIC_LENGTH = 512
+CACHE_BYTES = 2_000_000
+BARE_NAME = "value"
+
+_ROUTE_BYTES = 250
+_BARE_BYTES = 450
+_LAYOUT_BYTES = 1600
+
+
+class Bare(Struct, gc=False):
+    """What a lone value on some topic stands for."""
+
+    device: str
+    names: tuple[str]
+    sentinels: frozenset[float]
+    objection: str | None
+    source: str | None = None
+
+
+class Route(Struct):
+    row: Convention
+    device: str
+    scope: str
+    field: str
+    layout: Layout
+    telltales: frozenset[str]
+    bare: Bare | None = None
+    source: str | None = None
+    """Once known, the source of a report that does not identify itself."""
+    direct: bool = False
+    """Whether an object with no telltale key can go straight to the layout."""
+
+
+class Routes(dict[str, Route | Skip]):
+    """Any topic may be looked up."""
+
+    def __init__(self, settings: config.Stream) -> None:
+        self._settings, self._conventions = settings, Conventions(settings.format)
+        self._layouts: dict[tuple[Convention, str], tuple[Layout, frozenset[str]]] = {}
+        self._nbytes = 0
+
+    def __missing__(self, topic: str) -> Route | Skip:
+        if len(topic) > MAX_TOPIC_LENGTH:
+            return skips.OVERSIZED
+        self._charge(_ROUTE_BYTES + 3 * len(topic.encode(errors="replace")))
+        row, captures = self._conventions.match(topic)
+        route = self[topic] = row.skip or self._route(row, captures)
+        return route
+
+    def _route(self, row: Convention, captures: dict[str, str]) -> Route | Skip:
+        field = captures.get("field", "").replace("/", ".")
+        if len(field) > MAX_NAME_LENGTH:
+            return skips.OVERSIZED
+        if (row, field) not in self._layouts:
+            self._charge(_LAYOUT_BYTES)
+            layout = Layout(field, self.chooser(row), self._charge)
+            self._layouts[row, field] = layout, telltales(row)
+        device, scope = row.source.format_map(captures), row.scope.format_map(captures)
+        return Route(row, device, scope, field, *self._layouts[row, field])
+
+    def bare(self, route: Route) -> Bare:
+        """`plant/pump3/flow` is a field of `plant/pump3`, but `plant/pump3` is a device."""
+        if route.bare:
+            return route.bare
+        chooser, device, field = self.chooser(route.row), route.device, route.field
+        parent, _, last = device.rpartition("/")
+        is_sibling = parent and (fields.is_quantity(last) or chooser.asks_for(last))
+        if route.row.joins and is_sibling and not field:
+            device, field = parent, last
+        name, meaning = field or BARE_NAME, field or last
+        objection = chooser.objection(name if chooser.asks_for(name) else meaning)
+        self._charge(_BARE_BYTES + 2 * len(device))
+        route.bare = Bare(device, (name,), fields.sentinels(meaning), objection)
+        return route.bare
+
+    def chooser(self, row: Convention) -> fields.FieldChooser:
+        return fields.FieldChooser(self._settings, dull=row.ignore)
+
+    def clear(self) -> None:
+        super().clear()
+        self._layouts.clear()
+        self._nbytes = 0
+
+    def _charge(self, nbytes: int) -> None:
+        if self._nbytes > CACHE_BYTES:
+            self.clear()
+        self._nbytes += nbytes

@@ -1,0 +1,46 @@
+import json
+
+from click.testing import CliRunner
+
+from edgeclust.cli.decode import command
+from tests.rig import json_lines
+
+
+def decode(tmp_path, name, text, *options):
+    (tmp_path / name).write_text(text)
+    result = CliRunner().invoke(command, [str(tmp_path / name), *options], catch_exceptions=False)
+    return json_lines(result.stdout)
+
+
+def recording(*messages):
+    return "".join(f"1773480005.0\t0\t{topic}\t{text.encode().hex()}\n" for topic, text in messages)
+
+
+def test_it_shows_what_was_used_and_why_the_rest_was_not(tmp_path):
+    body = json.dumps({"power": 88, "linkquality": 76, "last_seen": 1773480000000})
+    traffic = recording(("zigbee2mqtt/plug", body), ("zigbee2mqtt/plug/set", "{}"))
+    reading, skipped = decode(tmp_path, "traffic.log", traffic)
+    assert reading == {
+        "row": 1,
+        "topic": "zigbee2mqtt/plug",
+        "stream": "default",
+        "source": "plug",
+        "time": "2026-03-14T09:20:00Z",
+        "numbers": {"power": 88, "linkquality": 76},
+        "used": ["power"],
+        "features": ["power"],
+        "dropped": {"linkquality": "link quality", "last_seen": "clock"},
+    }
+    assert (skipped["row"], skipped["skip"]) == (2, "command")
+
+
+def test_it_shows_visits(tmp_path):
+    line = "Mar 14 09:20:00 dnsmasq[611]: query[A] example.com from 192.0.2.31"
+    [visit] = decode(tmp_path, "dns.log", recording(("dns", line)), "--kind", "browsing")
+    assert (visit["entity"], visit["value"]) == ("192.0.2.31", "example.com")
+
+
+def test_it_shows_table_rows(tmp_path):
+    table = "timestamp,room,level\n1773480000,loft,2\n"
+    [row] = decode(tmp_path, "table.csv", table, "--key", "room")
+    assert (row["source"], row["numbers"], row["used"]) == ("loft", {"level": 2}, ["level"])
