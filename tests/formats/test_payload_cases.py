@@ -8,6 +8,7 @@ import pytest
 
 from edgeclust.config import Stream
 from edgeclust.formats.decoder import Decoder
+from edgeclust.formats.visits import VisitDecoder
 from edgeclust.records import Message, Skip
 
 ARRIVAL = datetime.fromisoformat("2026-03-14T09:20:05Z").timestamp()
@@ -94,3 +95,13 @@ def test_source_and_features(name):
 def test_a_passing_phone_makes_no_source():
     name = "theengs-random-mac"
     assert decoder_before(name).decode(message(name)) == [Skip("no-features")]
+
+
+@pytest.mark.parametrize("name", BROWSING)
+def test_browsing_message(name):
+    decoder = VisitDecoder(Stream(topics=("#",), kind="browsing", reveal=True))
+    [found] = decoder.decode(message(name))
+    if isinstance(found, Skip):
+        assert {"skip": found.reason} == CASES[name]["expect"]
+    else:
+        assert {"entity": found.source, "value": found.value} == CASES[name]["expect"]
