@@ -14,14 +14,18 @@ Departures:
 - The paper's Decay is both a rate and a lifetime. We charge energy once per 50th of `lifetime`,
   store the time at which it will run out, and cap it at 1.
 - A radius moves by a share of its range, not by a bare number, so units do not matter.
-- The grid is fine enough when 80% of points are in full cells. The paper asks it of every cell,
-  which one stray pair of points can veto until the radii span the data.
-- Past three fields even that grid is too coarse, so the radii stay as calibrated.
+- The grid, found by bisection, is coarse enough when 80% of points are in full cells. The
+  paper asks it of every cell, which a stray pair of points can veto until the radii span the data.
+- That grid is too fine for one field and too coarse for four, so there the radii stay as
+  calibrated.
+- When the limits change, every radius changes in proportion. Left as they were, the old ones
+  would bridge clusters that the new ones separate.
 - With one field, cores connect where their shells touch: on a line, there is no way round a gap.
 - Edges are worked out at each regrouping, so they go as well as come.
 """
 
-from math import hypot
+from bisect import bisect_left
+from math import hypot, sqrt
 from typing import Annotated
 
 import msgspec
@@ -31,6 +35,7 @@ from msgspec import Meta, Struct
 from edgeclust.config import Positive
 from edgeclust.state import State
 from edgeclust.structures.arrays import Floats, Point
+from edgeclust.structures.calibration import LEAST_RADIUS
 from edgeclust.structures.clusterer import Clusterer, MicroParams
 from edgeclust.structures.grouping import link
 from edgeclust.structures.points import Points
@@ -43,11 +48,13 @@ DEAD, CORE, POTENTIAL, WEAK = range(4)
 """A point that lies in several micro-clusters goes to the one whose state is last here."""
 WORTH = {DEAD: 0, POTENTIAL: 1, WEAK: 2, CORE: 3}
 
-GRID_SHARES = [0.01 + 0.02 * step for step in range(25)]
+GRID_SHARES = [step / 200 for step in range(2, 101)]
 """The sides that a cell may have, as shares of each field's range."""
 FULL_CELL = 6
 WELL_FILLED = 0.8
-MOST_GRID_FIELDS = 3
+GRID_FIELDS = (2, 3)
+EARLY_GRIDS = 500
+"""Points between grids until the window is full."""
 
 
 class BocedsParams(MicroParams, frozen=True):
@@ -60,7 +67,7 @@ class Micro(Struct, array_like=True, gc=False):
     radius: float
     drained: float
     """When its energy runs out."""
-    count: int = 1
+    count: float = 1.0
     shell: int = 1
 
 
@@ -87,7 +94,7 @@ class Boceds(Clusterer[BocedsParams]):
         self.micros = Micros()
         self.recent = Points(dims, self.params.window)
         self.least, self.largest = self.radius, 2 * self.radius
-        self.adapts = self.params.radius is None and dims <= MOST_GRID_FIELDS
+        self.adapts = self.params.radius is None and dims in GRID_FIELDS
 
     def _learn(self, point: Point) -> None:
         table = self.table
@@ -143,16 +150,17 @@ class Boceds(Clusterer[BocedsParams]):
         )
 
     def _adapt(self, point: Point) -> None:
-        slot = (self.count - 1) % self.params.window
-        self.recent.put(slot, point)
-        if slot + 1 == self.params.window:
-            # Duplicate readings fill the finest grid, so the calibrated radius sets a floor.
-            largest = max(2 * hypot(*hypercube(self.recent.array())), 2 * self.radius)
-            first = self.count == self.params.window
-            self.largest = largest if first else (self.largest + largest) / 2
-            self.least = self.largest / 4
+        count, window = self.count, self.params.window
+        self.recent.put((count - 1) % window, point)
+        if count % window == 0 or (count < window and count % EARLY_GRIDS == 0):
+            # Duplicate readings fill the finest of grids, so there has to be a floor.
+            floor = 2 * LEAST_RADIUS * sqrt(self.dims)
+            largest = max(2 * hypot(*hypercube(self.recent.array())), floor)
+            self.largest = largest if count <= window else (self.largest + largest) / 2
+            was, self.least = self.least, self.largest / 4
             for micro in self.micros:
-                micro.radius = self._limited(micro.radius)
+                micro.radius = self._limited(micro.radius / was * self.least)
+                micro.count *= min(self.least / was, 1.0) ** self.dims
 
     def _locate(self, point: Point) -> tuple[int, float]:
         table = self.table
@@ -181,7 +189,7 @@ class Boceds(Clusterer[BocedsParams]):
 
     @property
     def most_bytes(self) -> int:
-        return super().most_bytes + 8 * MOST_GRID_FIELDS * self.params.window
+        return super().most_bytes + 8 * max(GRID_FIELDS) * self.params.window
 
 
 def hypercube(points: Floats) -> list[float]:
@@ -189,10 +197,12 @@ def hypercube(points: Floats) -> list[float]:
     ordered, trimmed = np.sort(points, axis=0), len(points) // 100
     low, high = ordered[trimmed], ordered[-1 - trimmed]
     shares = (points.clip(low, high) - low) / np.where(high > low, high - low, 1.0)
-    for share in GRID_SHARES:
-        cells = np.ravel_multi_index((shares / share).astype(int).T, [101] * points.shape[1])
+
+    def well_filled(share: float) -> bool:
+        cells = np.ravel_multi_index(tuple((shares / share).astype(int).T), [101] * len(low))
         _, counts = np.unique(cells, return_counts=True)
-        if counts[counts >= FULL_CELL].sum() >= WELL_FILLED * len(points):
-            break
-    sides: list[float] = (share * (high - low)).tolist()
+        return bool(counts[counts >= FULL_CELL].sum() >= WELL_FILLED * len(points))
+
+    finest = bisect_left(GRID_SHARES, True, hi=len(GRID_SHARES) - 1, key=well_filled)
+    sides: list[float] = (GRID_SHARES[finest] * (high - low)).tolist()
     return sides

@@ -3,15 +3,15 @@
 "MCMSTStream: applying minimum spanning tree to KD-tree-based micro-clusters to define
 arbitrary-shaped clusters in streaming data".
 
-Each of the last `window` points is in one micro-cluster, or free. A point joins the nearest centre
-within `radius`. Free points wait in a KD-tree until `min_weight` of them lie within `radius` of
-one, and then define a micro-cluster if their mean is clear of every centre. A micro-cluster that
-falls below `min_weight` is deleted, and its points are free again. Clusters are the trees of the
-minimum spanning forest over the centres, with no edge longer than two radii.
+Each of the last `window` points is in one micro-cluster, or free. Free points wait in a KD-tree
+until `min_weight` of them lie within `radius` of one, and then define a micro-cluster if their mean
+is clear of every centre. A point that defines none joins the nearest centre within `radius`. A
+micro-cluster that falls below `min_weight` is deleted, and its points are free again. Clusters are
+the trees of the minimum spanning forest over the centres, with no edge longer than two radii.
 
 Departures:
 - The paper rebuilds its KD-tree and searches round every free point at each arrival. We search
-  only round a point that has just become free, and round the rest once per window.
+  only round a newly free point that is clear of the centres, and round the rest once per window.
 - The forest is grown afresh at each regrouping. That defines, extends, splits and deletes clusters
   as the paper's steps do, and also merges two that a new micro-cluster bridges.
 - A tree is a cluster once it has the points of `min_micros` micro-clusters, however few hold
@@ -54,7 +54,8 @@ class MCMSTStream(Clusterer[MCMSTStreamParams]):
     def _learn(self, point: Point) -> None:
         window = self.params.window
         slot = (self.count - 1) % window
-        owner = self._assign(point)  # first, while the table still has the scan of a prediction
+        # Before expiry, while the table still has the scan from a prediction.
+        owner = self._assign(point, True)
         orphans = self._expire(slot) if self.count > window else []
         if slot == len(self.owners):
             self.owners = widened(self.owners, min(2 * slot + 16, window))
@@ -62,16 +63,22 @@ class MCMSTStream(Clusterer[MCMSTStreamParams]):
         self.owners[slot] = owner
         if owner == FREE:
             self.free.insert(slot)
-            self._define(point)
+            orphans.append(slot)
         if orphans:
             self._settle(orphans)
         if slot + 1 == window:
             self._tidy()
 
-    def _assign(self, point: Point) -> int:
+    def _assign(self, point: Point, may_seed: bool) -> int:
+        """Add the point to the nearest micro-cluster, unless it is too far or may define one."""
         table = self.table
         row = table.aim(point)
-        if row < 0 or table.distance(row) > self.radius:
+        distance = table.distance(row) if row >= 0 else inf
+        if distance > self.radius or (
+            may_seed
+            and distance > CLEARANCE * self.radius
+            and len(self.free.within(point, self.radius)) + 1 >= self.params.min_weight
+        ):
             return FREE
         table.absorb(row)
         return table.key(row)
@@ -116,13 +123,12 @@ class MCMSTStream(Clusterer[MCMSTStreamParams]):
         self.owners[slot] = key
 
     def _settle(self, slots: list[int]) -> None:
-        """Give free points another chance to join a micro-cluster, or to define one."""
+        """Give free points the chance to define a micro-cluster, or failing that to join one."""
         for slot in slots:
             if self.owners.item(slot) == FREE:
                 point = self.points.get(slot)
-                if (owner := self._assign(point)) == FREE:
-                    self._define(point)
-                else:
+                self._define(point)
+                if self.owners.item(slot) == FREE and (owner := self._assign(point, False)) != FREE:
                     self._own(slot, owner)
 
     def _tidy(self) -> None:

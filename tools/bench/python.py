@@ -1,0 +1,124 @@
+"""Points a second through the Python interface, beside peers: python -m tools.bench.python
+
+Every model gets the same stream, and holds about 200 micro-clusters (k-means: 200 points). A rate
+is the best of a few rounds of process time, after a warm-up.
+"""
+
+from collections.abc import Callable, Iterator
+from importlib.util import find_spec
+from time import process_time
+from typing import Any
+
+import numpy as np
+from river import anomaly, cluster
+
+import edgeclust
+from edgeclust.algorithms import CLUSTERERS
+from edgeclust.structures.arrays import Floats
+from edgeclust.structures.table import Table
+from tools.markdown import print_table
+
+DIMENSIONS = (2, 8, 32)
+MICRO_CLUSTERS, CLUSTERS = 200, 10
+RADIUS = 0.01
+WARM_UP, ROUNDS = 5000, 5
+PARAMS: dict[str, dict[str, Any]] = {
+    "mcmststream": {"window": 2000},
+    "reservoir-kmeans": {"window": MICRO_CLUSTERS, "k": CLUSTERS},
+    "window-kmeans": {"window": MICRO_CLUSTERS, "k": CLUSTERS},
+}
+
+
+def main() -> None:
+    for dims in DIMENSIONS:
+        print(f"### {dims} dimensions\n")
+        points = stream(dims, 20_000)
+        dbstream, learning = river_dbstream(points)
+        trees, scan = half_space_trees(points), bare_scan(points)
+        peers = {
+            "river DBSTREAM": dbstream,
+            "river DBSTREAM, learning only": learning,
+            "river HalfSpaceTrees": trees,
+            "bare compiled scan": scan,
+        }
+        if find_spec("mcmststream"):
+            peers["the authors' MCMSTStream"] = authors_mcmststream(points)
+        print_table(["Peer", "Points/s"], ([name, f"{rate:,.0f}"] for name, rate in peers.items()))
+        one_headings = ["Predict and learn/s", "To DBSTREAM", "To HalfSpaceTrees"]
+        many_headings = ["`learn_many`/s", "To DBSTREAM's learning", "Bare scans each"]
+        rows = (
+            [f"`{name}`", size, f"{one:,.0f}", f"{one / dbstream:.0f}", f"{one / trees:.1f}"]
+            + [f"{many:,.0f}", f"{many / learning:.0f}", f"{scan / many:.1f}"]
+            for name, size, one, many in ours(points)
+        )
+        print_table(["Algorithm", "Holds", *one_headings, *many_headings], rows)
+
+
+def stream(dims: int, count: int) -> Floats:
+    """Strings of beads in the unit cube, turned at random. A bead is a micro-cluster."""
+    rng = np.random.default_rng(0)
+    along, string = np.divmod(rng.integers(MICRO_CLUSTERS, size=count), CLUSTERS)
+    plane = np.column_stack([1.4 * along - 14, 6.0 * string - 27]) * RADIUS
+    turn = np.linalg.qr(rng.normal(size=(dims, 2)))[0].T
+    return 0.5 + plane @ turn + rng.normal(0, 0.25 * RADIUS / dims**0.5, (count, dims))
+
+
+def rate(step: Callable[[Any], object], items: list[Any], rounds: int = ROUNDS) -> float:
+    fastest = np.inf
+    for _ in range(rounds):
+        start = process_time()
+        for item in items:
+            step(item)
+        fastest = min(fastest, process_time() - start)
+    return len(items) / fastest
+
+
+def judge_and_learn(judge: Callable[[Any], object], model: Any) -> Callable[[Any], object]:
+    return lambda point: (judge(point), model.learn_one(point))
+
+
+def ours(points: Floats) -> Iterator[tuple[str, int, float, float]]:
+    for name in CLUSTERERS:
+        model = edgeclust.clusterer(name, radius=RADIUS, **PARAMS.get(name, {}))
+        model.learn_many(points[:WARM_UP])
+        one = rate(judge_and_learn(model.predict_one, model), points.tolist())
+        many = rate(model.learn_many, [points]) * len(points)
+        yield name, next(iter(model.details().values())), one, many
+
+
+def as_dicts(points: Floats) -> list[dict[int, float]]:
+    return [dict(enumerate(point)) for point in points.tolist()]
+
+
+def river_dbstream(points: Floats) -> tuple[float, float]:
+    """Predicting and learning, and learning alone. It fades as ours does."""
+    model = cluster.DBSTREAM(RADIUS, fading_factor=0.001, cleanup_interval=1000)
+    learning = rate(model.learn_one, as_dicts(points[:WARM_UP]), rounds=2)
+    return rate(judge_and_learn(model.predict_one, model), as_dicts(points[:200])), learning
+
+
+def half_space_trees(points: Floats) -> float:
+    model = anomaly.HalfSpaceTrees(seed=0)
+    return rate(judge_and_learn(model.score_one, model), as_dicts(points[:WARM_UP]))
+
+
+def authors_mcmststream(points: Floats) -> float:
+    """`partial_fit` labels a point and learns it. This window is the least that fills the beads."""
+    from mcmststream import MCMSTStream
+
+    model = MCMSTStream(W=3 * MICRO_CLUSTERS, N=2, r=RADIUS)
+    model.partial_fit(points[: 3 * MICRO_CLUSTERS])
+    return rate(model.partial_fit, list(points[-50:]), rounds=2)
+
+
+def bare_scan(points: Floats) -> float:
+    """Find the nearest of the centres and move it, one point a call, with nothing else."""
+    table = Table(points.shape[1], MICRO_CLUSTERS, half_life=1000)
+    for point in points[:MICRO_CLUSTERS].tolist():
+        table.aim(point)
+        table.add()
+    return rate(lambda point: table.absorb(table.aim(point)), points.tolist())
+
+
+if __name__ == "__main__":
+    main()
