@@ -7,15 +7,15 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from math import nan
+from math import isnan, nan
 
 import msgspec
 from msgspec import Raw, Struct
 
-from edgeclust.formats.payloads import MALFORMED, OVERSIZED
 from edgeclust.formats.recordings.columns import Job
 from edgeclust.formats.recordings.lines import MAX_LINE, TOO_LONG, UNDECODED
 from edgeclust.formats.recordings.options import Entry
+from edgeclust.formats.skips import MALFORMED, OVERSIZED
 from edgeclust.formats.times import read_time
 from edgeclust.records import Message, Resume, Skip
 
@@ -29,7 +29,8 @@ _HEX = re.compile(r"(\d{9,10}\.\d+)\t([01])\t([^\t]+)(?:\t(\w*))?\s*")
 _RECORDER_TAIL = re.compile(r",[012],(True|False),[\d.]+,[-\d.e]+\s*$")
 _BASE64 = re.compile(r"[^,]*,([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}[A-Za-z0-9+/=]=)?,")
 _STAMP = re.compile(r"(\d{4}-\d\d-\d\dT[\d:.Z+-]+|\d{10}(?:\.\d+)?) ")
-_TOPIC_LIKE = re.compile(r"[/$]?[^\W\d][^\s,;|]*?(/[^\s,;|]* | [{\[]| [-+\d.]+$)")
+_TOPIC_WITHIN = 512
+_TOPIC_LIKE = re.compile(rf"({_STAMP.pattern})?[/$]?[^\W\d][^\s,;|]*?(/[^\s,;|]* | [{{\[]| [-+\d.]+$)")
 _SPACED_TOPIC = re.compile(r"(\S+(?: [\w/'().-]+){0,8}?) ([{\[].*|\S*)", re.DOTALL)
 _CONTINUATIONS = (" ", "\t", "}", "]", '"')
 
@@ -79,13 +80,12 @@ def recognise(sample: list[str], *, strict: bool = False) -> Parser | None:
     for parse in parsers[:2] if strict else parsers:
         if sum(_can_read(parse, text) for text in starts) * 2 >= len(starts) > 0:
             return parse
-    topics = sum(bool(_TOPIC_LIKE.match(_STAMP.sub("", text, count=1))) for text in starts)
+    topics = sum(bool(_TOPIC_LIKE.match(text[:_TOPIC_WITHIN])) for text in starts)
     return _verbose if topics * 2 > len(starts) and not strict else None
 
 
 def read(job: Job, parse: Parser) -> Iterator[Entry]:
-    lines, settings = job.lines, job.settings
-    self_timed = settings.kind == "browsing" or settings.time is not None
+    lines, self_timed = job.lines, job.settings.kind == "browsing"
     texts = _whole_payloads(lines) if parse is _verbose else enumerate(lines, 1)
     for number, text in texts:
         lines.line = number
@@ -95,8 +95,9 @@ def read(job: Job, parse: Parser) -> Iterator[Entry]:
             item = OVERSIZED if text == TOO_LONG else parse(text)
         except (ValueError, RecursionError):
             item = MALFORMED
-        if isinstance(item, Message) and item.time != item.time and not self_timed:
-            lines.note("messages with no recorded time are taken as a second apart")
+        if isinstance(item, Message) and isnan(item.time) and not self_timed:
+            if not job.settings.time:
+                lines.note("messages with no recorded time are taken as a second apart")
             item.time = float(lines.count)
         lines.count += not isinstance(item, Resume)
         yield lines.count, item, None

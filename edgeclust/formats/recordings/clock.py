@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, time, timedelta
 
 from edgeclust.errors import UserError
 from edgeclust.formats import times
-from edgeclust.formats.recordings.dates import Spelled, compact, spelled
+from edgeclust.formats.recordings.dates import MAX_LENGTH, Spelled, compact, spelled
 from edgeclust.formats.recordings.numbers import read_number
 
 Cells = Sequence[str]
@@ -28,7 +28,7 @@ _SPREADSHEET_DAYS = range(36_526, 73_051)  # the years 2000 to 2099
 
 def time_rank(name: str) -> int | None:
     """The name's place in `TIME_NAMES`, whatever its spacing and its unit."""
-    letters = re.sub(r"[\W_]", "", _UNIT.sub("", name.lower()))
+    letters = re.sub(r"[\W_]", "", _UNIT.sub("", name[:MAX_LENGTH].lower()))
     return TIME_NAMES.index(letters) if letters in TIME_NAMES else None
 
 
@@ -40,11 +40,12 @@ def find_time(columns: dict[int, Cells], names: Cells, given: int | None) -> lis
     ranked = sorted((rank, at) for at in columns if (rank := time_rank(names[at])) is not None)
     named = [at for _, at in ranked if any(columns[at])]
     # A date beats a number, since a column called "time" may hold a duration.
-    order = [at for at in named if at in dated] + named + dated + clocks
+    order = [at for at in named if at in dated] + named + dated
     chosen = given if given is not None else next(iter(order), None)
     if chosen is None:
         return []
     days = [at for at in dated if (found := spellings[at]) and found.clock is None]
+    days += [at for at in named if len(first := columns[at][0]) == 8 and compact(first)]
     if chosen in days and clocks:
         return [chosen, next((at for at in named if at in clocks), clocks[0])]
     if chosen in clocks and days:
@@ -67,8 +68,10 @@ class Clock:
         self._first = at[0]
         self._last = self._step = 0.0
         cells = [text for row in sample if (text := self.text(row))]
-        self._scale = 1000 if (unit := _UNIT.search(name)) and "ms" in unit.groups() else 1
-        self._from_count = self._choose_count(name, cells[0] if cells else "", cells)
+        unit = _UNIT.search(name[:MAX_LENGTH])
+        # Small counts of milliseconds cannot be told from seconds by their size.
+        self._scale = 1000 if unit and "ms" in unit.groups() else 1
+        self._from_count = self._choose_count(name, cells) if cells and not unit else self._from_epoch
         numeric = len(at) == 1 and bool(cells) and cells[0].replace(".", "").isdecimal()
         self._plain = numeric and self._from_count == self._from_epoch and self._scale == 1
         self._iso = not numeric
@@ -82,9 +85,9 @@ class Clock:
     def read(self, cells: Cells) -> float | None:
         try:
             if self._plain:
-                if 0 <= (seconds := float(cells[self._first])) < _PLAIN_SECONDS:
-                    return seconds
-            elif self._iso and (text := self.text(cells))[4:5] == "-":
+                seconds = float(cells[self._first])
+                return seconds if 0 <= seconds < _PLAIN_SECONDS else times.from_epoch(seconds)
+            if self._iso and (text := self.text(cells))[4:5] == "-":
                 return self._seconds(datetime.fromisoformat(text))
         except ValueError:
             pass
@@ -106,7 +109,8 @@ class Clock:
                 return next(iter(found.days))
         return None
 
-    def _choose_count(self, name: str, first: str, cells: Cells) -> Callable[[float], float | None]:
+    def _choose_count(self, name: str, cells: Cells) -> Callable[[float], float | None]:
+        first = cells[0]
         if compact(first) and (len(first) > 8 or "date" in name):
             return self._from_compact
         # A spreadsheet's count of days, unlike a count of seconds, has a long fraction.
@@ -115,6 +119,10 @@ class Clock:
         if whole and int(whole[0]) in _SPREADSHEET_DAYS and (long or "date" in name):
             return self._from_days
         return self._from_epoch
+
+    @property
+    def counts_days(self) -> bool:
+        return self._from_count == self._from_days
 
     def _from_epoch(self, count: float) -> float | None:
         return times.from_epoch(count / self._scale)

@@ -8,19 +8,17 @@ from typing import NamedTuple
 
 from edgeclust import config
 from edgeclust.errors import UserError, unknown
-from edgeclust.formats.payloads import EMPTY
+from edgeclust.formats import skips
+from edgeclust.formats.layout import MAX_NAME_LENGTH, MAX_VALUES
 from edgeclust.formats.recordings.clock import Cells, Clock, find_time, time_rank
 from edgeclust.formats.recordings.layout import tidy
 from edgeclust.formats.recordings.lines import UNDECODED, Lines
 from edgeclust.formats.recordings.options import Options
-from edgeclust.formats.visits import VisitDecoder
+from edgeclust.formats.visits import ENTITY_FIELDS, VALUE_FIELDS, VisitDecoder
 from edgeclust.records import Reading, Record, Skip
 
-MAX_COLUMNS = 1024
-MAX_NAME = 256
-NO_TIME = Skip("no_time")
-NO_KEY = Skip("no_key")
-BAD_ENCODING = Skip("bad_encoding")
+NO_KEY = Skip("no-key")
+BAD_ENCODING = Skip("bad-encoding")
 
 _NEWEST_FIRST_ODDS = 4
 """Steps back in time for each step forward, above which a table is taken to run backwards."""
@@ -37,8 +35,14 @@ class Job(NamedTuple):
         settings = self.settings
         names = {*settings.keys, settings.time, self.options.label}
         if settings.kind == "browsing":
-            names |= {settings.entity or "entity", settings.value or "value"}
+            names |= {*self.entity_names(), *self.value_names()}
         return {name.lower() for name in names if name}
+
+    def entity_names(self) -> Sequence[str]:
+        return (self.settings.entity,) if self.settings.entity else ENTITY_FIELDS
+
+    def value_names(self) -> Sequence[str]:
+        return (self.settings.value,) if self.settings.value else VALUE_FIELDS
 
 
 def encoding_problem(options: Options) -> str:
@@ -58,8 +62,8 @@ class Columns:
     ) -> None:
         """`sample` holds the first rows, and `parse` makes more; all as wide as `names`."""
         self.lines, self.settings, self.options = job
-        if len(names) > MAX_COLUMNS:
-            raise UserError(f"{len(names):,} columns are more than the limit of {MAX_COLUMNS:,}")
+        if len(names) > MAX_VALUES:
+            raise UserError(f"{len(names):,} columns are more than the limit of {MAX_VALUES:,}")
         self.names, self.sample = names, sample
         self.free = list(range(len(names)))
         """The columns that play none of these parts."""
@@ -67,8 +71,8 @@ class Columns:
         self.keys = [] if self.is_browsing else [self._claim("--key", k) for k in settings.keys]
         self.label = self._claim("--label", label) if label else None
         if self.is_browsing:
-            self.entity = self._claim("--entity", settings.entity or "entity")
-            self.value = self._claim("--value", settings.value or "value")
+            self.entity = self._claim("--entity", *job.entity_names())
+            self.value = self._claim("--value", *job.value_names())
             self.visit = VisitDecoder(settings).visit
         self.clock = self._make_clock(parse)
         self._explained = False
@@ -89,13 +93,13 @@ class Columns:
         time = self.clock.read(cells) if self.clock else self.lines.count - 1.0
         if time is None:
             self._explain_time(cells)
-            return NO_TIME
+            return skips.BAD_TIME
         if self.is_browsing:
-            return self.visit(texts[0], time, texts[1]) if all(texts) else EMPTY
+            return self.visit(texts[0], time, texts[1])
         if not (source := self.source(*texts)):
             return NO_KEY
         if not numbers:
-            return EMPTY
+            return skips.NO_VALUE
         return Reading(source, time, self._shared(tuple(numbers)), list(numbers.values()))
 
     def label_of(self, cells: Cells) -> str | None:
@@ -122,7 +126,7 @@ class Columns:
         if self.clock and not self._explained and (text := self.clock.text(cells)):
             self._explained = True
             self.lines.note(
-                f"{self.lines.where()}: cannot read {text[:MAX_NAME]!r} as a time; "
+                f"{self.lines.where()}: cannot read {text[:MAX_NAME_LENGTH]!r} as a time; "
                 "if that is the rule, see --time, --date-order and --ignore"
             )
 
@@ -138,13 +142,14 @@ class Columns:
     def _source(self, *cells: str) -> str:
         """Empty if the key is unusable."""
         name = "/".join(filter(None, map(tidy, cells))) if cells else self.options.source
-        if len(name) > MAX_NAME or UNDECODED.search(name):
+        if len(name) > MAX_NAME_LENGTH or UNDECODED.search(name):
             return ""
         return self.settings.rename.get(name, name)
 
-    def _claim(self, option: str, name: str) -> int:
-        lowered, wanted = [each.lower() for each in self.names], tidy(name).lower()
-        if wanted not in lowered:
+    def _claim(self, option: str, *choices: str) -> int:
+        lowered = [each.lower() for each in self.names]
+        name = next((each for each in choices if each.lower() in lowered), choices[0])
+        if (wanted := tidy(name).lower()) not in lowered:
             raise unknown(f"{option} column", wanted, filter(None, lowered))
         at = self.names.index(name) if name in self.names else lowered.index(wanted)
         if at in self.free:
@@ -162,6 +167,8 @@ class Columns:
             return None
         self.free = [i for i in self.free if i not in at and time_rank(names[i]) is None]
         clock = Clock(at, names[at[0]].lower(), sample, settings.timezone)
+        if clock.counts_days:
+            self.lines.note("took the times as a spreadsheet's days; if not, head them 'time (s)'")
         clock.date_order = self.options.date_order
         if not clock.date_order and clock.needs_order(sample):
             with self.lines.rehearsal() as ahead:

@@ -38,8 +38,8 @@ def spelled(cell: str) -> Spelled | None:
     parts = _TIME.fullmatch(text)
     if not parts:
         return Spelled(days, None) if (days := _days(text)) else None
-    days = _days(parts["day"])
-    if parts["day"] and not days:
+    days = _days(f"{day[:4]}-{day[4:6]}-{day[6:]}" if (day := parts["day"]).isdigit() else day)
+    if day and not days:
         return None
     hour, zone = int(parts["hour"]), None
     if parts["half"]:

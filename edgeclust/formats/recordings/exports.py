@@ -6,12 +6,12 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from edgeclust.formats.payloads import MALFORMED
 from edgeclust.formats.recordings.columns import BAD_ENCODING, Job
 from edgeclust.formats.recordings.features import number_in
 from edgeclust.formats.recordings.layout import Layout, tidy
 from edgeclust.formats.recordings.lines import UNDECODED
 from edgeclust.formats.recordings.named import Parser, Row
+from edgeclust.formats.skips import MALFORMED
 from edgeclust.records import Skip
 
 FIELD_MARK = "#"

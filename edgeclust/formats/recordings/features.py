@@ -4,15 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
 from edgeclust import config
-from edgeclust.formats import payloads
+from edgeclust.formats import payloads, skips
 from edgeclust.formats.fields import FieldChooser, sentinels
-from edgeclust.formats.recordings.numbers import read_number
+from edgeclust.formats.recordings.numbers import MISSING, read_number
 from edgeclust.formats.recordings.options import Entry
 from edgeclust.records import Reading
 
-MISSING = frozenset(
-    {"", "-", "--", "?", "na", "n/a", "nan", "null", "none", "nil", "unknown", "unavailable"}
-)
 
 
 def number_in(cell: str, mark: str | None) -> float | None:
@@ -49,7 +46,6 @@ def chosen(entries: Iterable[Entry], settings: config.Stream) -> Iterator[Entry]
             names, values = item.names, item.values
             guess = guess or bool(keep(names, True))
             kept = [at for at, failed in keep(names, guess) if values[at] not in failed]
-            item.names = shared(tuple(names[at] for at in kept))
-            item.values = [values[at] for at in kept]
-            item = item if kept else payloads.EMPTY
+            names, values = shared(tuple(names[at] for at in kept)), [values[at] for at in kept]
+            item = Reading(item.source, item.time, names, values) if kept else skips.NO_FEATURES
         yield number, item, label

@@ -7,9 +7,10 @@ from itertools import dropwhile, takewhile
 from typing import NamedTuple
 from unicodedata import normalize
 
+from edgeclust.formats.payloads import SWITCH_WORDS
 from edgeclust.formats.recordings.clock import time_rank
 from edgeclust.formats.recordings.dates import spelled
-from edgeclust.formats.recordings.numbers import meanings
+from edgeclust.formats.recordings.numbers import MISSING, meanings
 from edgeclust.formats.recordings.rows import split_rows
 
 SEPARATORS = "\t;|,"
@@ -47,18 +48,19 @@ def tidy(cell: str) -> str:
 
 def find_layout(lines: Sequence[str], wanted: Collection[str]) -> Layout:
     """`wanted` holds, in lower case, the columns that the user has named."""
+
+    def fit(layout: Layout) -> tuple[bool, bool, int]:
+        header, rows = layout.header, layout.sample
+        headed = bool(header) and (any(map(_values, rows[:8])) or _parts(header, wanted) > 0)
+        split = sum(len(row) > 1 for row in rows) * 2 >= len(rows) and len(layout.names()) > 1
+        return headed, split, _values(rows[0]) if header and rows else 0
+
     if hint := _SEPARATOR_HINT.fullmatch(lines[0]):
         return _layout(["", *lines[1:]], hint[1], wanted)
-    present = [mark for mark in SEPARATORS if any(mark in line for line in lines)]
-    return max((_layout(lines, mark, wanted) for mark in present or ","), key=_fit)
-
-
-def _fit(layout: Layout) -> tuple[bool, bool, int]:
-    """The right separator splits most rows, and the header, into as many cells."""
-    width = len(layout.names())
-    split = sum(len(row) > 1 for row in layout.sample) * 2 >= len(layout.sample) and width > 1
-    plain = sum(map(_is_value, layout.sample[0])) if layout.sample else 0
-    return split, bool(layout.header), plain if layout.header else -width
+    text = "".join(lines)
+    # With no semicolon in sight, trying it reads the file as one column: perhaps of 4,5 and 4,7.
+    marks = [mark for mark in SEPARATORS if mark in text or mark == ";"]
+    return max((_layout(lines, mark, wanted) for mark in marks), key=fit)
 
 
 def _layout(lines: Sequence[str], separator: str, wanted: Collection[str]) -> Layout:
@@ -68,42 +70,56 @@ def _layout(lines: Sequence[str], separator: str, wanted: Collection[str]) -> La
     header = rows.get(header_line, [])
     below = {line: cells for line, cells in rows.items() if line > header_line}
     if not header:
-        below = dict(dropwhile(lambda row: not any(map(_is_value, row[1])), below.items()))
-    elif _has_units(list(below.values())[:2]):
+        below = dict(dropwhile(lambda row: not _values(row[1]), below.items()))
+    elif below and _is_units(*list(below.values())[:6]):
         del below[min(below)]
     return Layout(separator, header, min(below, default=len(lines) + 1), list(below.values()))
 
 
 def _find_header(rows: dict[int, list[str]], wanted: Collection[str]) -> int:
-    """Its line, or 0. It names the most columns, among titles, export details and units."""
-    top = list(rows.items())[:MAX_PREAMBLE_ROWS]
+    """Its line, or 0. Among titles, export details and units, it names the most columns."""
+    top = list(rows)[:MAX_PREAMBLE_ROWS]
     widths = Counter(len(cells) for cells in rows.values())
     width = max(widths, key=lambda each: (widths[each], each), default=0)
 
-    def is_data(cells: list[str]) -> bool:
-        return len(cells) >= width and sum(map(bool, cells)) * 2 > width and _has_values(cells)
+    def is_data(line: int) -> bool:
+        cells = rows[line]
+        return len(cells) >= width and sum(map(bool, cells)) * 2 > width and _values(cells) > 0
 
-    def names_a_part(cells: list[str]) -> bool:
-        known = any(cell.lower() in wanted or time_rank(cell) is not None for cell in cells)
-        return known and not any(map(spelled, cells))
+    def merit(line: int) -> tuple[int, bool, int, bool]:
+        cells = rows[line]
+        return _parts(cells, wanted), len(cells) == width, len({*cells} - {""}), line + 1 in rows
 
-    def merit(row: tuple[int, list[str]]) -> tuple[bool, int, bool]:
-        line, cells = row
-        return len(cells) == width, len({*cells} - {""}), line + 1 in rows
-
-    candidates = [row for row in top if names_a_part(row[1])] or [
-        row for row in takewhile(lambda row: not is_data(row[1]), top) if len(row[1]) * 2 > width
+    above = list(takewhile(lambda line: not is_data(line), top))
+    # Names may be numbers, and export details may pass for data. A known name settles both.
+    named = [
+        line
+        for at, line in enumerate(top)
+        if (at <= len(above) or not any(map(_is_value, rows[line])))
+        and _parts(rows[line], wanted)
+        and not any(map(spelled, rows[line]))
     ]
-    return max(candidates, key=merit)[0] if candidates else 0
+    wide = [line for line in above if len(rows[line]) * 2 > width]
+    if wide and named and _values(rows[named[0]]) and named[0] - 1 == wide[-1]:
+        named = named[1:]  # a first row of data that happens to hold the word "time"
+    return max(named or wide, key=merit, default=0)
 
 
-def _has_units(rows: list[list[str]]) -> bool:
-    """Whether the first of two rows holds words where the second holds values."""
-    return len(rows) == 2 and not _has_values(rows[0]) and _has_values(rows[1])
+def _parts(cells: list[str], wanted: Collection[str]) -> int:
+    """How many cells name a time, or a column that the user has named."""
+    return sum(cell.lower() in wanted or time_rank(cell) is not None for cell in {*cells})
 
 
-def _has_values(cells: list[str]) -> bool:
-    return any(map(_is_value, cells))
+def _is_units(first: list[str], *rest: list[str]) -> bool:
+    """Whether the first row has no values, but has a word above a column of them."""
+    return not _values(first) and any(
+        others and word.lower() not in MISSING | SWITCH_WORDS.keys() and all(map(_is_value, others))
+        for word, *others in zip(first, *rest, strict=False)
+    )
+
+
+def _values(cells: list[str]) -> int:
+    return sum(map(_is_value, cells))
 
 
 def _is_value(cell: str) -> bool:

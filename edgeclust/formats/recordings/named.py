@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from edgeclust.formats import payloads
+from edgeclust.formats import payloads, skips
+from edgeclust.formats.layout import MAX_ARRAY_LENGTH, MAX_DEPTH, MAX_NAME_LENGTH, MAX_VALUES
 from edgeclust.formats.recordings import features
-from edgeclust.formats.recordings.columns import MAX_COLUMNS, MAX_NAME, Columns, Job
+from edgeclust.formats.recordings.columns import Columns, Job
 from edgeclust.formats.recordings.lines import TOO_LONG, UNDECODED
 from edgeclust.formats.recordings.numbers import decimal_mark
 from edgeclust.formats.recordings.options import Entry
@@ -15,8 +16,6 @@ from edgeclust.records import Skip
 Row = dict[str, str]
 Parser = Callable[[Iterable[str]], Iterator[tuple[int, Row | Skip]]]
 """From lines to rows, each with its line number."""
-
-MAX_DEPTH = 8
 
 
 def read_json_lines(job: Job, sample: list[str], *, whole: bool) -> Iterator[Entry]:
@@ -39,21 +38,21 @@ def json_rows(lines: Iterable[str]) -> Iterator[tuple[int, Row | Skip]]:
         # The commas and brackets of an array with one object on each line do no harm.
         if text := line.strip().removeprefix("[").rstrip(",]"):
             body = payloads.parse(text.encode(errors="surrogatepass"))
-            if line == TOO_LONG or body == payloads.OVERSIZED:
-                yield number, payloads.OVERSIZED
+            if line == TOO_LONG or body == skips.OVERSIZED:
+                yield number, skips.OVERSIZED
             elif UNDECODED.search(text) or not isinstance(body, dict):
-                yield number, payloads.MALFORMED
+                yield number, skips.MALFORMED
             else:
                 row = dict(_leaves(body, "", MAX_DEPTH))
-                yield number, row if len(row) <= MAX_COLUMNS else payloads.OVERSIZED
+                yield number, row if len(row) <= MAX_VALUES else skips.OVERSIZED
 
 
 def _leaves(body: Any, prefix: str, depth: int) -> Iterator[tuple[str, str]]:
     for key, value in body.items() if isinstance(body, dict) else enumerate(body):
-        name = f"{prefix}{key}"[:MAX_NAME]
+        name = f"{prefix}{key}"[:MAX_NAME_LENGTH]
         if not isinstance(value, dict | list):
             yield name, "" if value is None else str(value)
-        elif depth > 1:
+        elif depth > 1 and (isinstance(value, dict) or len(value) <= MAX_ARRAY_LENGTH):
             yield from _leaves(value, f"{name}.", depth - 1)
 
 
@@ -64,7 +63,7 @@ def _columns(job: Job, sample: list[str], parse: Parser) -> Columns:
     def cells(lines: Iterable[str]) -> Iterator[list[str]]:
         return ([row.get(name, "") for name in names] for row in rows(lines))
 
-    names = list(dict.fromkeys(name for row in rows(sample) for name in row))[:MAX_COLUMNS]
+    names = list(dict.fromkeys(name for row in rows(sample) for name in row))[:MAX_VALUES]
     return Columns(job, names, list(cells(sample)), cells)
 
 

@@ -8,6 +8,9 @@ from unicodedata import normalize
 from edgeclust.errors import UserError
 
 MAX_LENGTH = 64
+MISSING = frozenset(
+    {"", "-", "--", "?", "na", "n/a", "nan", "null", "none", "nil", "unknown", "unavailable"}
+)
 
 _DRESSED = re.compile(
     r"(?P<sign>[-+\N{MINUS SIGN}\N{EN DASH}(]?)(?P<digits>[\d.,' ]*\d)(?P<exponent>[eE][-+]?\d+)?"

@@ -86,7 +86,10 @@ def _read_json(job: Job, sample: list[str], *, whole: bool) -> Iterator[Entry]:
     if not rows:
         _check_encoding(job, sample)
         raise UserError("JSON must hold one object on each line, as `jq -c '.[]'` writes it")
-    is_table = job.named_columns() <= {name.lower() for name in rows[0]}
+    names = {name.lower() for name in rows[0]}
+    is_table = all(
+        names & {*map(str.lower, each)} for each in (job.entity_names(), job.value_names())
+    )
     if job.settings.kind == "browsing" and not is_table:
         return captures.read(job, captures.log_line)
     return named.read_json_lines(job, sample, whole=whole)

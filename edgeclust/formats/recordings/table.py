@@ -8,15 +8,17 @@ from typing import NamedTuple
 from edgeclust import config
 from edgeclust.errors import UserError, unknown
 from edgeclust.formats.fields import FieldChooser, sentinels
-from edgeclust.formats.payloads import MALFORMED, MAX_MAGNITUDE, OVERSIZED
+from edgeclust.formats.layout import MAX_NAME_LENGTH
+from edgeclust.formats.payloads import MAX_MAGNITUDE
 from edgeclust.formats.recordings import features
 from edgeclust.formats.recordings.clock import Cells
-from edgeclust.formats.recordings.columns import MAX_NAME, Columns, Job
+from edgeclust.formats.recordings.columns import Columns, Job
 from edgeclust.formats.recordings.layout import Layout, tidy
 from edgeclust.formats.recordings.lines import TOO_LONG
-from edgeclust.formats.recordings.numbers import decimal_mark
+from edgeclust.formats.recordings.numbers import MISSING, decimal_mark
 from edgeclust.formats.recordings.options import Entry
 from edgeclust.formats.recordings.sorting import by_time
+from edgeclust.formats.skips import MALFORMED, OVERSIZED
 from edgeclust.records import Reading
 
 ROW_NUMBERS = frozenset({"", "#", "no", "no.", "nr", "nr.", "row", "index", "unnamed: 0"})
@@ -34,7 +36,7 @@ class Table:
     def __init__(self, job: Job, layout: Layout) -> None:
         self.job, self.layout = job, layout
         names = layout.names()
-        self.width = len(names)
+        self.width, self._met_words = len(names), False
         self.columns = Columns(job, names, [*map(self._padded, layout.sample)], self._parse)
         self.features = [] if self.columns.is_browsing else self._find_features()
         if not layout.header:
@@ -106,14 +108,21 @@ class Table:
         elif any(cells[self.width :]) or (not columns.clock and cells[0].lower() in SUMMARIES):
             yield lines.count, MALFORMED, None
         else:
-            numbers = {
-                name: number
-                for at, name, mark, failed in self.features
-                if cells[at]
-                and (number := features.number_in(cells[at], mark)) is not None
-                and number not in failed
-            }
-            yield lines.count, columns.record(cells, numbers), columns.label_of(cells)
+            yield lines.count, columns.record(cells, self._numbers(cells)), columns.label_of(cells)
+
+    def _numbers(self, cells: Cells) -> dict[str, float]:
+        numbers = {}
+        for at, name, mark, failed in self.features:
+            if not (cell := cells[at]):
+                continue
+            if (number := features.number_in(cell, mark)) is None:
+                if not self._met_words and cell.lower() not in MISSING:
+                    self._met_words, lines = True, self.job.lines
+                    problem = f"{cell[:40]!r} in {name!r} is no number"
+                    lines.note(f"{lines.where()}: {problem}; such cells are taken as empty")
+            elif number not in failed:
+                numbers[name] = number
+        return numbers
 
     def _find_features(self) -> list[Feature]:
         (lines, settings, options), columns = self.job, self.columns
@@ -170,7 +179,7 @@ def _field_names(header: Cells, settings: config.Stream) -> list[str]:
     names: list[str] = []
     for number, cell in enumerate(header, 1):
         is_path = "." in cell.strip(".") and " " not in cell
-        name = spellings.get(cell.lower(), cell if is_path else cell.lower())[:MAX_NAME]
+        name = spellings.get(cell.lower(), cell if is_path else cell.lower())[:MAX_NAME_LENGTH]
         while name and name in names:
             name = f"{name} {number}"
         names.append(name)
