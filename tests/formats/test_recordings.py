@@ -25,7 +25,9 @@ messages = st.builds(
     Message,
     st.floats(0, 4e9),
     st.text(min_size=1, max_size=20),
-    st.binary(max_size=40) | st.text(max_size=20).map(str.encode) | st.sampled_from([b"null", b'"a"']),
+    st.binary(max_size=40)
+    | st.text(max_size=20).map(str.encode)
+    | st.sampled_from([b"null", b'"a"']),
     st.booleans(),
 )
 
@@ -58,7 +60,9 @@ def test_a_line_past_the_limit_is_skipped():
     ],
 )
 def test_each_mosquitto_version_of_json(stamp, retain):
-    text = json.dumps({"tst": stamp, "topic": "a", "retain": retain, "payloadlen": 2, "payload": "ON"})
+    text = json.dumps(
+        {"tst": stamp, "topic": "a", "retain": retain, "payloadlen": 2, "payload": "ON"}
+    )
     assert read(text).items == [Message(T, "a", b"ON", True)]
 
 

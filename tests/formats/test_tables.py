@@ -61,9 +61,9 @@ SAVED = {
     "date and time": CLEAN.replace("time", "Date,Time").replace("T09", ",09").replace("Z", ""),
     "compact date and time": CLEAN.replace("time", "date,time").replace("2026-03-14T", "20260314,"),
     "unknown name for the time": CLEAN.replace("time", "horodatage"),
-    "notes over two lines": HEADER.strip() + ",note\n" + '"a;\nb, c"\n'.join(
-        [*(row.strip() + "," for row in BODY), ""]
-    ),
+    "notes over two lines": HEADER.strip()
+    + ",note\n"
+    + '"a;\nb, c"\n'.join([*(row.strip() + "," for row in BODY), ""]),
 }
 
 
@@ -266,7 +266,9 @@ def test_browsing_tables():
     assert found.items[::2] == [Visit("pc", 0, "a.example"), Visit("Küche", 2, "time")]
     assert [item.reason for item in found.items[1::2]] == ["excluded", "empty"]
     assert found.labels[:2] == ["home", None]
-    assert read("client,domain\npc,a\npc,7\ntv,b\n", kind="browsing").items[0] == Visit("pc", 0, "a")
+    assert read("client,domain\npc,a\npc,7\ntv,b\n", kind="browsing").items[0] == Visit(
+        "pc", 0, "a"
+    )
     with pytest.raises(UserError, match="--entity column 'woh'; did you mean 'who'"):
         read(table, kind="browsing", entity="woh", value="site")
 

@@ -30,7 +30,9 @@ _RECORDER_TAIL = re.compile(r",[012],(True|False),[\d.]+,[-\d.e]+\s*$")
 _BASE64 = re.compile(r"[^,]*,([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}[A-Za-z0-9+/=]=)?,")
 _STAMP = re.compile(r"(\d{4}-\d\d-\d\dT[\d:.Z+-]+|\d{10}(?:\.\d+)?) ")
 _TOPIC_WITHIN = 512
-_TOPIC_LIKE = re.compile(rf"({_STAMP.pattern})?[/$]?[^\W\d][^\s,;|]*?(/[^\s,;|]* | [{{\[]| [-+\d.]+$)")
+_TOPIC_LIKE = re.compile(
+    rf"({_STAMP.pattern})?[/$]?[^\W\d][^\s,;|]*?(/[^\s,;|]* | [{{\[]| [-+\d.]+$)"
+)
 _SPACED_TOPIC = re.compile(r"(\S+(?: [\w/'().-]+){0,8}?) ([{\[].*|\S*)", re.DOTALL)
 _CONTINUATIONS = (" ", "\t", "}", "]", '"')
 
@@ -114,18 +116,25 @@ def _envelope(text: str) -> Message | Resume | Skip:
         return Resume(found.dated)
     if found.topic is None or not (found.payload or found.payload_hex is not None):
         raise ValueError("not a message")
-    payload = (
-        bytes(found.payload) if found.payload_hex is None else bytes.fromhex(found.payload_hex)
-    )
-    if found.payload_hex is None and payload == b"null":
-        payload = b""
-    elif found.payload_hex is None and payload[0:1] == b'"' and found.payloadlen != len(payload):
-        payload = _bytes(json.loads(payload.decode(errors="surrogateescape"), strict=False))
-        if len(payload) < (found.payloadlen or 0):
-            return TRUNCATED  # %j stops at the first zero byte
+    if (payload := _payload(found)) is None:
+        return TRUNCATED
     stamps = (found.time, found.tst, found.timestamp, found.ts)
     stamp = next((each for each in stamps if each is not None), None)
     return Message(_time(stamp), found.topic, payload, bool(found.retain))
+
+
+def _payload(found: _Envelope) -> bytes | None:
+    """None if some is missing: `%j` stops at the first zero byte."""
+    if found.payload_hex is not None:
+        return bytes.fromhex(found.payload_hex)
+    written = bytes(found.payload)
+    if written == b"null":
+        return b""
+    # `%J` embeds JSON as it is, and so keeps the quotes of a payload that is a JSON string.
+    if not written.startswith(b'"') or (found.payloadlen == len(written) and written.isascii()):
+        return written
+    payload = _bytes(json.loads(written.decode(errors="surrogateescape"), strict=False))
+    return payload if len(payload) >= (found.payloadlen or 0) else None
 
 
 def _hex(text: str) -> Message:

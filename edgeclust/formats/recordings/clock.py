@@ -71,7 +71,9 @@ class Clock:
         unit = _UNIT.search(name[:MAX_LENGTH])
         # Small counts of milliseconds cannot be told from seconds by their size.
         self._scale = 1000 if unit and "ms" in unit.groups() else 1
-        self._from_count = self._choose_count(name, cells) if cells and not unit else self._from_epoch
+        self._from_count = (
+            self._choose_count(name, cells) if cells and not unit else self._from_epoch
+        )
         numeric = len(at) == 1 and bool(cells) and cells[0].replace(".", "").isdecimal()
         self._plain = numeric and self._from_count == self._from_epoch and self._scale == 1
         self._iso = not numeric

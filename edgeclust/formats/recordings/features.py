@@ -11,7 +11,6 @@ from edgeclust.formats.recordings.options import Entry
 from edgeclust.records import Reading
 
 
-
 def number_in(cell: str, mark: str | None) -> float | None:
     number = read_number(cell, mark)
     if number is None:
