@@ -36,9 +36,9 @@ DEAF_SECONDS = 900.0
 class Daemon(Listener):
     """Runs one configuration. A reload closes it and starts another on the same session."""
 
-    def __init__(self, settings: config.Config, session: Session) -> None:
+    def __init__(self, settings: config.Config, session: Session, clock: Clock) -> None:
         self.settings, self.session = settings, session
-        self.clock, self.board = Clock(), Board(session.engine)
+        self.clock, self.board = clock, Board(session.engine)
         session.configure(settings)
         self.consumer = Consumer(session, self.board, self.clock)
         self.received = self.consumer.receive  # type: ignore[method-assign,assignment]
@@ -51,6 +51,7 @@ class Daemon(Listener):
             will=(f"{prefix(mqtt.node)}/status", "offline"),
         )
         self.publisher = Publisher(settings, self.link, session, self.board)
+        self._longest_turn = 0.0
         self.stats = self._stats()
         self.metrics = None
         if settings.metrics.port:
@@ -89,6 +90,7 @@ class Daemon(Listener):
         self._busy = session.maintain()
         if monotonic() >= self._stats_at:
             self._review()
+        self._longest_turn = max(self._longest_turn, monotonic() - link.woke_at)
 
     def commit(self) -> None:
         self.session.commit()
@@ -100,6 +102,7 @@ class Daemon(Listener):
     def close(self) -> None:
         self.commit()
         self.publisher.flush()
+        self.publisher.send("stats", self._stats() | {"listening": False}, qos=0, retain=True)
         self.publisher.send("status", b"offline", retain=True)
         self.link.close()
         self.control.close()
@@ -147,7 +150,10 @@ class Daemon(Listener):
             self.publisher.greet()
 
     def _stats(self) -> dict[str, Any]:
-        return stats(self.session) | {"listening": self.link.is_ready}
+        return stats(self.session) | {
+            "listening": self.link.is_ready,
+            "longest_turn_ms": round(1000 * self._longest_turn),
+        }
 
     def _review(self, *, force: bool = False) -> None:
         """Once a minute: publish the stats if they have changed, and make sure we can hear."""

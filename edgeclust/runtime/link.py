@@ -75,6 +75,8 @@ class Link:
         self.problem = "connecting"
         """Why it is not ready."""
         self.messages = 0
+        self.woke_at = monotonic()
+        """When `poll` last stopped waiting."""
         self._retry_at, self._retry_delay = 0.0, FIRST_RETRY
         self._opened_at, self._brief_connections = 0.0, 0
         self._refusal: ReasonCode | None = None
@@ -97,11 +99,14 @@ class Link:
         if client is None or channel is None:
             if client:
                 self._drop(None)
-            return select(others, [], [], max(min(timeout, self._retry_at - monotonic()), 0))[0]
+            ready = select(others, [], [], max(min(timeout, self._retry_at - monotonic()), 0))[0]
+            self.woke_at = monotonic()
+            return ready
         timeout = 0 if self._more_to_read else max(min(timeout, self.endpoint.keepalive / 2), 0)
         readable, writable, _ = select(
             [channel, *others], [channel] * client.want_write(), [], timeout
         )
+        self.woke_at = monotonic()
         if channel in readable or self._more_to_read:
             self._read(client, channel)
         if writable or client.want_write():

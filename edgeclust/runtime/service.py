@@ -9,6 +9,7 @@ from edgeclust import config
 from edgeclust.engine.engine import validate
 from edgeclust.errors import UserError
 from edgeclust.runtime.client import Endpoint
+from edgeclust.runtime.clock import Clock
 from edgeclust.runtime.daemon import Daemon
 from edgeclust.runtime.intake import Intake
 from edgeclust.runtime.session import Session
@@ -35,7 +36,7 @@ def serve(load: Callable[[], config.Config]) -> None:
     path = state_path(settings)
     with Session(path) as session:
         log.info("%s; state in %s", banner(), path)
-        daemon = Daemon(settings, session)
+        daemon = Daemon(settings, session, Clock())
         notifier.send("READY=1")
         while True:
             notifier.heartbeat(daemon.health)
@@ -61,10 +62,10 @@ def _reload(daemon: Daemon, load: Callable[[], config.Config]) -> Daemon:
             raise UserError("state.path can change only with a restart")
         daemon.close()
         closed = True
-        successor = Daemon(settings, session)
+        successor = Daemon(settings, session, daemon.clock)
     except UserError as error:
         session.count("reloads_refused")
         log.error("keeping the old configuration: %s", error)
-        return Daemon(daemon.settings, session) if closed else daemon
+        return Daemon(daemon.settings, session, daemon.clock) if closed else daemon
     log.info("reloaded the configuration")
     return successor

@@ -1,0 +1,25 @@
+"""Measure edgeclust beside its peers. Run it on an otherwise idle machine.
+
+python -m tools.bench DATA_FOLDER [PART...]
+"""
+
+import argparse
+import inspect
+import os
+import platform
+from importlib import import_module
+from pathlib import Path
+
+from edgeclust.version import banner
+
+PARTS = ("python", "decoding", "replay", "browsing", "live", "footprint", "wear")
+
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("data", type=Path, help="the folder of public data sets")
+parser.add_argument("parts", nargs="*", help=", ".join(PARTS))
+arguments = parser.parse_args()
+print(f"{banner()}, Python {platform.python_version()}, {platform.machine()}\n")
+for part in arguments.parts or PARTS:
+    main = import_module(f"tools.bench.{part}").main
+    main(*[arguments.data] * ("data" in inspect.signature(main).parameters))

@@ -1,0 +1,125 @@
+"""What the daemon costs to keep: memory, idle CPU, start-up, stalls and alert latency."""
+
+import json
+import random
+import signal
+import socket
+import time
+
+import numpy as np
+
+from tests.rig import PREFIX, Daemon, cli, until
+from tools.bench.live import messages, publish_steadily, site, warm_daemon
+from tools.bench.workload import cpu_seconds, peak_mib, proc_value, table
+
+BROWSING = '[streams.dns]\nkind = "browsing"\ntopics = ["dns"]\nentity = "who"\nvalue = "site"\n'
+IDLE_SECONDS = 60
+
+
+def visits(count, clients):
+    rng = random.Random(0)
+    for _ in range(count):
+        client = rng.randrange(clients)
+        site_name = f"{rng.choice(['all', client % 8])}-{int(rng.paretovariate(0.6))}.example"
+        yield "dns", {"who": f"pc{client}", "site": site_name}
+
+
+def drain(daemon, peer, pairs):
+    before = daemon.status()["messages"]["received"]
+    for start in range(0, len(pairs), 20_000):
+        peer.publish_all(batch := pairs[start : start + 20_000])
+        daemon.has_received(before + start + len(batch))
+
+
+def seconds_to_listen(daemon):
+    start = time.monotonic()
+    daemon.start_listening()
+    return time.monotonic() - start
+
+
+def start_up():
+    def once():
+        start = time.monotonic()
+        cli("--help")
+        return time.monotonic() - start
+
+    yield "`--help`", f"{min(once() for _ in range(5)):.2f} s"
+    with site() as (folder, broker, _):
+        daemon = Daemon(folder / "daemon", broker.url)
+        yield "Start to subscribed, no state", f"{seconds_to_listen(daemon):.2f} s"
+        daemon.stop()
+
+
+def memory():
+    with site() as (folder, broker, peer), warm_daemon(folder, broker, 8, 20) as daemon:
+        drain(daemon.start_listening(), peer, messages(20_000, 8, 20))
+        yield "Peak resident memory, 20 sensors", f"{peak_mib(daemon.process.pid):.1f} MiB"
+    with site() as (folder, broker, peer), warm_daemon(folder, broker, 8, 50) as daemon:
+        real = messages(20_000, 8, 50)
+        mixed = [
+            each
+            for number, pair in enumerate(real)
+            for each in (pair, *((f"bench/once/{number}-{n}", pair[1]) for n in range(10)))
+        ]
+        drain(daemon.start_listening(), peer, mixed)
+        sources = len(daemon.status()["sources"])
+        name = "Peak resident memory, 50 sensors among 200,000 one-off topics"
+        yield name, f"{peak_mib(daemon.process.pid):.1f} MiB, {sources} sources"
+
+
+def a_full_house():
+    with site() as (folder, broker, peer), warm_daemon(folder, broker, 8, 200, more=BROWSING) as daemon:
+        pid = daemon.start_listening().process.pid
+        drain(daemon, peer, [*visits(60_000, 100), *messages(58_000, 8, 200)])
+        yield "Peak resident memory, 200 sensors and 100 clients", f"{peak_mib(pid):.1f} MiB"
+        daemon.stop(signal.SIGKILL)
+        yield "Restart after `kill -9`, with a full journal", f"{seconds_to_listen(daemon):.2f} s"
+        daemon.stop()
+        yield "Restart after a clean stop", f"{seconds_to_listen(daemon):.2f} s"
+        pid = daemon.process.pid
+        time.sleep(25)
+        cpu, written = cpu_seconds(pid), proc_value(pid, "io", "write_bytes")
+        time.sleep(IDLE_SECONDS)
+        cpu, written = cpu_seconds(pid) - cpu, proc_value(pid, "io", "write_bytes") - written
+        yield "Idle", f"{cpu / IDLE_SECONDS:.3%} of a core, {written} bytes written"
+
+
+def latency():
+    """Each of 200 sources breaks once, amid 1,000 messages a second and across a snapshot."""
+    pairs, sent, heard = messages(70_000, 8, 200), {}, {}
+    for number in range(200):
+        place = 10_000 + number * 201 + number // 2 * 200
+        topic, payload = pairs[place]
+        pairs[place] = topic, payload | {"field0": 1e4}
+    with site() as (folder, broker, peer), warm_daemon(folder, broker, 8, 200) as daemon:
+        peer.client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        daemon.start_listening()
+        for topic, payload in publish_steadily(peer, pairs, 1000):
+            if payload["field0"] == 1e4:
+                sent[topic] = time.monotonic()
+        time.sleep(1)
+        for message in peer.messages:
+            if b'"value":10000' in message.payload:
+                heard.setdefault(message.topic.split("/")[-1].replace("%2F", "/"), message.timestamp)
+    delays = [1000 * (heard[topic] - sent[topic]) for topic in heard]
+    median, high = np.percentile(delays, [50, 99])
+    name = "Faulty reading to alert at a subscriber, at 1,000 messages a second"
+    yield name, f"median {median:.1f} ms, 99th percentile {high:.1f} ms, of {len(delays)} alerts"
+
+
+def stalls():
+    """The longest turn of the loop, by the daemon's own count, over a backlog and its snapshots."""
+    for sources in (200, 2000):
+        pairs = [*visits(30_000, 100), *messages(max(100_000, 210 * sources), 8, sources)]
+        with site() as (folder, broker, peer), warm_daemon(folder, broker, 8, sources, more=BROWSING) as daemon:
+            peer.client.subscribe(f"{PREFIX}/stats")
+            drain(daemon.start_listening(), peer, pairs)
+            before = len(peer.payloads(f"{PREFIX}/stats"))
+            daemon.stop()
+            stats = json.loads(until(lambda n=before: peer.payloads(f"{PREFIX}/stats")[n:])[-1])
+            yield f"Longest turn of the loop, {sources} sensors", f"{stats['longest_turn_ms']} ms"
+
+
+def main():
+    parts = (start_up, memory, a_full_house, latency, stalls)
+    table(("Daemon", "measured"), (row for part in parts for row in part()))

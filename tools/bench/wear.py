@@ -1,0 +1,109 @@
+"""Long runs in simulated time: bytes written in a day, and memory and file size over a year.
+
+The daemon's own loop runs against a real file; only its clock and its broker are stand-ins.
+"""
+
+import json
+import os
+import tempfile
+from contextlib import ExitStack
+from itertools import count
+from pathlib import Path
+from unittest.mock import patch
+
+from paho.mqtt.client import MQTTMessage
+
+from edgeclust import config
+from edgeclust.runtime import daemon, link, publisher, session
+from tests.devices import START
+from tools.bench import workload
+from tools.bench.workload import proc_value, table
+
+DAY = 86400
+SOURCES, FIELDS = 30, 8
+
+
+class Simulated(link.Link):
+    """A broker that delivers one message for each turn of the loop, and takes all that we send."""
+
+    time = 0.0
+
+    def feed(self, pairs, period):
+        self.pairs, self.period, self.unanswered, self.ids = pairs, period, [], count()
+        self.is_connected = self.is_ready = True
+        self.listener.connected(session_present=False)
+
+    def poll(self, timeout, others=()):
+        Simulated.time += self.period
+        while self.unanswered:
+            self.listener.published(self.unanswered.pop(), link.ReasonCode(4))
+        topic, payload = next(self.pairs)
+        packet = MQTTMessage(self.messages % 65535 + 1, topic.encode())
+        packet.payload, packet.qos = json.dumps(payload).encode(), 1
+        self._on_message(None, None, packet)
+        return []
+
+    def publish(self, topic, payload, *, qos, retain=False):
+        self.unanswered.append(next(self.ids))
+        return self.unanswered[-1]
+
+
+def endless(stranger_every=0):
+    """The same sensors for ever, and perhaps now and then a device that stays a few minutes."""
+    names = workload.names(FIELDS)
+    rows = list(workload.site(3000 * SOURCES, FIELDS, SOURCES))
+    for number in count():
+        source, values = rows[number % len(rows)]
+        yield source, dict(zip(names, values, strict=True))
+        if stranger_every and number % stranger_every < 5:
+            yield f"stranger/{number // stranger_every}", {"level": values[0]}
+
+
+def running(stack, folder, pairs, period):
+    for module in (daemon, publisher, session):
+        stack.enter_context(patch.object(module, "monotonic", lambda: Simulated.time))
+    stack.enter_context(patch.object(daemon, "Link", Simulated))
+    stack.enter_context(patch.object(daemon.Clock, "now", lambda _: START + Simulated.time))
+    state = stack.enter_context(session.Session(folder / "state.db"))
+    loop = daemon.Daemon(config.load(), state, daemon.Clock())
+    loop.link.feed(pairs, period)
+
+    def run(seconds):
+        end = Simulated.time + seconds
+        while Simulated.time < end:
+            loop.step(None)
+
+    return loop, run
+
+
+def written_in_a_day(version):
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        loop, run = running(stack, folder, endless(), 1)
+        loop.link.version = version
+        run(DAY)
+        before = proc_value(os.getpid(), "io", "write_bytes")
+        run(DAY)
+        written = proc_value(os.getpid(), "io", "write_bytes") - before
+        return loop.link.version_name, f"{written / 1e6:.0f} MB"
+
+
+def a_year():
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        loop, run = running(stack, folder, endless(stranger_every=500), 20)
+        loop.session.store.file.db.execute("PRAGMA synchronous = OFF")  # or it takes all day
+        for quarter in range(1, 5):
+            run(365 * DAY / 4)
+            yield (
+                quarter * 3,
+                f"{loop.session.ledger.received:,}",
+                f"{loop.session.engine.memory.used / 2**20:.2f} MiB",
+                f"{proc_value(os.getpid(), 'status', 'VmRSS') / 1024:.1f} MiB",
+                f"{sum(path.stat().st_size for path in folder.iterdir()) / 2**20:.1f} MiB",
+            )
+
+
+def main():
+    table(("MQTT", "written a day"), map(written_in_a_day, (link.V5, link.V311)))
+    table(("Month", "messages", "learned state", "this process", "files"), a_year())
