@@ -16,7 +16,7 @@ from edgeclust.runtime.session import Session
 
 log = logging.getLogger(__name__)
 
-BAD_INPUT = {"malformed", "oversized", "too-large", "too-deep", "undecoded", "no-time"}
+BAD_INPUT = {"bad-time", "malformed", "needs-protobuf", "oversized", "undecoded", "unknown-alias"}
 """Skips that the user may want to fix, as opposed to the chatter of any busy broker."""
 LONGEST_EXAMPLE = 120
 

@@ -25,8 +25,8 @@ from edgeclust.runtime.status import stats
 
 log = logging.getLogger(__name__)
 
-COMMIT_SECONDS = 20.0
-"""Between commits that nothing hastens. Each costs the card about 12 kB."""
+COMMIT_SECONDS = 25.0
+"""Between commits that nothing hastens: seldom, for the card, but before any broker resends."""
 MOST_UNCOMMITTED = 2000
 LONGEST_WAIT = 2.0
 STATS_SECONDS = 60.0
@@ -115,7 +115,7 @@ class Daemon(Listener):
             self._commit_at = max(monotonic() + 1, self._committed_at + COMMIT_SECONDS)
         return (
             session.is_urgent
-            or owed >= 0.8 * self.link.window
+            or owed >= 0.9 * self.link.window
             or len(session.batch.inputs) >= MOST_UNCOMMITTED
             or monotonic() >= self._commit_at
         )

@@ -19,12 +19,13 @@ log = logging.getLogger(__name__)
 
 DISK_ERRORS = (errno.EROFS, errno.ENOSPC, errno.EDQUOT, errno.EIO)
 PRAGMAS = """
+    PRAGMA page_size = 1024;  -- each commit rewrites a few whole pages, however little it adds
     PRAGMA auto_vacuum = INCREMENTAL;
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;  -- NORMAL loses acknowledged commits in a power cut
     PRAGMA secure_delete = OFF;  -- it doubles writes; `forget` rewrites the file instead
     PRAGMA cache_size = -256;
-    PRAGMA wal_autocheckpoint = 250;
+    PRAGMA wal_autocheckpoint = 1000;
     PRAGMA journal_size_limit = 1048576;
 """
 
