@@ -171,7 +171,10 @@ class Crowd:
     def restore(self, state: State) -> None:
         """Names follow today's settings, so turning `reveal` off takes effect at once."""
         reinstate(self, state["parts"])
-        for key, identity, *rest in state["clients"]:
+        for key, address, *rest in state["clients"]:
+            if (identity := self.names.principal(address)) in self.clients:
+                self.population.remove([key])  # it has since been given another client's name
+                continue
             name, profile = self.names.public(identity, key), self.population.profiles[key]
             client = self.clients[identity] = Client(key, identity, name, profile, *rest)
             if not self.names.reveal:

@@ -161,6 +161,9 @@ def test_names_are_used_only_as_the_user_asks(settled):
     assert {named.crowd.resolve(name) for name in ("porch", CAMERA, "fd00::9")} == {"porch"}
     assert named.crowd.resolve("stranger") is None
 
+    joined = settled.restarted(names={CAMERA: "one", LAPTOP: "one"}).crowd.describe()
+    assert [status.source for status in joined.sources].count("one") == 1
+
     revealed = settled.restarted(reveal=True)
     revealed.worst(CAMERA, ["a.example", "b.example", "c.example"])
     assert "such as c.example, b.example" in revealed.crowd.explain(CAMERA).message

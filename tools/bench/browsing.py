@@ -1,6 +1,7 @@
 """Real browsing beside SciPy scripts and under attack, and the longest step with 500 clients."""
 
 import csv
+import gc
 import gzip
 import os
 import subprocess
@@ -77,6 +78,7 @@ def seconds(job, *arguments):
 
 def crowded(name, visits, rule="affinity"):
     bench = Bench(params={"rule": rule, "initial_windows": 2})
+    gc.freeze()  # or the collector's walks through our list of visits would count as steps
     longest = max(seconds(bench.play, [visit]) for visit in visits)
     saving = seconds(lambda: pack(bench.crowd.save()))
     print(

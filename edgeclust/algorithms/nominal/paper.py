@@ -69,7 +69,7 @@ class Window:
         return now > before and now - before >= 2 * now * self.confidence
 
     def between(self, keys: list[int], others: list[int]) -> Floats:
-        return self.similarities[self.rows(keys)][:, self.rows(others)]
+        return self.similarities[np.ix_(self.rows(keys), self.rows(others))]
 
     def nearest(self, key: int, leaves: list[Node]) -> Node:
         row = self.similarities[self.row_of[key]].tolist()
@@ -193,14 +193,19 @@ def _settle(root: Node, window: Window) -> Partition:
     """Store each node's entropy for the next window, and read off the groups and their tree."""
     labels = np.zeros(len(window.row_of), np.int64)
     merges: list[Merge] = []
+    pooled: list[tuple[int, Floats]] = []  # each waiting subtree's label and counts
     for node in reversed(list(root.walk())):
-        node.previous = window.entropy(node.keys)
         if node.children:
-            one, other = (child.keys for child in node.children)
-            kept, gone = sorted(min(window.rows(keys)) for keys in (one, other))
-            merges.append((kept, gone, 1 - float(window.between(one, other).mean())))
+            (first, counts), (second, more) = pooled.pop(), pooled.pop()
+            label, counts = min(first, second), counts + more
+            similarity = window.between(*(child.keys for child in node.children)).mean()
+            merges.append((label, max(first, second), 1 - float(similarity)))
         else:
-            labels[window.rows(node.keys)] = min(window.rows(node.keys))
+            rows = window.rows(node.keys)
+            label, counts = min(rows), window.counts[rows].sum(axis=0)
+            labels[rows] = label
+        node.previous = _entropy(counts) if len(node.keys) > 1 else 0.0
+        pooled.append((label, counts))
     return Partition(list(window.row_of), labels, merges, window.similarities)
 
 
