@@ -1,8 +1,11 @@
 """A scripted stream of awkward shapes, in which clusters are born, die, split and merge."""
 
+from types import SimpleNamespace
+
 import numpy as np
 
 LENGTH = 60_000
+SETTLED = 5_000
 NOISE_SHARE = 0.05
 BLUR = 0.004
 BIRTH, DEATH, SPLIT, MERGE = 8_000, 18_000, 30_000, 44_000
@@ -62,3 +65,19 @@ def evolving_stream(dims=2, seed=0):
         turn = np.linalg.qr(rng.normal(size=(dims, 2)))[0].T
         points = points @ turn + rng.normal(0, BLUR, (LENGTH, dims))
     return points, truth
+
+
+def follow(model, points):
+    """Label each point and then learn it. Once the model has settled, note what it reports."""
+    run = SimpleNamespace(labels=[], changes=[], resident_shares=[])
+    for time, point in enumerate(points.tolist()):
+        run.labels.append(model.predict_one(point))
+        model.learn_one(point)
+        if time >= SETTLED:
+            run.changes += [(time, one) for one in model.tracker.changes if one.kind != "drift"]
+        model.tracker.changes.clear()
+        if time >= SETTLED and time % 500 == 0:
+            details = model.details()
+            cells = details["resident_cells"] - details["pages"] + details["paged_cells"]
+            run.resident_shares.append(details["resident_cells"] / cells)
+    return run

@@ -2,7 +2,6 @@
 
 from functools import cache
 from itertools import count
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,10 +12,8 @@ from sklearn.metrics import adjusted_rand_score
 from edgeclust.algorithms import create
 from edgeclust.algorithms.skdstream.cells import Cells
 from edgeclust.state import pack, unpack
-from tests.evolving import LENGTH, RADII, SCRIPT, evolving_stream
+from tests.evolving import LENGTH, RADII, SCRIPT, SETTLED, evolving_stream, follow
 
-STEP = 500
-SETTLED = 5000
 MOST_DELAY = {"new": 2500, "merge": 3000, "gone": 7000, "split": 7000}
 """Cells form at once, but take several half-lives to fade."""
 
@@ -60,18 +57,10 @@ def blobs(count, dims=2, seed=0):
 def scripted_run(dims, paging):
     points, truth = evolving_stream(dims)
     model = trained([], radius=RADII[dims], paging=paging)
-    run = SimpleNamespace(pages=model.pages, truth=truth, labels=[], changes=[], resident=[])
-    for start in range(0, LENGTH, STEP):
-        run.labels += model.predict_many(points[start : start + STEP]).tolist()
-        model.learn_many(points[start : start + STEP])
-        details = model.details()
-        assert details["pages"] == len(model.pages.held)
-        assert details["paged_bytes"] == sum(map(len, model.pages.held.values()))
-        if start >= SETTLED:
-            cells = details["resident_cells"] - details["pages"] + details["paged_cells"]
-            run.resident.append(details["resident_cells"] / cells)
-            run.changes += [(start + STEP, change) for change in model.tracker.changes]
-        model.tracker.changes.clear()
+    run = follow(model, points)
+    assert model.details()["pages"] == len(model.pages.held)
+    assert model.details()["paged_bytes"] == sum(map(len, model.pages.held.values()))
+    run.pages, run.truth = model.pages, truth
     run.ari = adjusted_rand_score(truth, run.labels)
     return run
 
@@ -81,7 +70,7 @@ def test_paging_keeps_few_cells_in_memory_and_costs_little(dims):
     paged, unpaged = scripted_run(dims, True), scripted_run(dims, False)
     assert paged.ari >= 0.92
     assert abs(paged.ari - unpaged.ari) <= 0.02
-    assert np.mean(paged.resident) <= 0.35
+    assert np.mean(paged.resident_shares) <= 0.35
     assert paged.pages.reads > 0
     assert 0 < paged.pages.written < LENGTH / 200
     assert unpaged.pages.written == 0
@@ -89,7 +78,7 @@ def test_paging_keeps_few_cells_in_memory_and_costs_little(dims):
 
 @pytest.mark.parametrize("dims", RADII)
 def test_reports_the_scripted_changes_on_time_and_nothing_else(dims):
-    changes = [pair for pair in scripted_run(dims, True).changes if pair[1].kind != "drift"]
+    changes = scripted_run(dims, True).changes
     assert [change.kind for _, change in changes] == list(SCRIPT)
     for time, change in changes:
         assert 0 < time - SCRIPT[change.kind] <= MOST_DELAY[change.kind]
