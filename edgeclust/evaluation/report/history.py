@@ -7,6 +7,7 @@ from typing import Self
 
 from msgspec import Struct
 
+from edgeclust.engine.incidents import SILENT
 from edgeclust.engine.model import Verdict
 from edgeclust.engine.status import Status
 from edgeclust.evaluation.detection import Sense, sense
@@ -34,9 +35,12 @@ class Incident(Struct):
     reason: str
     message: str
     score: float = 1.0
+    """The highest that it reached."""
     fields: list[Field] = []
     end: float | None = None
     ending: str = ""
+    sequel: str = ""
+    """What was said when it got much worse."""
     number: int = 0
     """As the page counts them."""
 
@@ -57,6 +61,7 @@ class History:
     def __init__(self) -> None:
         self.traces: dict[Key, Trace] = {}
         self.incidents: dict[tuple[str, int], Incident] = {}
+        self._ongoing: dict[Key, Incident] = {}
         self.changes: deque[Change] = deque(maxlen=MOST_CHANGES)
         self.records = self.incidents_dropped = self._pending = 0
 
@@ -74,7 +79,10 @@ class History:
         self.records += 1
         if verdict is None:
             return  # and a browsing client would have no name but its address
-        trace = self.traces.get(key := (stream, verdict.source))
+        key = stream, verdict.source
+        if verdict.score > 1 and (incident := self._ongoing.get(key)) and incident.reason != SILENT:
+            incident.score = max(incident.score, verdict.score)
+        trace = self.traces.get(key)
         if trace is None:
             if len(self.traces) >= MOST_TRACES:
                 return
@@ -92,8 +100,9 @@ class History:
         elif incident := self.incidents.get((event.stream, event.incident)):
             if event.type == "anomaly_end":
                 incident.end, incident.ending = time, event.message
+                self._ongoing.pop((event.stream, event.source), None)
             else:
-                incident.score = event.score or incident.score
+                incident.score, incident.sequel = max(event.score or 1, incident.score), event.message
         elif event.type == "anomaly":
             why = event.reason or "", event.message, event.score or 1.0, event.fields or []
             self._open(event.incident, Incident(event.stream, event.source, time, *why))
@@ -118,10 +127,13 @@ class History:
         if len(self.incidents) >= MOST_INCIDENTS:
             mildest = sorted(self.incidents, key=lambda key: self.incidents[key].score)
             for key in mildest[: MOST_INCIDENTS // 8]:
-                del self.incidents[key]
+                dropped = self.incidents.pop(key)
+                if self._ongoing.get((dropped.stream, dropped.source)) is dropped:
+                    del self._ongoing[dropped.stream, dropped.source]
                 self.incidents_dropped += 1
-        self.incidents[incident.stream, number] = incident
-        if trace := self.traces.get((incident.stream, incident.source)):
+        source = incident.stream, incident.source
+        self.incidents[incident.stream, number] = self._ongoing[source] = incident
+        if trace := self.traces.get(source):
             trace.note_onset()
 
 

@@ -128,8 +128,9 @@ def crowd(
         for source, trace in ranked[:MOST_CLIENTS]
         if trace
     ]
-    shown.sort(key=lambda client: (client.stays[-1][2], len(client.name), client.name))
     groups = modes(stream.clusters, Counter(), changes)
+    places = {name: place for place, group in enumerate(groups) for name in group.members}
+    shown.sort(key=lambda each: (places.get(each.name, len(groups)), len(each.name), each.name))
     return Crowd(stream.name, len(ranked), shown, groups, changes, stream.details.get("hierarchy"))
 
 
