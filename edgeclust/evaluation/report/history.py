@@ -28,19 +28,23 @@ Key = tuple[str, str]
 """A stream and a source, as events name it."""
 
 
+class Alert(Struct):
+    time: float
+    message: str
+    fields: list[Field] = []
+
+
 class Incident(Struct):
     stream: str
     source: str
     start: float
     reason: str
-    message: str
+    alerts: list[Alert]
+    """The one that opened it and, if it got much worse, the latest."""
     score: float = 1.0
     """The highest that it reached."""
-    fields: list[Field] = []
     end: float | None = None
     ending: str = ""
-    sequel: str = ""
-    """What was said when it got much worse."""
     number: int = 0
     """As the page counts them."""
 
@@ -60,7 +64,7 @@ class History:
 
     def __init__(self) -> None:
         self.traces: dict[Key, Trace] = {}
-        self.incidents: dict[tuple[str, int], Incident] = {}
+        self.incidents: dict[tuple[str, int | None], Incident] = {}
         self._ongoing: dict[Key, Incident] = {}
         self.changes: deque[Change] = deque(maxlen=MOST_CHANGES)
         self.records = self.incidents_dropped = self._pending = 0
@@ -92,27 +96,29 @@ class History:
             self.settle()
 
     def event(self, event: Event) -> None:
-        time = seconds(event.time)
-        if event.incident is None:
-            if event.cluster is not None:
-                what = event.type, event.cluster, event.others or [], event.message
-                self.changes.append(Change(event.stream, event.source, time, *what))
-        elif incident := self.incidents.get((event.stream, event.incident)):
-            if event.type == "anomaly_end":
-                incident.end, incident.ending = time, event.message
-                self._ongoing.pop((event.stream, event.source), None)
+        time, source = seconds(event.time), (event.stream, event.source)
+        incident = self.incidents.get((event.stream, event.incident))
+        if event.type == "anomaly":
+            alert, score = Alert(time, event.message, event.fields or []), event.score or 1.0
+            if incident is None:
+                opened = Incident(*source, time, event.reason or "", [alert], score)
+                self._open(event.incident, opened)
             else:
-                incident.score, incident.sequel = max(event.score or 1, incident.score), event.message
-        elif event.type == "anomaly":
-            why = event.reason or "", event.message, event.score or 1.0, event.fields or []
-            self._open(event.incident, Incident(event.stream, event.source, time, *why))
+                incident.alerts[1:], incident.score = [alert], max(incident.score, score)
+        elif event.type == "anomaly_end" and incident:
+            incident.end, incident.ending = time, event.message
+            self._ongoing.pop(source, None)
+        elif event.cluster is not None and event.incident is None:
+            what = event.type, event.cluster, event.others or [], event.message
+            self.changes.append(Change(*source, time, *what))
 
     def finish(self, status: Status) -> None:
         """Add the incidents that have been open since before our events begin."""
         for source in status.sources:
             found = source.incident
             if found and (source.stream, found.incident) not in self.incidents:
-                what = seconds(found.since), found.reason, found.message
+                start = seconds(found.since)
+                what = start, found.reason, [Alert(start, found.message)]
                 self._open(found.incident, Incident(source.stream, source.source, *what))
         self.settle()
         self.traces = {key: trace for key, trace in self.traces.items() if trace.count}
@@ -123,7 +129,7 @@ class History:
             trace.settle(buckets(BUCKETS * trace.weight / claims))
         self._pending = 0
 
-    def _open(self, number: int, incident: Incident) -> None:
+    def _open(self, number: int | None, incident: Incident) -> None:
         if len(self.incidents) >= MOST_INCIDENTS:
             mildest = sorted(self.incidents, key=lambda key: self.incidents[key].score)
             for key in mildest[: MOST_INCIDENTS // 8]:

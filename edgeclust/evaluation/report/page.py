@@ -62,7 +62,7 @@ def _render(
     sensors = [source for source in everyone if source.noun == "mode" or source.incidents]
     shown = sensors[: int(room * SOURCES)]
     truth = bool(quality and anomalous_senses(quality.overall().tally))
-    _add_readings(shown, status, history, room, truth)
+    _add_readings(shown, history, room, truth)
     start, end = _span(status, history)
     dated = end >= EARLIEST_DATE
     charts = {
@@ -125,15 +125,12 @@ def _sources(
     return sorted(sources, key=lambda s: (-max((i.score for i in s.incidents), default=0), s.name))
 
 
-def _add_readings(
-    sources: list[views.Source], status: Status, history: History, room: float, truth: bool
-) -> None:
-    used = {(source.stream, source.source): source.fields for source in status.sources}
+def _add_readings(sources: list[views.Source], history: History, room: float, truth: bool) -> None:
     traced = [(s, trace) for s in sources if (trace := history.traces.get((s.stream, s.name)))]
     claims = sum(t.weight * (min(len(t.fields), views.MOST_PANELS) + 2) for _, t in traced)
     for source, trace in traced:
         share = buckets(room * BUCKETS * trace.weight / claims)
-        views.add_readings(source, trace, used.get((source.stream, source.name), []), share, truth)
+        views.add_readings(source, trace, share, truth)
 
 
 def _crowds(

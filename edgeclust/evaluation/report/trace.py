@@ -94,6 +94,10 @@ class Trace:
             kept |= abs(ordinals - onset) < CONTEXT
         return points[kept]
 
+    def varies(self, number: int) -> bool:
+        values = self.series[number][:, VALUE]
+        return bool((values != values[:1]).any())
+
     def sampled(self, most: int) -> Floats:
         # The golden ratio scatters ordinals evenly, and does not beat with a device's own cycle.
         lots = self.sample[:, ORDINAL] * 0.6180339887498949 % 1

@@ -18,6 +18,7 @@ from edgeclust.structures.tracker import NOISE
 MOST_PANELS = 8
 MOST_MODES = 12
 MOST_CLIENTS = 100
+MOST_DOTS = 600
 
 
 class Series(Struct):
@@ -46,6 +47,7 @@ class Plane(Struct):
     names: list[str]
     values: list[list[float]]
     clusters: list[int]
+    flagged: list[int]
 
 
 class Source(Struct, kw_only=True):
@@ -61,7 +63,7 @@ class Source(Struct, kw_only=True):
     span: tuple[float, float] | None = None
     warm_at: float | None = None
     panels: list[Series] = []
-    fields_left_out: int = 0
+    fields_left_out: list[str] = []
     score: Series | None = None
     truth: Series | None = None
     plane: Plane | None = None
@@ -86,30 +88,37 @@ class Crowd(Struct):
     noun: str = "group"
 
 
-def add_readings(source: Source, trace: Trace, used: list[str], buckets: int, truth: bool) -> None:
-    blamed = Counter(each.fields[0].name for each in source.incidents if each.fields)
-    cited = {field.name for each in source.incidents for field in each.fields}
-    candidates = [name for name in trace.fields if name in used or name in cited] or [*trace.fields]
-    chosen = sorted(candidates, key=lambda name: (-blamed[name], name not in cited))[:MOST_PANELS]
+def add_readings(source: Source, trace: Trace, buckets: int, truth: bool) -> None:
+    """Draw the fields that alerts blame most, and none that never changes."""
+    cited = [alert.fields for incident in source.incidents for alert in incident.alerts]
+    blame = Counter(fields[0].name for fields in cited if fields)
+    blame.update({field.name for fields in cited for field in fields})
+    varied = [name for name, number in trace.fields.items() if trace.varies(number)]
+    candidates = varied or list(trace.fields)
+    chosen = sorted(candidates, key=lambda name: -blame[name])[:MOST_PANELS]
     source.span, source.warm_at = (trace.start, trace.end), trace.warm_at
     source.panels = [_series(name, trace.thinned(trace.fields[name], buckets)) for name in chosen]
-    source.fields_left_out = len(trace.fields) - len(chosen)
+    source.fields_left_out = [name for name in trace.fields if name not in chosen]
     source.score = _series("score", trace.thinned(SCORE, buckets))
     if truth:
         source.truth = _series("label", trace.thinned(TRUTH, buckets))
     if candidates:
-        source.plane = _plane(trace.sampled(buckets), {n: trace.fields[n] for n in candidates})
+        source.plane = _plane(
+            trace.sampled(min(buckets, MOST_DOTS)), {n: trace.fields[n] for n in candidates}
+        )
 
 
 def modes(present: list[ClusterStatus], seen: Counter[int], changes: list[Change]) -> list[Mode]:
     """The largest few. Shares are of the records `seen`, if there are any."""
     found = {c.id: Mode(c.id, c.share, True, c.name, c.fields, c.members) for c in present}
-    for number in (*seen, *(n for change in changes for n in (change.cluster, *change.others))):
+    told = {number for change in changes for number in (change.cluster, *change.others)}
+    for number in (*seen, *told):
         found.setdefault(number, Mode(number, 0.0, False))
     found.pop(NOISE, None)
     if total := seen.total():
         for mode in found.values():
             mode.share = seen[mode.id] / total
+        found = {number: mode for number, mode in found.items() if mode.share or number in told}
     return sorted(found.values(), key=lambda mode: -mode.share)
 
 
@@ -173,7 +182,10 @@ def _plane(rows: Floats, fields: dict[str, int]) -> Plane | None:
     merit = explained + 0.01 * standard.any(axis=0)
     first = int(merit.argmax())
     merit *= 1 - np.square((standard * standard[:, [first]]).mean(axis=0))
+    # A field with few distinct values would pile the dots on top of each other.
+    merit *= np.log([len(np.unique(column)) for column in table.T])
     merit[first] = -1
     axes = [first, int(merit.argmax())][: len(fields)]
     names = [list(fields)[axis] for axis in axes]
-    return Plane(names, [_brief(table[:, axis]) for axis in axes], clusters.tolist())
+    flagged = np.flatnonzero(rows[whole, FLAGGED]).tolist()
+    return Plane(names, [_brief(table[:, axis]) for axis in axes], clusters.tolist(), flagged)
