@@ -10,7 +10,7 @@ from math import isclose, nan
 import msgspec
 from msgspec import Struct
 
-from edgeclust.engine.counters import Counter, suggests_counter
+from edgeclust.engine.counters import Counter, Metronome, suggests_counter
 from edgeclust.engine.model import Context
 from edgeclust.records import Reading
 from edgeclust.state import State
@@ -28,10 +28,15 @@ ROUND_SECONDS = 2.0
 ROUND_SHARE = 0.6
 """A pause of more than this share of a field's interval lies between rounds."""
 SAME_INTERVAL = 0.25
+MIN_TIMED_SECONDS = 1.0
+"""In faster traffic, such as a backlog, one pause means nothing: rounds start with the leader."""
+LEADER_SHARE = 0.75
+LEADER_EVIDENCE = 2.0
+"""The leader is the first group heard, until another keeps following long pauses."""
 
 _UNNAMED = ("value", "state")
-_FIELD_BYTES = 330
-_COUNTER_BYTES = 300
+_FIELD_BYTES = 350
+_COUNTER_BYTES = 400
 
 
 class Field(Struct, array_like=True, gc=False):
@@ -42,6 +47,8 @@ class Field(Struct, array_like=True, gc=False):
     column: int | None = None
     """None while it is unclear whether the field is a counter."""
     counter: Counter | None = None
+    lead: float = 0.0
+    """The evidence that its group starts each round."""
 
 
 class Features:
@@ -52,6 +59,7 @@ class Features:
         """Values dropped because the source already had `MAX_FIELDS` fields."""
         self._fields: dict[str, Field] = {}
         self._round: set[int] = set()
+        self._leader = 0
         self._last_time = self._last_interval = 0.0
         # While readings are whole points, the fields are brought up to date only when needed.
         self._whole_names: tuple[str, ...] | None = None
@@ -70,18 +78,24 @@ class Features:
         self._catch_up()
         now = context.now
         if context.resumed:
-            self._round.clear()
             for field in self._fields.values():
                 if field.counter:
                     field.counter.interrupt(now)
 
         known = [self._fields[name] for name in reading.names if name in self._fields]
+        if known and now > known[0].seen:
+            self._weigh_leader(known[0], now)
         ended = self._close_round() if self._starts_round(known, now) else None
         group = self._join(known)
         for name, value in zip(reading.names, reading.values, strict=True):
-            if name in self._fields or self._admit(name, value, reading.source, group, now):
+            if name in self._fields:
                 self._store(name, value, now)
-                self._round.add(group)
+            elif len(self._fields) < MAX_FIELDS:
+                self._admit(name, reading.source, Field(group, now, value=value))
+            else:
+                self.refused += 1
+                continue
+            self._round.add(group)
         self._last_time, self._last_interval = now, known[0].interval if known else 0.0
 
         waiting = (f.group not in self._round and _is_held(f, now) for f in self._fields.values())
@@ -99,16 +113,22 @@ class Features:
                 field.interval = self._last_time - self._whole_before
         self._whole_names = self._whole_values = None
 
+    def _weigh_leader(self, field: Field, now: float) -> None:
+        share = (now - self._last_time) / (now - field.seen)
+        field.lead = min(max(field.lead + share - LEADER_SHARE, 0.0), LEADER_EVIDENCE)
+        if field.lead == LEADER_EVIDENCE:
+            self._leader = field.group
+
     def _starts_round(self, known: list[Field], now: float) -> bool:
         if not (self._round and known):
             return False
         pause, interval = now - self._last_time, now - known[0].seen
+        if any(field.group in self._round for field in known):
+            return True
+        if interval < MIN_TIMED_SECONDS:
+            return known[0].group == self._leader
         in_step = isclose(interval, self._last_interval, rel_tol=SAME_INTERVAL)
-        return (
-            any(field.group in self._round for field in known)
-            or pause > ROUND_SHARE * interval
-            or (pause > ROUND_SECONDS and not in_step)
-        )
+        return pause > ROUND_SHARE * interval or (pause > ROUND_SECONDS and not in_step)
 
     def _close_round(self) -> list[float] | None:
         self._round.clear()
@@ -128,14 +148,12 @@ class Features:
                     field.group = group
         return group
 
-    def _admit(self, name: str, value: float, source: str, group: int, now: float) -> bool:
-        if len(self._fields) >= MAX_FIELDS:
-            self.refused += 1
-            return False
-        field = self._fields[name] = Field(group, now)
+    def _admit(self, name: str, source: str, field: Field) -> None:
+        self._fields[name] = field
         if suggests_counter(source.rpartition("/")[2] if name in _UNNAMED else name):
-            field.counter = Counter(value, now)
-        return True
+            field.counter = Counter(field.value, Metronome(field.seen))
+        else:
+            self._add_column(name, field)
 
     def _store(self, name: str, value: float, now: float) -> None:
         field = self._fields[name]
@@ -143,14 +161,18 @@ class Features:
         if counter := field.counter:
             counter.update(value, now)
             if counter.refuted:
-                field.counter = field.column = None
-            elif counter.rate is not None and (counter.proven or field.column is not None):
-                field.value, name = counter.rate, name + RATE_SUFFIX
+                field.counter = None
+                self._add_column(name, field)
+            elif counter.rate is None:
+                field.value = nan
             else:
-                return
-        if field.column is None:
-            field.column = len(self.names)
-            self.names += (name,)
+                field.value = counter.rate
+                if counter.proven and field.column is None:
+                    self._add_column(name + RATE_SUFFIX, field)
+
+    def _add_column(self, name: str, field: Field) -> None:
+        field.column = len(self.names)
+        self.names += (name,)
 
     @property
     def nbytes(self) -> int:
@@ -164,7 +186,7 @@ class Features:
             "names": self.names,
             "refused": self.refused,
             "fields": msgspec.to_builtins(self._fields),
-            "round": sorted(self._round),
+            "round": (sorted(self._round), self._leader),
             "last": (self._last_time, self._last_interval),
             "whole": (self._whole_names is not None, self._whole_values, self._whole_before),
         }
@@ -172,7 +194,7 @@ class Features:
     def restore(self, state: State) -> None:
         self.names, self.refused = tuple(state["names"]), state["refused"]
         self._fields = msgspec.convert(state["fields"], dict[str, Field])
-        self._round = set(state["round"])
+        self._round, self._leader = set(state["round"][0]), state["round"][1]
         self._last_time, self._last_interval = state["last"]
         is_whole, self._whole_values, self._whole_before = state["whole"]
         self._whole_names = self.names if is_whole else None

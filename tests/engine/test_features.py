@@ -57,7 +57,7 @@ def test_a_new_field_is_appended():
     assert features.names == ("b", "a")
 
 
-@pytest.mark.parametrize(("period", "spacing"), [(60, 0), (60, 0.01), (60, 7), (0.02, 0.001)])
+@pytest.mark.parametrize(("period", "spacing"), [(60, 0), (60, 0.01), (60, 7), (2, 0.1)])
 @pytest.mark.parametrize("joined_at", [0, 1, 2])
 def test_a_round_of_sibling_topics_gives_one_point(period, spacing, joined_at):
     features = Features()
@@ -69,6 +69,25 @@ def test_a_round_of_sibling_topics_gives_one_point(period, spacing, joined_at):
     ]
     settled = [(turn, point) for turn, point in points if turn >= 3]
     assert settled == [(turn, dict.fromkeys("abc", turn)) for turn in range(3, 20)]
+
+
+def test_rounds_stay_whole_in_a_flood_that_stalls():
+    features, rng, now, points = Features(), random.Random(1), 0.0, []
+    for turn in range(200):
+        for name in "abc":
+            now += 3 if (turn, name) == (50, "b") else rng.choice([0, 0, 0.001, 0.05])
+            points.append(send(features, now, **{name: turn}))
+    mixed = [point for point in points if point and len(set(point.values())) > 1]
+    assert {point["a"] for point in mixed} <= {50, 51}
+
+
+def test_rapid_rounds_joined_midway_are_found():
+    features = Features()
+    messages = [(turn, place) for turn in range(40) for place in range(3)][2:]
+    points = [send(features, turn / 50 + at / 1000, **{"abc"[at]: turn}) for turn, at in messages]
+    assert [point for point in points if point][-20:] == [
+        dict.fromkeys("abc", turn) for turn in range(20, 40)
+    ]
 
 
 def test_rounds_may_be_shuffled_and_lose_messages():
@@ -130,6 +149,21 @@ def test_a_counter_that_speeds_up_for_good_is_not_a_backlog():
     features = steady_meter()
     points = [send(features, 1200 + tick / 2, energy=1020 + tick) for tick in range(1, 200)]
     assert points[-1] == {RATE: 7200}
+
+
+def test_jitter_does_not_reach_a_rapid_counter_s_rate():
+    features, rng = Features(), random.Random(1)
+    points = [send(features, n / 10 + rng.uniform(0, 0.09), energy=n) for n in range(300)]
+    [rate] = {point[RATE] for point in points if point}
+    assert rate == pytest.approx(36_000, rel=0.5)
+
+
+def test_a_counter_first_heard_in_a_backlog_finds_its_true_rate():
+    features = Features()
+    for late in range(30):
+        send(features, late / 500, energy=late)
+    points = [send(features, 60 * minute, energy=29 + minute) for minute in range(1, 9)]
+    assert points[-1] == {RATE: 60}
 
 
 def test_a_coarse_counter_gives_a_level_rate():
