@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from edgeclust.cli import check, record, replay, run, status, steer, tune
+from edgeclust.cli import check, decode, demo, record, replay, run, status, steer, tune
 from edgeclust.errors import Failure, UserError
 from edgeclust.formats.output import printable
 from edgeclust.version import banner
@@ -34,7 +34,8 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[each.command for each in (run, replay, record, check, status, tune)] + steer.COMMANDS,
+    commands=[each.command for each in (run, replay, record, decode, check, status, tune, demo)]
+    + steer.COMMANDS,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(banner(), message="%(version)s")

@@ -110,7 +110,7 @@ class History:
             self._ongoing.pop(source, None)
         elif event.cluster is not None and event.incident is None:
             what = event.type, event.cluster, event.others or [], event.message
-            self.changes.append(Change(*source, time, *what))
+            self.changes.append(Change(event.stream, event.source, time, *what))
 
     def finish(self, status: Status) -> None:
         """Add the incidents that have been open since before our events begin."""

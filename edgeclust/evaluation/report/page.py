@@ -188,7 +188,7 @@ def _template(dated: bool) -> jinja2.Template:
     environment.filters |= {
         "when": partial(_when, dated),
         "duration": duration,
-        "figure": "{:g}".format,
+        "figure": "{:.12g}".format,
         "counted": _counted,
     }
     return environment.get_template("page.html")
