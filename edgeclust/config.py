@@ -140,6 +140,8 @@ class Config(Section, frozen=True):
     streams: dict[str, Stream] = {}
 
     def __post_init__(self) -> None:
+        if self.homeassistant.discovery and self.mqtt.encoding != "json":
+            raise ValueError('homeassistant.discovery needs mqtt.encoding = "json"')
         for name in self.streams:
             if not _NAME.fullmatch(name):
                 raise ValueError(f"stream name {name!r} may hold only letters, digits, '-' and '_'")

@@ -26,6 +26,7 @@ SESSION_SECONDS = 7 * 86400
 LARGEST_PACKET = 16 * 2**20
 """Generous, because mosquitto loses a place in the window for each message that exceeds it."""
 FIRST_RETRY, SLOWEST_RETRY = 0.25, 15.0
+V5_PATIENCE = 2.0
 BRIEF_CONNECTION = 20.0
 MESSAGES_PER_READ = 200
 SHARED_ID = "is another client using the id {!r}? Give each its own mqtt.node"
@@ -80,7 +81,7 @@ class Link:
         self._retry_at, self._retry_delay = 0.0, FIRST_RETRY
         self._opened_at, self._brief_connections = 0.0, 0
         self._refusal: ReasonCode | None = None
-        self._more_to_read = False
+        self._more_to_read = self._has_spoken_v5 = False
 
     @property
     def window(self) -> int:
@@ -112,6 +113,10 @@ class Link:
         if writable or client.want_write():
             client.loop_write()
         client.loop_misc()
+        unanswered = not self.is_connected and monotonic() - self._opened_at > V5_PATIENCE
+        if unanswered and self.client and self.version == V5 and not self._has_spoken_v5:
+            channel.close()
+            self._drop(None)
         return [each for each in readable if each is not channel]
 
     def publish(self, topic: str, payload: bytes | str, *, qos: int, retain: bool = False) -> int:
@@ -206,7 +211,7 @@ class Link:
         if reason.is_failure:
             self._refusal = reason
             return
-        self.is_connected = True
+        self.is_connected, self._has_spoken_v5 = True, self.version == V5
         self.listener.connected(session_present=flags.session_present)
         self.subscribe(self.filters)
 
@@ -235,8 +240,9 @@ class Link:
         elif self._refusal not in (None, "Unsupported protocol version"):
             self._back_off("logins_refused", f"the broker refused the login: {self._refusal}")
         elif version == V5 and reason != "Keep alive timeout":
-            self.version = V311  # an older broker says so, or just hangs up
+            self.version = V311  # an older broker says so, hangs up, or never answers
         else:
+            self._has_spoken_v5 = False
             self._back_off("connections_failed", f"{self.endpoint} does not answer as a broker")
 
     def _explain_loss(self, reason: ReasonCode | None) -> str:
