@@ -14,12 +14,12 @@ Departures:
 - The paper's Decay is both a rate and a lifetime. We charge energy once per 50th of `lifetime`,
   store the time at which it will run out, and cap it at 1.
 - A radius moves by a share of its range, not by a bare number, so units do not matter.
-- The grid, found by bisection, is coarse enough when 80% of points are in full cells. The
+- The grid, found by bisection, is coarse enough when 85% of points are in full cells. The
   paper asks it of every cell, which a stray pair of points can veto until the radii span the data.
 - That grid is too fine for one field and too coarse for four, so there the radii stay as
   calibrated.
 - When the limits change, every radius changes in proportion. Left as they were, the old ones
-  would bridge clusters that the new ones separate.
+  would bridge clusters that the new ones separate. A smaller one's count shrinks with its volume.
 - With one field, cores connect where their shells touch: on a line, there is no way round a gap.
 - Edges are worked out at each regrouping, so they go as well as come.
 """
@@ -36,8 +36,8 @@ from edgeclust.config import Positive
 from edgeclust.state import State
 from edgeclust.structures.arrays import Floats, Point
 from edgeclust.structures.calibration import LEAST_RADIUS
-from edgeclust.structures.clusterer import Clusterer, MicroParams
 from edgeclust.structures.grouping import link
+from edgeclust.structures.micro import MicroClusterer, MicroParams
 from edgeclust.structures.points import Points
 from edgeclust.structures.table import NO_CLUSTERS, Table, survivors
 from edgeclust.structures.tracker import NOISE, Grouping
@@ -51,7 +51,7 @@ WORTH = {DEAD: 0, POTENTIAL: 1, WEAK: 2, CORE: 3}
 GRID_SHARES = [step / 200 for step in range(2, 101)]
 """The sides that a cell may have, as shares of each field's range."""
 FULL_CELL = 6
-WELL_FILLED = 0.8
+WELL_FILLED = 0.85
 GRID_FIELDS = (2, 3)
 EARLY_GRIDS = 500
 """Points between grids until the window is full."""
@@ -85,7 +85,7 @@ class Micros(list[Micro]):
         self[:] = msgspec.msgpack.decode(state["rows"], type=list[Micro])
 
 
-class Boceds(Clusterer[BocedsParams]):
+class Boceds(MicroClusterer[BocedsParams]):
     Params = BocedsParams
     SAVED = ("table", "micros", "recent", "least", "largest")
 
@@ -123,6 +123,7 @@ class Boceds(Clusterer[BocedsParams]):
 
     def _add(self) -> None:
         if self.table.size == self.params.capacity:
+            self.table.overflows += 1
             era = self.count + 2 * self.params.lifetime
             merits = [WORTH[self._state(micro)] * era + micro.drained for micro in self.micros]
             self._keep(survivors(np.array(merits)).tolist())
@@ -135,7 +136,7 @@ class Boceds(Clusterer[BocedsParams]):
         self.table.count(row)
         if micro.count >= self.params.min_weight:
             outness = distance / micro.radius
-            full = self.count + lifetime + 0.0
+            full = self.count + float(lifetime)
             drained = micro.drained + (1 - outness) * lifetime / DECAY
             micro.drained = drained if state == CORE and drained < full else full
             radius = micro.radius + (2 * outness - 1) * (self.largest - self.least) / DECAY
@@ -154,7 +155,7 @@ class Boceds(Clusterer[BocedsParams]):
         self.recent.put((count - 1) % window, point)
         if count % window == 0 or (count < window and count % EARLY_GRIDS == 0):
             # Duplicate readings fill the finest of grids, so there has to be a floor.
-            floor = 2 * LEAST_RADIUS * sqrt(self.dims)
+            floor = 3 * LEAST_RADIUS * sqrt(self.dims)
             largest = max(2 * hypot(*hypercube(self.recent.array())), floor)
             self.largest = largest if count <= window else (self.largest + largest) / 2
             was, self.least = self.least, self.largest / 4

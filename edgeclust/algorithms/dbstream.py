@@ -18,8 +18,8 @@ import numpy as np
 from edgeclust.config import Positive
 from edgeclust.state import State
 from edgeclust.structures.arrays import Ints, Point
-from edgeclust.structures.clusterer import Clusterer, MicroParams
 from edgeclust.structures.grouping import components, link
+from edgeclust.structures.micro import MicroClusterer, MicroParams
 from edgeclust.structures.table import Table
 from edgeclust.structures.tracker import Grouping
 
@@ -27,7 +27,10 @@ COLLISION = 0.9
 """In radii."""
 OVERLAP = 0.1
 """The paper's alpha: the share of a radius, or of their weight, that neighbours must share."""
+FORGOTTEN = 0.5
+"""The weight of a lone point, one half-life on."""
 PAIRS_PER_ROW = 8
+PAIR_BYTES = 250
 
 
 class DBStreamParams(MicroParams, frozen=True):
@@ -72,7 +75,7 @@ class SharedDensity:
 
     @property
     def nbytes(self) -> int:
-        return 250 * len(self.pairs)
+        return PAIR_BYTES * len(self.pairs)
 
     def save(self) -> State:
         return {"pairs": list(self.pairs.items())}
@@ -81,7 +84,7 @@ class SharedDensity:
         self.pairs = {tuple(pair): tuple(entry) for pair, entry in state["pairs"]}
 
 
-class DBStream(Clusterer[DBStreamParams]):
+class DBStream(MicroClusterer[DBStreamParams]):
     Params = DBStreamParams
     SAVED = ("table", "shared")
 
@@ -92,25 +95,21 @@ class DBStream(Clusterer[DBStreamParams]):
     def _learn(self, point: Point) -> None:
         table = self.table
         table.now = self.count
-        table.aim(point)
         if self.params.shared_density:
+            table.aim(point)
             self.shared.count(table.within(self.radius))
-        if not table.attract(self.radius, COLLISION * self.radius):
+        if not table.attract(point, self.radius, COLLISION * self.radius):
             table.add()
-
-    def _locate(self, point: Point) -> tuple[int, float]:
-        return self.table.locate(point, self.radius)
 
     def _regroup(self) -> Grouping:
         table, params = self.table, self.params
-        faded = 0.5  # a lone point, one half-life on
-        table.keep(table.weights() > min(faded, params.min_weight / 2))
+        table.keep(table.weights() > min(FORGOTTEN, params.min_weight / 2))
         strong = table.weights() >= params.min_weight
         if not params.shared_density:
             return table.grouped(link(table.centres(), (2 - OVERLAP) * self.radius, strong))
-        self.shared.clean_up(OVERLAP * faded)
+        self.shared.clean_up(OVERLAP * FORGOTTEN)
         return table.grouped(components(self.shared.edges(), strong))
 
     @property
     def most_bytes(self) -> int:
-        return super().most_bytes + 250 * PAIRS_PER_ROW * self.params.capacity
+        return super().most_bytes + PAIR_BYTES * PAIRS_PER_ROW * self.params.capacity

@@ -21,8 +21,8 @@ import numpy as np
 
 from edgeclust.config import Positive
 from edgeclust.structures.arrays import Point
-from edgeclust.structures.clusterer import Clusterer, MicroParams
 from edgeclust.structures.grouping import adopt, link
+from edgeclust.structures.micro import MicroClusterer, MicroParams
 from edgeclust.structures.table import Table, faded
 from edgeclust.structures.tracker import Grouping
 
@@ -36,7 +36,7 @@ class DenStreamParams(MicroParams, frozen=True):
     half_life: Positive = 1000
 
 
-class DenStream(Clusterer[DenStreamParams]):
+class DenStream(MicroClusterer[DenStreamParams]):
     Params = DenStreamParams
     SAVED = ("table", "pruned")
     COARSENESS = 1.25
@@ -63,9 +63,6 @@ class DenStream(Clusterer[DenStreamParams]):
             return False
         table.absorb(row)
         return True
-
-    def _locate(self, point: Point) -> tuple[int, float]:
-        return self.table.locate(point, self.radius)
 
     def _regroup(self) -> Grouping:
         self._prune()

@@ -19,8 +19,8 @@ import numpy as np
 
 from edgeclust.config import Positive
 from edgeclust.structures.arrays import Point
-from edgeclust.structures.clusterer import Clusterer, MicroParams
 from edgeclust.structures.grouping import adopt, link
+from edgeclust.structures.micro import MicroClusterer, MicroParams
 from edgeclust.structures.scale import snapped
 from edgeclust.structures.table import Table, faded
 from edgeclust.structures.tracker import Grouping
@@ -34,7 +34,7 @@ class DStreamParams(MicroParams, frozen=True):
     density: Positive = 3
 
 
-class DStream(Clusterer[DStreamParams]):
+class DStream(MicroClusterer[DStreamParams]):
     """The table's centres are the cells' whole-number coordinates."""
 
     Params = DStreamParams

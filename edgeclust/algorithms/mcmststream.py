@@ -24,8 +24,8 @@ import numpy as np
 
 from edgeclust.config import Count
 from edgeclust.structures.arrays import Ints, Point, widened
-from edgeclust.structures.clusterer import Clusterer, MicroParams
 from edgeclust.structures.grouping import link
+from edgeclust.structures.micro import MicroClusterer, MicroParams
 from edgeclust.structures.points import KDTree, Points
 from edgeclust.structures.table import Table
 from edgeclust.structures.tracker import NOISE, Grouping
@@ -40,7 +40,7 @@ class MCMSTStreamParams(MicroParams, frozen=True):
     min_micros: Count = 3
 
 
-class MCMSTStream(Clusterer[MCMSTStreamParams]):
+class MCMSTStream(MicroClusterer[MCMSTStreamParams]):
     Params = MCMSTStreamParams
     SAVED = ("table", "points", "owners", "free")
 
@@ -101,10 +101,11 @@ class MCMSTStream(Clusterer[MCMSTStreamParams]):
 
     def _define(self, seed: Point) -> None:
         table = self.table
-        if table.size == self.params.capacity:
-            return
         slots = self.free.within(seed, self.radius)
         if len(slots) < self.params.min_weight:
+            return
+        if table.size == self.params.capacity:
+            table.overflows += 1
             return
         first, *others = points = [self.points.get(slot) for slot in slots]
         row = table.aim([fsum(field) / len(slots) for field in zip(*points, strict=True)])
@@ -139,9 +140,6 @@ class MCMSTStream(Clusterer[MCMSTStreamParams]):
         centres, weights = self.table.centres(), self.table.weights()
         for field, values in enumerate(self.points.array()[owned].T):
             centres[:, field] = np.bincount(rows, values) / weights
-
-    def _locate(self, point: Point) -> tuple[int, float]:
-        return self.table.locate(point, self.radius)
 
     def _regroup(self) -> Grouping:
         table = self.table

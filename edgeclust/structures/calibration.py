@@ -9,10 +9,9 @@ WARM_UP = 100
 """Points that a model holds back to calibrate on."""
 TRIMMED = 2
 """Values at each end of a field that are too few to trust."""
-NEIGHBOUR = 5
-REACH = 1.5
-"""The radius, in typical distances from a point to its `NEIGHBOUR`th nearest."""
-LEAST_RADIUS = 0.2
+REACH = 2.0
+"""The radius, in typical distances from a point to its nearest neighbour."""
+LEAST_RADIUS = 0.14
 """In spreads of the whole sample. Slow signals and duplicates lie closer than anything matters."""
 STEP_IN_RADII = 0.7
 """The most that one step of a sensor's resolution may count for."""
@@ -52,7 +51,8 @@ def calibrate(
         unit[:] = spread.max() or unit.max()
     unit = np.maximum(unit, np.finfo(float).tiny)
     if radius is None:
-        least = LEAST_RADIUS * np.sqrt(max(np.square(spread / unit).sum(), 1.0))
+        # Allow for one of the constant fields coming to life.
+        least = LEAST_RADIUS * np.sqrt(np.square(spread / unit).sum() + (not varied.all()))
         radius = float(max(REACH * _spacing(trimmed / unit), least))
         if standardize:
             steps = [_resolution(*field) for field in zip(trimmed.T, middle, strict=True)]
@@ -62,11 +62,11 @@ def calibrate(
 
 
 def _spacing(points: Floats) -> float:
-    """The median distance from a point to its `NEIGHBOUR`th nearest."""
+    """The median distance from a point to its nearest neighbour."""
     squares = np.zeros((len(points), len(points)))
     for field in points.T:
         squares += np.square(field[:, None] - field)
-    return float(np.sqrt(np.sort(np.sort(squares)[:, NEIGHBOUR])[len(points) // 2]))
+    return float(np.sqrt(np.sort(np.sort(squares)[:, 1])[len(points) // 2]))
 
 
 def _resolution(changes: Floats, middle: float) -> float:

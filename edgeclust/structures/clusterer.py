@@ -29,14 +29,6 @@ class Params(Section, frozen=True):
     regroup_every: Count = 500
 
 
-class MicroParams(Params, frozen=True):
-    """For algorithms that keep a table of micro-clusters."""
-
-    capacity: Count = 256
-    min_weight: Positive = 3
-    """The points that a micro-cluster needs before it can be part of a cluster."""
-
-
 P = TypeVar("P", bound=Params)
 
 

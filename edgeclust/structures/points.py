@@ -8,7 +8,7 @@ from typing import Any
 import cython
 import numpy as np
 
-from edgeclust.state import State
+from edgeclust.state import State, capture, reinstate
 from edgeclust.structures.arrays import Floats, widened
 
 Vector: Any = cython.typedef(cython.double[::1])
@@ -59,10 +59,10 @@ class Points:
         return int(400 + 8 * self.values.shape[0])
 
     def save(self) -> State:
-        return {"size": self.size, "values": self.values}
+        return capture(self, ("size", "values"))
 
     def restore(self, state: State) -> None:
-        self.size, self.values = state["size"], state["values"]
+        reinstate(self, state)
 
 
 @cython.final
@@ -138,10 +138,11 @@ class KDTree:
         return int(1800 + 48 * self.slots.shape[0])
 
     def save(self) -> State:
-        return {"members": self.members()}
+        return capture(self, ("size", "strain", "slots", "fields", "cuts", "children"))
 
     def restore(self, state: State) -> None:
-        self._rebuild(state["members"])
+        reinstate(self, state)
+        self.waiting = np.zeros(self.slots.shape[0], np.int64)
 
     def _rebuild(self, members: list[int]) -> None:
         """Insert the members a golden section apart, which spreads out any that came in order."""

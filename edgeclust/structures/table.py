@@ -38,6 +38,7 @@ class Table:
     decay_rate: float
     size: cython.Py_ssize_t
     next_key: cython.longlong
+    overflows: cython.longlong  # times that a row was wanted when the table was full
     now: float
     columns: Matrix  # centres, a field at a time, so that the compiler can scan several at once
     row_keys: Keys
@@ -54,7 +55,7 @@ class Table:
 
     def __init__(self, dims: int, capacity: int, half_life: float) -> None:
         self.capacity, self.decay_rate = capacity, 1 / half_life
-        self.size = self.next_key = 0
+        self.size = self.next_key = self.overflows = 0
         self.now = 0.0
         self.columns = np.zeros((dims, 0))
         self.row_keys = self.labels = np.zeros(0, np.int64)
@@ -143,13 +144,14 @@ class Table:
             self.columns[field, row] -= (value - self.columns[field, row]) / weight
         return weight
 
-    def attract(self, radius: float, apart: float) -> cython.Py_ssize_t:
-        """Count the point in every row within `radius`, and return how many there are.
+    def attract(self, point: list[float], radius: float, apart: float) -> cython.Py_ssize_t:
+        """Aim at a point, count it in every row within `radius`, and return how many there are.
 
         Each is drawn to the point by a Gaussian of its distance, three deviations to the radius.
         None moves if that would leave any two of them closer than `apart`.
         """
         index: cython.Py_ssize_t
+        self.aim(point)
         found: cython.Py_ssize_t = self._find(radius)
         for index in range(found):
             row: cython.Py_ssize_t = self.hits[index]
@@ -165,6 +167,7 @@ class Table:
     def add(self) -> int:
         """Start a row at the point. A full table first drops its lightest tenth."""
         if self.size == self.capacity:
+            self.overflows += 1
             self.keep(survivors(self.weights()))
         if self.size == self.squares.shape[0]:
             self._make_room(min(2 * self.size, self.capacity))
@@ -231,7 +234,7 @@ class Table:
         return int(3000 + 8 * (self.columns.shape[0] + len(ARRAYS) + 1) * self.columns.shape[1])
 
     def save(self) -> State:
-        return capture(self, ("size", "next_key", "now", *ARRAYS))
+        return capture(self, ("size", "next_key", "overflows", "now", *ARRAYS))
 
     def restore(self, state: State) -> None:
         reinstate(self, state)

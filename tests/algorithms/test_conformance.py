@@ -38,15 +38,15 @@ def trained(name, points, **params):
     return model
 
 
-def ids_of(model, centres=CORNERS):
-    """The cluster of each blob, which must hold nine in ten of its points, and no other blob."""
+def ids_of(model, centres=CORNERS, share=0.9):
+    """The cluster of each blob, which must hold this share of its points, and no other blob."""
     points, truth = blobs(200 * len(centres), centres, seed=99)
     labels = model.predict_many(points)
     ids = []
     for blob in range(len(centres)):
         [(label, count)] = Counter(labels[truth == blob].tolist()).most_common(1)
         assert label != -1
-        assert count >= 0.9 * (truth == blob).sum()
+        assert count >= share * (truth == blob).sum()
         ids.append(label)
     assert len(set(ids)) == len(ids)
     return ids
@@ -142,6 +142,7 @@ def test_continues_exactly_after_a_restore(name):
         restored.restore(unpack(saved))
         assert judge_and_learn(restored, part) == judge_and_learn(steady, part)
     assert outlook(restored) == outlook(steady)
+    assert (restored.nbytes, restored.details()) == (steady.nbytes, steady.details())
 
 
 @pytest.mark.parametrize("params", [{}, {"radius": 1.0}], ids=["calibrated", "given"])
@@ -167,8 +168,9 @@ def test_identical_points_are_one_cluster(name, value):
 
 @pytest.mark.parametrize("dims", [1, 2, 5])
 def test_one_blob_is_one_cluster(name, dims):
+    """Alone, it is seen at a finer radius, so more of its thin tail is noise."""
     centre = np.zeros((1, dims))
-    assert ids_of(trained(name, blobs(3000, centre)[0]), centre)
+    assert ids_of(trained(name, blobs(3000, centre)[0]), centre, share=0.8)
 
 
 def test_a_constant_field_is_harmless(name):

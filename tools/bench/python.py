@@ -46,11 +46,11 @@ def main() -> None:
         print_table(["Peer", "Points/s"], ([name, f"{rate:,.0f}"] for name, rate in peers.items()))
         one_headings = ["Predict and learn/s", "To DBSTREAM", "To HalfSpaceTrees"]
         many_headings = ["`learn_many`/s", "To DBSTREAM's learning", "Bare scans each"]
-        rows = (
-            [f"`{name}`", size, f"{one:,.0f}", f"{one / dbstream:.0f}", f"{one / trees:.1f}"]
-            + [f"{many:,.0f}", f"{many / learning:.0f}", f"{scan / many:.1f}"]
-            for name, size, one, many in ours(points)
-        )
+        rows = []
+        for name, size, one, many in ours(points):
+            singly = f"{one:,.0f}", f"{one / dbstream:.0f}", f"{one / trees:.1f}"
+            batched = f"{many:,.0f}", f"{many / learning:.0f}", f"{scan / many:.1f}"
+            rows.append([f"`{name}`", size, *singly, *batched])
         print_table(["Algorithm", "Holds", *one_headings, *many_headings], rows)
 
 

@@ -10,14 +10,16 @@ import edgeclust
 from tools.markdown import print_table
 from tools.papers._common import label_then_learn, load, shuffled
 
-CORE_POINTS = 10
-"""The paper's threshold, as 0.05 is its fixed radius."""
 SPIRAL_RADII = {
     "hypercube": {},
     "hypercube, `window=2500`": {"window": 2500},
     "fixed, `radius=0.05`": {"radius": 0.05},
 }
-KDD_RADII = {"calibrated": {}, "`radius=0.05`": {"radius": 0.05}, "`radius=0.5`": {"radius": 0.5}}
+KDD_RADII = {
+    "calibrated": {},
+    "`radius=0.05`": {"radius": 0.05},
+    "`radius=0.5 lifetime=100000`": {"radius": 0.5, "lifetime": 100_000},
+}
 SHUFFLES = 5
 
 
@@ -34,7 +36,7 @@ def spirals(data: Path) -> Iterator[list[str]]:
         for order, tables in orders.items():
             runs = []
             for points, truth in tables:
-                model = edgeclust.clusterer("boceds-tshc", min_weight=CORE_POINTS, **params)
+                model = edgeclust.clusterer("boceds-tshc", **params)
                 labelings = label_then_learn(model, points), model.predict_many(points)
                 measures = rand_score, normalized_mutual_info_score
                 runs.append([judge(truth, labels) for labels in labelings for judge in measures])
@@ -46,7 +48,7 @@ def attacks(data: Path) -> Iterator[list[str]]:
     normal = truth == "normal"
     for radii, params in KDD_RADII.items():
         for learns, wanted in {"everything": np.ones_like(normal), "normal only": normal}.items():
-            model = edgeclust.clusterer("boceds-tshc", min_weight=CORE_POINTS, **params)
+            model = edgeclust.clusterer("boceds-tshc", **params)
             flagged = np.zeros_like(normal)
             for row, point in enumerate(points):
                 flagged[row] = model.score_one(point) > 1

@@ -13,33 +13,37 @@ from tools.markdown import print_table
 from tools.papers._common import Labels, load, shuffled
 
 PAPER = {"3-spiral": 1.0, "chainlink": 1.0, "mrdata": 0.981, "thy": 0.894, "kdd99-10pct": 0.751}
-DRAWS, BLIND_DRAWS = 50, 25
+DRAWS = 50
 MOST_SEARCHED = 50_000
-"""Rows. A longer file is thinned evenly for the search, and then run whole."""
+"""Rows. A longer file is thinned evenly for the search, and then run whole, its window to scale."""
 LONGEST_WINDOW = 10_000
 
 Params = dict[str, float]
 
 
 def main(data: Path) -> None:
-    headings = ["Data", "Order", "Paper's ARI", "ARI", "Purity"]
+    headings = ["Data", "Order", "Draws", "Paper's ARI", "ARI", "Purity"]
     print_table([*headings, "`window`", "`radius`", "`min_weight`", "`min_micros`"], rows(data))
 
 
 def rows(data: Path) -> Iterator[list[object]]:
     for name, figure in PAPER.items():
         table = load(data, name)
-        for order, (points, truth) in {"file": table, "shuffled": shuffled(*table)}.items():
+        runs = [("file", DRAWS, table), ("shuffled", DRAWS, shuffled(*table))]
+        if name == "thy":  # where 50 draws fall short
+            runs.insert(1, ("file", 4 * DRAWS, table))
+        for order, draws, (points, truth) in runs:
             every = 1 + len(points) // MOST_SEARCHED
-            params = search(points[::every], truth[::every])
+            params = search(points[::every], truth[::every], draws)
+            params["window"] *= every
             labels = label_on_leaving(points, params)
             ari = adjusted_rand_score(truth, labels)
             purity = contingency_matrix(truth, labels).max(axis=0).sum() / len(truth)
             paper = f"{figure:.3f}" if order == "file" else ""
-            yield [name, order, paper, f"{ari:.3f}", f"{purity:.3f}", *params.values()]
+            yield [name, order, draws, paper, f"{ari:.3f}", f"{purity:.3f}", *params.values()]
 
 
-def search(points: Floats, truth: Labels) -> Params:
+def search(points: Floats, truth: Labels, draws: int) -> Params:
     """Draw on a log scale: first from anywhere in the ranges, then from near the best so far."""
     rng = np.random.default_rng(0)
     classes = np.unique(truth, return_inverse=True)[1]
@@ -47,8 +51,8 @@ def search(points: Floats, truth: Labels) -> Params:
     low = np.log([longest / 20, 0.01 * width, 1, 1])
     high = np.log([longest, 0.15 * width, 12, 12])
     best_ari, best_draw = -1.0, low
-    for number in range(DRAWS):
-        if number < BLIND_DRAWS:
+    for number in range(draws):
+        if number < draws // 2:
             draw = rng.uniform(low, high)
         else:
             draw = rng.normal(best_draw, (high - low) / 8).clip(low, high)

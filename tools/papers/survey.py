@@ -11,9 +11,9 @@ from edgeclust.structures.arrays import Floats, Ints
 from tools.markdown import print_table
 
 STILL = {  # parameters; the paper's clusters and ARI
-    "reservoir-kmeans": ({"k": 4, "window": 100, "biased": False, "radius": 1}, 4, 0.58),
-    "window-kmeans": ({"k": 4, "window": 100, "radius": 1}, 4, 0.55),
-    "dstream": ({"radius": 0.35, "density": 3}, 7, 0.78),
+    "reservoir-kmeans": ({"k": 4, "window": 100, "biased": False}, 4, 0.58),
+    "window-kmeans": ({"k": 4, "window": 100}, 4, 0.55),
+    "dstream": ({"radius": 0.35}, 7, 0.78),
     "dbstream": ({"radius": 0.45}, 6, 0.80),
 }
 MOVING = {
@@ -22,7 +22,7 @@ MOVING = {
     "dstream": {"half_life": 100},
     "dbstream": {"half_life": 100},
 }
-CROSSING = 2750
+CROSSING, NEAR_CROSSING = 2750, 500
 SEEDS = range(20)
 
 
@@ -38,7 +38,7 @@ def still_rows() -> Iterator[list[object]]:
         counts, aris = [], []
         for seed in SEEDS:
             points, truth = bars_and_gaussians(seed)
-            model = edgeclust.clusterer(name, **params)
+            model = edgeclust.clusterer(name, standardize=False, **params)
             model.learn_many(points[:1000])
             model.regroup()
             counts.append(len(model.clusters()))
@@ -49,9 +49,14 @@ def still_rows() -> Iterator[list[object]]:
 
 def moving_rows() -> Iterator[list[object]]:
     for name in MOVING:
-        long, short = ([follow(name, size, seed) for seed in SEEDS] for size in (250, 100))
-        crossing = np.median(np.array(short)[:, CROSSING // 100])
-        yield [f"`{name}`", *(f"{ari:.2f}" for ari in (np.median(long), np.median(short), crossing))]
+        medians = []
+        for horizon in (250, 100):
+            aris = np.array([follow(name, horizon, seed) for seed in SEEDS])
+            starts = np.arange(aris.shape[1]) * horizon
+            apart = (starts > 0) & (abs(starts + horizon / 2 - CROSSING) > NEAR_CROSSING)
+            medians.append(np.median(aris[:, apart]))
+        medians.append(np.median(aris[:, CROSSING // horizon]))
+        yield [f"`{name}`", *(f"{ari:.2f}" for ari in medians)]
 
 
 def follow(name: str, horizon: int, seed: int) -> list[float]:
