@@ -28,7 +28,9 @@ def test_interpreted_modules_give_the_same_results(tmp_path):
     package = Path(edgeclust.__file__).parent
     shutil.copytree(package, tmp_path / "edgeclust", ignore=shutil.ignore_patterns("*.so"))
     built, interpreted = (
-        subprocess.check_output([sys.executable, "-W", "error", "-c", SCRIPT], cwd=folder, text=True)
+        subprocess.check_output(
+            [sys.executable, "-W", "error", "-c", SCRIPT], cwd=folder, text=True
+        )
         for folder in (package.parent, tmp_path)
     )
     assert built.splitlines() == interpreted.splitlines()

@@ -108,7 +108,9 @@ def test_dstream_counts_cells_and_joins_dense_faces(seed):
         dense = weights >= max(3 * weights.sum() / box, 3)
         if model._dense_weight() == 3:  # else dropping sporadic cells has since moved the mean
             assert_components(labels, faces, dense)
-        assert (faces & (labels == labels[:, None]))[(labels >= 0) & (weights < 3)].any(axis=1).all()
+        assert (
+            (faces & (labels == labels[:, None]))[(labels >= 0) & (weights < 3)].any(axis=1).all()
+        )
 
 
 @seeds
