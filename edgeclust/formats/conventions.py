@@ -47,7 +47,7 @@ class Convention(Struct, frozen=True):
 Row = Convention
 
 _Z2M = "zigbee2mqtt*"
-_HOME_ASSISTANT = "ha|home|hass*|homeassistant*|home?assistant|*statestream"
+_HOME_ASSISTANT = "ha|hass*|homeassistant*|home?assistant|*statestream"
 _ENTITIES = "sensor|binary_sensor|switch|number|light|fan|cover|valve|input_number|input_boolean"
 _SHELLY_IGNORE = (
     *("*temperature_f*", "ext_temperatures*", "ext_humidities", "input_event", "longpush"),
@@ -55,6 +55,7 @@ _SHELLY_IGNORE = (
         "by_minute",
         "ret_aenergy",
         "timer_*",
+        "events",
         "sys",
         "wifi",
         "cloud",
@@ -70,7 +71,7 @@ _VICTRON_IGNORE = ("Mgmt", "History", "Info", "Settings", "DeviceInstance", "Con
 # fmt: off
 CONVENTIONS = (
     Row("", "edgeclust/#", skip=skips.OWN_OUTPUT),
-    Row("", "+/#/*sensor|event|button/edgeclust_*/#", skip=skips.OWN_OUTPUT),
+    Row("", "+/#/*sensor|event|button|switch/edgeclust_*/#", skip=skips.OWN_OUTPUT),
     Row("", "#/$*/#", skip=skips.METADATA),
 
     Row("zigbee2mqtt", f"{_Z2M}/bridge/#", skip=skips.METADATA),
@@ -104,7 +105,7 @@ CONVENTIONS = (
     Row("theengs", "#/commands/MQTTto*/#", skip=skips.COMMAND),
 
     Row("statestream", f"{_HOME_ASSISTANT}/#/config", skip=skips.METADATA),
-    Row("statestream", f"{_HOME_ASSISTANT}/#/{{domain={_ENTITIES}}}/{{device}}/state",
+    Row("statestream", f"{_HOME_ASSISTANT}|home/#/{{domain={_ENTITIES}}}/{{device}}/state",
         source="{domain}.{device}"),
     Row("statestream", f"{_HOME_ASSISTANT}/{_ENTITIES}|climate|weather|sun|person|zone|update"
         "|automation|script|media_player|device_tracker|select|button|event/+/+",

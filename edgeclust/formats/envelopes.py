@@ -17,6 +17,7 @@ from edgeclust.formats.reports import (
 )
 from edgeclust.records import Skip
 
+MAX_BATCH = 5000
 _PRESENCE = ("online", "offline")
 
 
@@ -35,18 +36,24 @@ def unwrap(row: Convention, payload: Any, arrival: float) -> list[Report | Skip]
     if isinstance(payload, str):
         if payload.lower() in _PRESENCE:
             return [skips.AVAILABILITY]
-        return read_lines(payload) if is_line_protocol(payload) else [Report(payload)]
+        if not is_line_protocol(payload):
+            return [Report(payload)]
+        return read_lines(payload) if payload.count("\n") <= MAX_BATCH else [skips.OVERSIZED]
     if isinstance(payload, dict):
         batch = payload.get("metrics")
         if isinstance(batch, list) and all(map(is_metric, batch)):
-            return [read_metric(metric) for metric in batch]
+            return unwrap(row, batch, arrival)
         if row.split and isinstance(devices := payload.get(row.split), dict):
+            if len(devices) > MAX_BATCH:
+                return [skips.OVERSIZED]
             return [
                 Report({row.split: {device: body}}, (label(device),), envelope=payload)
                 for device, body in devices.items()
             ]
         return [_identify(row, payload)]
     if isinstance(payload, list):
+        if len(payload) > MAX_BATCH:
+            return [skips.OVERSIZED]
         if is_senml(payload):
             return read_senml(payload, arrival)
         if all(isinstance(item, dict) for item in payload):

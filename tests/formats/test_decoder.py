@@ -87,6 +87,7 @@ def test_topics_that_hold_no_reading(topic, reason):
 def test_bare_siblings_join_only_if_they_name_quantities():
     assert read("plant/pump3/flow", "2") == [("plant/pump3", {"flow": 2})]
     assert read("zigbee2mqtt/plug/power", "2") == [("plug", {"power": 2})]
+    assert read("home/sensor/loft/humidity", "2") == [("home/sensor/loft", {"humidity": 2})]
     assert read("plant/flow/pump3", "2") == [("plant/flow/pump3", {"value": 2})]
     assert read("plant/temp1", "2") == [("plant/temp1", {"value": 2})]
     assert read("plant/pump3/nox", "2", fields=("nox",)) == [("plant/pump3", {"nox": 2})]

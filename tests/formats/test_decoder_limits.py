@@ -28,6 +28,8 @@ from tests.formats.test_decoder import decoder, message, read
         pytest.param(b"[" * 100_000, "oversized", id="bottomless"),
         pytest.param(b'{"a":' * 17 + b"1" + b"}" * 17, "oversized", id="deep"),
         pytest.param({f"f{n}": n for n in range(2000)}, "oversized", id="wide"),
+        pytest.param(b"cpu load=1\n" * 5001, "oversized", id="many lines"),
+        pytest.param([{"x": 1}] * 5001, "oversized", id="many objects"),
         pytest.param({"n" * 201: 1}, "oversized", id="long name"),
     ],
 )

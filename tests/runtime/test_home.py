@@ -1,10 +1,10 @@
 """A house full of devices, from one wildcard and no other setting."""
 
-import json
-
+from edgeclust import config
 from edgeclust.engine.detectors.gauges import WARM_UP
+from edgeclust.runtime import offline
 from edgeclust.runtime.home import DEVICES, Home
-from tests.rig import PREFIX, json_lines, until
+from tests.rig import until
 
 HEALTHY_MINUTES = 3 * WARM_UP
 FIELDS = {
@@ -42,7 +42,6 @@ def test_each_device_is_one_source_and_its_fault_an_alert(broker, daemon, peer):
         return running.has_received(sent)
 
     status = live(HEALTHY_MINUTES)
-    print(status)
     assert {each["source"]: set(each["fields"]) for each in status["sources"]} == FIELDS
 
     earlier = {event["id"] for event in listener.events()}
@@ -52,8 +51,13 @@ def test_each_device_is_one_source_and_its_fault_an_alert(broker, daemon, peer):
     def alerted():
         return {e["source"] for e in listener.events("anomaly") if e["id"] not in earlier}
 
-    try:
-        until(lambda: alerted() == home.broken, 5)
-    finally:
-        for e in listener.events("anomaly", "anomaly_end"):
-            print(e["id"] in earlier, e["source"], e["message"])
+    until(lambda: alerted() == home.broken)
+
+
+def test_in_real_time_no_device_gains_a_mode_from_half_a_round():
+    home, settings = Home(seed=2), config.load()
+    replay = offline.passing(settings, config.DEFAULT_STREAM)
+    replay.run((row, message, None) for row, message in enumerate(home.run(HEALTHY_MINUTES)))
+    slots = replay.engine.streams[config.DEFAULT_STREAM].slots
+    for source in ("well-pump", "greenhouse", "battery/512"):
+        assert len(slots[source].model.describe().clusters) == 2
