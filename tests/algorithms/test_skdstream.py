@@ -231,3 +231,23 @@ def test_extreme_parameters_do_no_harm(params):
     model.learn_many([[1e308, -1e308]] * 600)
     assert np.isfinite(model.score_one([5, 5]))
     assert model.nbytes <= model.most_bytes
+
+
+@given(st.integers(0, 2**32))
+@settings(max_examples=25)
+@pytest.mark.filterwarnings("error")
+def test_churn_and_damage_leave_one_page_per_summary_within_the_limits(seed):
+    rng = np.random.default_rng(seed)
+    dims, capacity, half_life = (int(rng.choice(c)) for c in ([1, 2, 6], [4, 30], [50, 400]))
+    model = trained([], radius=1, capacity=capacity, half_life=half_life, regroup_every=100)
+    held = model.pages.held
+    for _ in range(15):
+        low = rng.uniform(0, 12, dims)
+        model.learn_many(rng.uniform(low, low + rng.uniform(0, 30 / dims**2, dims), (300, dims)))
+        keys = model.tree.nodes[model.tree.leaves()].keys.tolist()
+        assert len(set(keys)) == len(keys) <= model.most_keys
+        assert set(model.pager.summaries) <= set(keys)
+        assert sorted(summary.page for summary in model.pager.summaries.values()) == sorted(held)
+        assert model.nbytes <= model.most_bytes
+        held.update({page: None for page in held if rng.random() < 0.1})
+        model.pages.has_room = rng.random() < 0.8

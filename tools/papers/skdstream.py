@@ -60,7 +60,8 @@ def delay_rows() -> Iterator[list[object]]:
                 after = (time - cue for time, change in changes if change.kind == kind)
                 delays[kind].append(min(delay for delay in after if delay >= 0))
             others += len(changes) - len(SCRIPT)
-        yield [dims, *(f"{min(each):,} to {max(each):,}" for each in delays.values()), others]
+        ends = (sorted({min(each), max(each)}) for each in delays.values())
+        yield [dims, *(" to ".join(f"{end:,}" for end in pair) for pair in ends), others]
 
 
 def real_rows(data: Path) -> Iterator[list[object]]:
