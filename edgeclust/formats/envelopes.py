@@ -38,7 +38,7 @@ def unwrap(row: Convention, payload: Any, arrival: float) -> list[Report | Skip]
             return [skips.AVAILABILITY]
         if not is_line_protocol(payload):
             return [Report(payload)]
-        return read_lines(payload) if payload.count("\n") <= MAX_BATCH else [skips.OVERSIZED]
+        return read_lines(payload) if payload.count("\n") < MAX_BATCH else [skips.OVERSIZED]
     if isinstance(payload, dict):
         batch = payload.get("metrics")
         if isinstance(batch, list) and all(map(is_metric, batch)):
