@@ -55,6 +55,9 @@ class Quality:
         self._closed = self._first_row = self._row = 0
         self._time = 0.0
         self._sample: list[tuple[Reading, int]] = []
+        self._sampled_source = ""
+        """The first, since different sources' readings do not share a space."""
+        self._offered = 0
         self._random = Random(0).random
 
     def record(
@@ -105,8 +108,9 @@ class Quality:
         rates = self.rates(spans)
         table = [["rows", *HEADINGS, *("detected", "false alarms")[: len(rates[0])]]]
         for name, span, more in zip([*names, "mean", "overall"], spans, rates, strict=True):
-            table.append([name, *(_figure(x, ".3f") for x in (*span.agreement, *more))])
-        return table
+            figures = [f"{x:.3f}" for x in span.agreement] + [_figure(x, ".4f") for x in more]
+            table.append([name, *figures])
+        return table if len(stretches) > 1 else [table[0], table[-1]]
 
     def remarks(self) -> Iterator[str]:
         if self.overflowed:
@@ -116,14 +120,13 @@ class Quality:
             )
         if not self._sample:
             return
-        kinds = Counter((reading.source, reading.names) for reading, _ in self._sample)
-        commonest = max(kinds, key=kinds.__getitem__)
-        chosen = [(r.values, c) for r, c in self._sample if (r.source, r.names) == commonest]
+        names = Counter(reading.names for reading, _ in self._sample).most_common(1)[0][0]
+        chosen = [(reading.values, c) for reading, c in self._sample if reading.names == names]
         points, clusters = map(np.array, zip(*chosen, strict=True))
         shape = geometry(points[clusters != NOISE], clusters[clusters != NOISE])
         named = zip((*SHAPE_NAMES, "Hopkins"), (*shape, hopkins(points)), strict=True)
         figures = ", ".join(f"{name} {_figure(value, '.4g')}" for name, value in named)
-        yield f"On a sample of {len(points):,} readings of {commonest[0]}: {figures}"
+        yield f"On a sample of {len(points):,} readings of {self._sampled_source}: {figures}"
 
     def lines(self) -> Iterator[str]:
         if not self.records:
@@ -136,10 +139,14 @@ class Quality:
         yield from self.remarks()
 
     def _consider_for_sample(self, reading: Reading, cluster: int, label: str) -> None:
+        if self._sample and reading.source != self._sampled_source:
+            return
+        self._sampled_source = reading.source
+        self._offered += 1
         entry = reading, NOISE if sense(label) == "noise" else cluster
         if len(self._sample) < SAMPLE:
             self._sample.append(entry)
-        elif (place := int(self._random() * self.records)) < SAMPLE:
+        elif (place := int(self._random() * self._offered)) < SAMPLE:
             self._sample[place] = entry
 
     def _close_horizon(self) -> None:

@@ -48,7 +48,7 @@ class Tuning:
             trial = study.ask()
             settings = self.space.suggest(trial)
             try:
-                study.tell(trial, value := score(msgspec.json.encode(settings)))
+                study.tell(trial, value := score(msgspec.json.encode(settings)), skip_if_finished=True)
                 outcome = f"{value:.3f} (best {study.best_value:.3f})"
             except UserError:  # each parameter is in range, but they do not go together
                 study.tell(trial, state=TrialState.PRUNED)

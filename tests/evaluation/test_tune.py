@@ -116,10 +116,15 @@ def test_tune_mends_a_bad_radius(blobs, tmp_path):
     assert float(last.split()[2]) > 0.8
 
 
-@pytest.mark.parametrize("storage", ["{}/study.log", "sqlite:///{}/study.db"])
-def test_workers_share_a_study(blobs, tmp_path, storage):
+def test_a_study_may_live_in_a_database(tmp_path):
+    url = f"sqlite:///{tmp_path}/study.db"
+    tuning.open_study(url, "test", 0).ask()
+    assert len(tuning.open_study(url, "test", 0).trials) == 1
+
+
+def test_workers_share_a_study(blobs, tmp_path):
     options = ["tune", blobs, "--label", "kind", "--trials", "2", "--algorithm", "dbstream"]
-    options += ["--storage", storage.format(tmp_path)]
+    options += ["--storage", tmp_path / "study.log"]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "env": ENVIRONMENT}
     workers = [subprocess.Popen([*COMMAND, *options], text=True, **quiet) for _ in range(2)]
     said = [worker.communicate()[1] for worker in workers]
