@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -21,6 +22,7 @@ SEARCHED_SHARE = 0.7
 WORTHWHILE = 0.01
 """The least gain on the held-out part for which to leave the present settings."""
 RETRY_SECONDS = 0.5
+JOURNAL_START = b'{"op_code"'
 
 Run = Callable[[config.Stream, list[Part]], None]
 """Replays the recording afresh with these settings, as far as the last part's end."""
@@ -48,7 +50,9 @@ class Tuning:
             trial = study.ask()
             settings = self.space.suggest(trial)
             try:
-                study.tell(trial, value := score(msgspec.json.encode(settings)), skip_if_finished=True)
+                study.tell(
+                    trial, value := score(msgspec.json.encode(settings)), skip_if_finished=True
+                )
                 outcome = f"{value:.3f} (best {study.best_value:.3f})"
             except UserError:  # each parameter is in range, but they do not go together
                 study.tell(trial, state=TrialState.PRUNED)
@@ -97,7 +101,7 @@ def open_study(storage: str | None, name: str, seed: int) -> optuna.Study:
 
 def _open_storage(place: str, attempts: int = 4) -> BaseStorage:
     try:
-        return RDBStorage(place) if "://" in place else JournalStorage(JournalFileBackend(place))
+        return RDBStorage(place) if "://" in place else _open_journal(Path(place))
     except Exception as error:  # every database driver has errors of its own
         if attempts == 1:
             reason = str(error).partition("\n")[0] or type(error).__name__
@@ -105,6 +109,15 @@ def _open_storage(place: str, attempts: int = 4) -> BaseStorage:
     # Workers that start together race to create a new database's tables.
     time.sleep(RETRY_SECONDS)
     return _open_storage(place, attempts - 1)
+
+
+def _open_journal(path: Path) -> JournalStorage:
+    """Optuna would append to a file of any kind."""
+    with path.open("a+b") as file:
+        file.seek(0)
+        if not JOURNAL_START.startswith(file.read(len(JOURNAL_START))):
+            raise ValueError(f"{path} holds something other than studies")
+    return JournalStorage(JournalFileBackend(str(path)))
 
 
 def as_toml(name: str, settings: config.Stream) -> str:

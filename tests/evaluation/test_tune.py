@@ -139,6 +139,8 @@ def test_labels_that_give_nothing_to_aim_for_are_refused(blobs):
 
 def test_storage_that_cannot_be_used_is_the_users_mistake(tmp_path, monkeypatch):
     monkeypatch.setattr(tuning, "RETRY_SECONDS", 0)
-    for storage in "nonsense://", f"{tmp_path}/missing/study.log":
+    (notes := tmp_path / "notes.txt").write_text("precious\n")
+    for storage in "nonsense://", f"{tmp_path}/missing/study.log", str(notes):
         with pytest.raises(UserError, match="cannot use --storage"):
             tuning.open_study(storage, "test", 0)
+    assert notes.read_text() == "precious\n"

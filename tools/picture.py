@@ -1,0 +1,45 @@
+"""Redraw docs/report.png from two days of the simulated home. Needs Chromium.
+
+python -m tools.picture
+"""
+
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from playwright.sync_api import sync_playwright
+
+from edgeclust.formats.recordings import line
+from edgeclust.runtime.home import Home
+from tests.rig import ROOT, cli
+
+STORY = (
+    (1700, set()),
+    (90, {"well-pump"}),
+    (400, set()),
+    (240, {"freezer_plug"}),
+    (450, set()),
+)
+"""Minutes, and what is broken during them."""
+WIDTH = 1100
+
+
+def main() -> None:
+    home = Home()
+    with TemporaryDirectory() as folder, sync_playwright() as playwright:
+        recording, report = Path(folder, "home.rec"), Path(folder, "home.html")
+        with recording.open("wb") as file:
+            for minutes, home.broken in STORY:
+                file.writelines(map(line, home.run(minutes)))
+        cli("replay", recording, "--report", report)
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": WIDTH, "height": 2000})
+        page.goto(report.as_uri())
+        page.wait_for_selector("body[data-drawn]")
+        chart = page.locator("[data-chart=timeline]").first.bounding_box()
+        clip = {"x": 0, "y": 0, "width": WIDTH, "height": chart["y"] + chart["height"]}
+        page.screenshot(path=ROOT / "docs/report.png", clip=clip)
+
+
+if __name__ == "__main__":
+    main()
