@@ -50,3 +50,11 @@ def test_each_new_line_arrives_once_across_both_kinds_of_rotation(log, broker, p
     write("after truncation")
     lines = [line for line in listener.payloads(TOPIC) if not line.startswith(b"probe")]
     assert lines == [b"before rotation", b"in a new file of the same name", b"after truncation"]
+
+
+def test_forwarding_goes_on_after_the_broker_restarts(log, broker, peer):
+    listener = peer(broker, TOPIC)
+    until(lambda: append(log, "before") or listener.messages)
+    broker.stop()
+    broker.start()
+    until(lambda: append(log, "after") or listener.last(TOPIC) == b"after")

@@ -18,6 +18,7 @@ from tests.crowds import (
     partition,
     turns,
 )
+from tools.markdown import print_table
 
 STREAMS = [f"s{stream}" for stream in range(20)]
 SEEDS = range(20)
@@ -100,8 +101,8 @@ def compare(name, truths):
     judged = list(zip(windows, truths, strict=True))[INITIAL_WINDOWS:]
     rows["AGNES"] = [measures(counts, labels, truth, heights) for counts, truth in judged]
     for method, figures in rows.items():
-        means = " | ".join(f"{mean:.3f}" for mean in np.mean(figures, axis=0)[1:])
-        print(f"| {name} | {method} | {figures[-1][0]} | {means} |")
+        means = [f"{mean:.3f}" for mean in np.mean(figures, axis=0)[1:]]
+        yield name, method, figures[-1][0], *means
 
 
 def entropies(truths):
@@ -129,10 +130,11 @@ def reliability(rule, truths):
 def main(data: Path) -> None:
     """The sets are generated, so `data` is not read."""
     evolving = [truth for truth in H4 for _ in range(H4_WINDOWS)]
-    print("| Set | Method | Last clusters | Dunn | Cophenetic | Hubert | Purity |")
-    for name, truth in STATIONARY.items():
-        compare(name, [truth] * STATIONARY_WINDOWS)
-    compare("H4", evolving)
+    sets = {name: [truth] * STATIONARY_WINDOWS for name, truth in STATIONARY.items()}
+    print_table(
+        ("Set", "Method", "Clusters at the end", "Dunn", "Cophenetic", "Hubert", "Purity"),
+        (row for each in (sets | {"H4": evolving}).items() for row in compare(*each)),
+    )
     entropies(evolving)
     for rule in ("paper", "affinity"):
         reliability(rule, evolving)

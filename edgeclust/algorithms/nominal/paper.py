@@ -69,14 +69,14 @@ class Window:
         return now > before and now - before >= 2 * now * self.confidence
 
     def between(self, keys: list[int], others: list[int]) -> Floats:
-        return self.similarities[np.ix_(self.rows(keys), self.rows(others))]
+        return self.similarities.take(self.rows(keys), axis=0).take(self.rows(others), axis=1)
 
     def nearest(self, key: int, leaves: list[Node]) -> Node:
         row = self.similarities[self.row_of[key]].tolist()
         return max(leaves, key=lambda n: sum(row[self.row_of[k]] for k in n.keys) / len(n.keys))
 
     def halves(self, keys: list[int]) -> list[Node]:
-        """Each client goes with the nearer of the two least alike."""
+        """Each client goes with the nearer of the two least alike. Entropies are this window's."""
         similarities = self.between(keys, keys)
         np.fill_diagonal(similarities, inf)
         one, other = divmod(int(similarities.argmin()), len(keys))
@@ -175,18 +175,18 @@ def _merge_disordered(root: Node, window: Window) -> None:
 
 
 def _split(root: Node, window: Window) -> None:
-    pending = [(leaf, leaf.previous) for leaf in root.leaves()]
+    pending = [(leaf, window.entropy(leaf.keys), leaf.previous) for leaf in root.leaves()]
     if not root.children and len(root.keys) > 1:  # case I
         halves, pending = window.halves(root.keys), []
         if window.rose(window.entropy(root.keys), (halves[0].previous + halves[1].previous) / 2):
             root.children = halves
             lowest = min((half.previous for half in halves if len(half.keys) > 1), default=0.0)
-            pending = [(half, lowest) for half in halves]
+            pending = [(half, half.previous, lowest) for half in halves]
     while pending:  # case II
-        leaf, before = pending.pop()
-        if window.rose(window.entropy(leaf.keys), before):
+        leaf, now, before = pending.pop()
+        if window.rose(now, before):
             leaf.children = window.halves(leaf.keys)
-            pending += [(half, before) for half in leaf.children]
+            pending += [(half, half.previous, before) for half in leaf.children]
 
 
 def _settle(root: Node, window: Window) -> Partition:
@@ -198,7 +198,7 @@ def _settle(root: Node, window: Window) -> Partition:
         if node.children:
             (first, counts), (second, more) = pooled.pop(), pooled.pop()
             label, counts = min(first, second), counts + more
-            similarity = window.between(*(child.keys for child in node.children)).mean()
+            similarity = window.between(*sorted((c.keys for c in node.children), key=len)).mean()
             merges.append((label, max(first, second), 1 - float(similarity)))
         else:
             rows = window.rows(node.keys)
