@@ -75,7 +75,7 @@ class SampledKMeans(Clusterer[P]):
 
     def _locate(self, point: Point) -> tuple[int, float]:
         row = self.means.aim(point)
-        return self.keys[row], self.means.distance(row) / self.reaches[row]
+        return self.keys[row], min(self.means.distance(row) / self.reaches[row], 1e300)
 
     def _regroup(self) -> Grouping:
         points, weights = self.points.array(), self._weights()

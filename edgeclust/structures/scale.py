@@ -15,6 +15,8 @@ Vector: Any = cython.typedef(cython.double[::1])
 Matrix: Any = cython.typedef(cython.double[:, ::1])
 
 ARRAY: Any = np.ndarray
+LARGEST = 1e307
+"""Leaves room to add a few such numbers."""
 
 
 @cython.final
@@ -68,14 +70,14 @@ class Scale:
                     value = copysign(self.knee * stretch, value)
                 values[row, field] = value * self.unit[field] + self.offset[field]
                 widths[row, field] *= stretch * self.unit[field]
-        return np.asarray(values), np.asarray(widths)
+        return np.asarray(values).clip(-LARGEST, LARGEST), np.minimum(widths, LARGEST)
 
     @cython.cfunc
     def _inward(self, value: float, field: cython.Py_ssize_t) -> float:
         value = (value - self.offset[field]) / self.unit[field]
         if fabs(value) <= self.knee:
             return value
-        return copysign(self.knee * (1.0 + log(min(fabs(value), 1e307) / self.knee)), value)
+        return copysign(self.knee * (1.0 + log(min(fabs(value), LARGEST) / self.knee)), value)
 
 
 @cython.ccall

@@ -208,6 +208,14 @@ def test_an_absurd_value_is_harmless(name, when):
     assert all(np.isfinite([c.centre, c.low, c.high]).all() for c in model.clusters())
 
 
+def test_values_of_every_size_give_finite_answers(name):
+    rng = np.random.default_rng(0)
+    points = rng.choice([0, 1, 5e-324, 1e-200, 1e300, -1e300], (700, 2))
+    model = trained(name, points)
+    assert np.isfinite([model.score_one(point) for point in points[:50] * 3]).all()
+    assert all(np.isfinite([c.centre, c.low, c.high]).all() for c in model.clusters())
+
+
 def test_quantised_readings_are_one_cluster(name):
     readings = np.random.default_rng(0).normal(21.5, 0.08, (3000, 1)).round(1)
     labels = trained(name, readings).predict_many([[21.4], [21.5], [21.6]])

@@ -44,7 +44,7 @@ def test_aiming_again_sees_every_change(dims, rng):
         else:
             table.remove(table.key(row))
     assert table.overflows and table.size <= 20
-    assert [table.row_of(key) for key in table.keys()] == list(range(table.size))
+    assert [table.row_of(key) for key in table.keys().tolist()] == list(range(table.size))
 
 
 def test_a_row_is_the_faded_mean_and_variance_of_its_points(dims, rng):

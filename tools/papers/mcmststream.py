@@ -15,7 +15,7 @@ from tools.papers._common import Labels, load, shuffled
 PAPER = {"3-spiral": 1.0, "chainlink": 1.0, "mrdata": 0.981, "thy": 0.894, "kdd99-10pct": 0.751}
 DRAWS = 50
 MOST_SEARCHED = 50_000
-"""Rows. A longer file is thinned evenly for the search, and then run whole, its window to scale."""
+"""Rows. A longer file is thinned evenly for the search, and then run whole."""
 LONGEST_WINDOW = 10_000
 
 Params = dict[str, float]
@@ -34,13 +34,20 @@ def rows(data: Path) -> Iterator[list[object]]:
             runs.insert(1, ("file", 4 * DRAWS, table))
         for order, draws, (points, truth) in runs:
             every = 1 + len(points) // MOST_SEARCHED
-            params = search(points[::every], truth[::every], draws)
-            params["window"] *= every
-            labels = label_on_leaving(points, params)
-            ari = adjusted_rand_score(truth, labels)
-            purity = contingency_matrix(truth, labels).max(axis=0).sum() / len(truth)
-            paper = f"{figure:.3f}" if order == "file" else ""
-            yield [name, order, draws, paper, f"{ari:.3f}", f"{purity:.3f}", *params.values()]
+            thinned = points[::every], truth[::every]
+            params = search(*thinned, draws)
+            protocol = [order, draws, f"{figure:.3f}" if order == "file" else ""]
+            if every > 1:
+                yield [f"{name}, 1 row in {every}", *protocol, *judge(*thinned, params)]
+                if order == "file":  # to span the same stretch of the story
+                    params["window"] *= every
+            yield [name, *protocol, *judge(points, truth, params)]
+
+
+def judge(points: Floats, truth: Labels, params: Params) -> list[object]:
+    labels = label_on_leaving(points, params)
+    purity = contingency_matrix(truth, labels).max(axis=0).sum() / len(truth)
+    return [f"{adjusted_rand_score(truth, labels):.3f}", f"{purity:.3f}", *params.values()]
 
 
 def search(points: Floats, truth: Labels, draws: int) -> Params:
