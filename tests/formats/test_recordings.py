@@ -72,11 +72,12 @@ def test_verbose_output_is_split_by_the_shape_of_its_payloads():
         ("home/Back door/state", "ON"),
         ("telegraf/pi/cpu", "cpu,host=pi idle=97.5 1773480000"),
         ("a/pretty", '{\n  "a": 1\n}'),
+        ("a/padded", "21.5 "),
         ("level", "21.5"),
     ]
     found = read("".join(f"{topic} {payload}\n" for topic, payload in pairs) + "a/b (null)\n")
     expected = [Message(n, topic, body.encode()) for n, (topic, body) in enumerate(pairs)]
-    assert found.items == [*expected, Message(5, "a/b", b"")]
+    assert found.items == [*expected, Message(6, "a/b", b"")]
     assert "a second apart" in found.notes
 
 

@@ -51,6 +51,7 @@ SAVED = {
     "export details": "Date,2026-03-15,,\nRows,3,,\n" + CLEAN,
     "group names": ",,Readings,Readings\n" + CLEAN,
     "units": HEADER + "UTC,,°C,W\n" + "".join(BODY),
+    "dashes for units": HEADER + ",,-,-\n" + "".join(BODY),
     "empty rows": "\n,,,\n  \n".join(CLEAN.splitlines()) + "\n,,,\n",
     "empty column": CLEAN.replace("\n", ",\n"),
     "row numbers": "," + HEADER + "".join(f"{n},{row}" for n, row in enumerate(BODY)),
@@ -302,6 +303,13 @@ def test_home_assistant_history_is_sorted_by_time():
         ("climate.hall", T + 60, {"current_temperature": 19.5}),
         ("sensor.plug_power", T + 120, {"value": 90}),
     ]
+
+
+def test_exports_are_known_by_retyped_headers():
+    retyped = HOME_ASSISTANT.replace("entity_id,state,last_changed", "Entity ID,STATE,Last Changed")
+    assert read(retyped).rows == read(HOME_ASSISTANT).rows
+    retyped = INFLUX_2.replace("_time,_value,_field,_measurement", "Time,Value,Field,Measurement")
+    assert read(retyped).rows == read(INFLUX_2).rows
 
 
 def test_entities_can_be_mapped_to_a_live_device_and_its_fields():

@@ -33,7 +33,7 @@ _TOPIC_WITHIN = 512
 _TOPIC_LIKE = re.compile(
     rf"({_STAMP.pattern})?[/$]?[^\W\d][^\s,;|]*?(/[^\s,;|]* | [{{\[]| [-+\d.]+$)"
 )
-_SPACED_TOPIC = re.compile(r"(\S+(?: [\w/'().-]+){0,8}?) ([{\[].*|\S*)", re.DOTALL)
+_SPACED_TOPIC = re.compile(r"(\S+(?: [\w/'().-]+){0,8}?) ([{\[].*|\S* *)", re.DOTALL)
 _CONTINUATIONS = (" ", "\t", "}", "]", '"')
 
 
@@ -53,7 +53,7 @@ class _Envelope(Struct, omit_defaults=True):
     payload_hex: str | None = None
 
 
-_decode_envelope = msgspec.json.Decoder(_Envelope).decode
+_decode_envelope = msgspec.json.Decoder(_Envelope, strict=False).decode
 _encode = msgspec.json.Encoder().encode
 
 

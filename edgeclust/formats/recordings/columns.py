@@ -13,7 +13,8 @@ from edgeclust.formats.layout import MAX_NAME_LENGTH, MAX_VALUES
 from edgeclust.formats.recordings.clock import Cells, Clock, find_time, time_rank
 from edgeclust.formats.recordings.layout import tidy
 from edgeclust.formats.recordings.lines import UNDECODED, Lines
-from edgeclust.formats.recordings.options import Options
+from edgeclust.formats.recordings.options import Entry, Options
+from edgeclust.formats.recordings.sorting import by_time
 from edgeclust.formats.visits import ENTITY_FIELDS, VALUE_FIELDS, VisitDecoder
 from edgeclust.records import Reading, Record, Skip
 
@@ -63,7 +64,7 @@ class Columns:
         """`sample` holds the first rows, and `parse` makes more; all as wide as `names`."""
         self.lines, self.settings, self.options = job
         if len(names) > MAX_VALUES:
-            raise UserError(f"{len(names):,} columns are more than the limit of {MAX_VALUES:,}")
+            raise UserError(f"there are more columns than the limit of {MAX_VALUES:,}")
         self.names, self.sample = names, sample
         self.free = list(range(len(names)))
         """The columns that play none of these parts."""
@@ -107,20 +108,23 @@ class Columns:
             return None
         return UNDECODED.sub("?", tidy(cells[self.label])) or None
 
-    def disorder(self, *, whole: bool) -> str | None:
-        """Why the rows must be sorted, judging by the sample, which may be the `whole` table."""
+    def in_order(self, entries: Iterator[Entry]) -> Iterator[Entry]:
+        """Sort the rows if the sample shows them to run backwards, or one source after another."""
         if not self.clock:
-            return None
+            return entries
         steps = [
             (later - time, source != next_source)
             for (time, source), (later, next_source) in pairwise(self._sample_times(self.clock))
         ]
         back, on = (sum(step * sign > 0 for step, _ in steps) for sign in (-1, 1))
         if back > _NEWEST_FIRST_ODDS * on:
-            return "newest first"
+            return by_time(entries, self.lines, newest_first=True)
         changes = [step for step, changed in steps if changed]
         restarts = sum(step < 0 for step in changes) * 2 > len(changes)
-        return "grouped" if self.keys and (restarts or not (changes or whole)) else None
+        others_may_follow = not changes and not self.lines.all_sampled
+        if self.keys and (restarts or others_may_follow):
+            return by_time(entries, self.lines)
+        return entries
 
     def _explain_time(self, cells: Cells) -> None:
         if self.clock and not self._explained and (text := self.clock.text(cells)):

@@ -6,6 +6,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from edgeclust.engine.names import words
 from edgeclust.formats.recordings.columns import BAD_ENCODING, Job
 from edgeclust.formats.recordings.features import number_in
 from edgeclust.formats.recordings.layout import Layout, tidy
@@ -17,6 +18,8 @@ from edgeclust.records import Skip
 FIELD_MARK = "#"
 """In a `rename` target, what follows it names the field. No topic can hold one."""
 
+_PLAIN_NAMES = ("entity_id", "state", "last_changed", "result", "table", "name", "time")
+_INFLUX_NAMES = ("time", "value", "field", "measurement", "start", "stop")
 _INFLUX_FRAME = frozenset({"", "result", "table", "_start", "_stop"})
 _INFLUX_POINT = frozenset({"_time", "time", "_field", "_value"})
 _NANOSECONDS = re.compile(r"\d{19}")
@@ -24,8 +27,8 @@ _NANOSECONDS = re.compile(r"\d{19}")
 
 def recognise(job: Job, layout: Layout) -> tuple[Job, Parser] | None:
     """If the table is an export, its parser and a job with the right key."""
-    names, settings = [name.lower() for name in layout.header], job.settings
-    if {"entity_id", "state"} <= {*names} and {"last_changed", "last_updated"} & {*names}:
+    names, settings = _canonical(layout.header), job.settings
+    if {"entity_id", "state", "last_changed"} <= {*names}:
         targets = {old: new.partition(FIELD_MARK) for old, new in settings.rename.items()}
         fields = {old: field for old, (_, _, field) in targets.items() if field}
         sources = {old: source for old, (source, _, _) in targets.items()}
@@ -42,7 +45,7 @@ def recognise(job: Job, layout: Layout) -> tuple[Job, Parser] | None:
 def _home_assistant(
     layout: Layout, fields: dict[str, str], lines: Iterable[str]
 ) -> Iterator[tuple[int, Row | Skip]]:
-    for number, row in _rows(layout._replace(header=[*map(str.lower, layout.header)]), lines):
+    for number, row in _rows(layout, lines):
         if isinstance(row, dict):
             row[fields.get(row.get("entity_id", ""), "value")] = row.pop("state", "")
         yield number, row
@@ -71,17 +74,29 @@ def _influx(
         yield number, point | {"_series": "/".join([measurement, *tags.values()])}
 
 
+def _canonical(header: list[str]) -> list[str]:
+    """The export's own names, even if a spreadsheet's user has made `Entity ID` of `entity_id`."""
+    plain = [words(cell).replace(" ", "_") for cell in header]
+    narrow = {"field", "value", "measurement"} <= {*plain}
+    return [
+        f"_{name}"
+        if name in _INFLUX_NAMES and (narrow or cell.startswith("_"))
+        else (name if name in _PLAIN_NAMES else cell)
+        for cell, name in zip(header, plain, strict=True)
+    ]
+
+
 def _rows(layout: Layout, lines: Iterable[str]) -> Iterator[tuple[int, Row | Skip]]:
     """Each series may come under a header of its own."""
-    header = layout.header
+    header = _canonical(layout.header)
     for number, raw in layout.rows(lines):
         cells = [*map(tidy, raw)]
         if not any(cells) or cells[0].startswith("#"):
             continue
         if any(map(UNDECODED.search, cells)):
             yield number, BAD_ENCODING
-        elif "_time" in cells or cells[:2] == header[:2] != ["", ""]:
-            header = cells
+        elif "_time" in cells or cells[:2] == layout.header[:2] != ["", ""]:
+            header = _canonical(cells)
         elif any(cells[len(header) :]):
             yield number, MALFORMED
         else:

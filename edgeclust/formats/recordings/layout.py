@@ -7,6 +7,7 @@ from itertools import dropwhile, takewhile
 from typing import NamedTuple
 from unicodedata import normalize
 
+from edgeclust.formats.layout import MAX_VALUES
 from edgeclust.formats.payloads import SWITCH_WORDS
 from edgeclust.formats.recordings.clock import time_rank
 from edgeclust.formats.recordings.dates import spelled
@@ -64,8 +65,9 @@ def find_layout(lines: Sequence[str], wanted: Collection[str]) -> Layout:
 
 
 def _layout(lines: Sequence[str], separator: str, wanted: Collection[str]) -> Layout:
-    tidied = ((line, [*map(tidy, cells)]) for line, cells in split_rows(lines, separator))
-    rows = {line: cells for line, cells in tidied if any(cells)}
+    # One cell past the limit is enough to have a table refused.
+    cut = ((line, cells[: MAX_VALUES + 1]) for line, cells in split_rows(lines, separator))
+    rows = {line: tidied for line, cells in cut if any(tidied := [*map(tidy, cells)])}
     header_line = _find_header(rows, wanted)
     header = rows.get(header_line, [])
     below = {line: cells for line, cells in rows.items() if line > header_line}
@@ -111,10 +113,11 @@ def _parts(cells: list[str], wanted: Collection[str]) -> int:
 
 
 def _is_units(first: list[str], *rest: list[str]) -> bool:
-    """Whether the first row has no values, but has a word above a column of them."""
+    """Whether the first row has no values, but has a word above numbers or a gap above dates."""
     return not _values(first) and any(
-        others and word.lower() not in MISSING | SWITCH_WORDS.keys() and all(map(_is_value, others))
+        word.lower() not in MISSING | SWITCH_WORDS.keys() or spelled(others[0])
         for word, *others in zip(first, *rest, strict=False)
+        if others and all(map(_is_value, others))
     )
 
 

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import cast
@@ -25,6 +25,7 @@ MAX_NOTES = 20
 UNDECODED = re.compile("[\ud800-\udfff]")
 """Finds a byte that the encoding had no character for."""
 
+_LINE_OVERHEAD = 64
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
@@ -40,6 +41,7 @@ class Lines:
         """The line of the latest item."""
         self.count = count
         """Data rows or messages so far, those of earlier files included."""
+        self.all_sampled = False
         self.progress: Callable[[], float | None] = lambda: None
         self._notes = notes
         self._rest = self._read(text)
@@ -48,14 +50,17 @@ class Lines:
         return self._rest
 
     def sample(self, most: int) -> list[str]:
-        """The first lines, which stay unread."""
+        """The first lines, which stay unread. Blank ones do not count towards `most`."""
         lines: list[str] = []
         size = 0
-        for line in islice(self._rest, most):
+        for line in self._rest:
             lines.append(line)
-            size += len(line)
-            if size > MAX_SAMPLE:
+            size += len(line) + _LINE_OVERHEAD
+            most -= not line.isspace()
+            if not most or size > MAX_SAMPLE:
                 break
+        else:
+            self.all_sampled = True
         self._rest = chain(lines, self._rest)
         return lines
 

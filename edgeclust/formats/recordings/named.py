@@ -18,19 +18,17 @@ Parser = Callable[[Iterable[str]], Iterator[tuple[int, Row | Skip]]]
 """From lines to rows, each with its line number."""
 
 
-def read_json_lines(job: Job, sample: list[str], *, whole: bool) -> Iterator[Entry]:
+def read_json_lines(job: Job, sample: list[str]) -> Iterator[Entry]:
     columns = _columns(job, sample, json_rows)
     entries = _entries(columns, json_rows, job.options.decimal or ".")
-    if disorder := columns.disorder(whole=whole):
-        entries = by_time(entries, job.lines, newest_first=disorder == "newest first")
-    return features.chosen(entries, job.settings)
+    return features.chosen(columns.in_order(entries), job.settings)
 
 
 def read_export(job: Job, sample: list[str], parse: Parser) -> Iterator[Entry]:
     columns = _columns(job, sample, parse)
     mark = decimal_mark(row[at] for row in columns.sample for at in columns.free)
     entries = _entries(columns, parse, job.options.decimal or mark)
-    return features.chosen(joined(by_time(entries, job.lines, newest_first=False)), job.settings)
+    return features.chosen(joined(by_time(entries, job.lines)), job.settings)
 
 
 def json_rows(lines: Iterable[str]) -> Iterator[tuple[int, Row | Skip]]:

@@ -67,9 +67,8 @@ def _read(job: Job) -> Iterator[Entry]:
         return captures.read(job, parse)
     if {*sample} == {TOO_LONG}:
         raise UserError(f"its lines are longer than the limit of {MAX_LINE:,} characters")
-    whole = len(sample) < SAMPLE_LINES and sum(map(len, sample)) < MAX_LINE
-    if _JSON_START.match("".join(line for line in sample[:4] if line[:2] not in ("//", "``"))):
-        return _read_json(job, sample, whole=whole)
+    if _JSON_START.match("".join(line for line in sample if not line.startswith(("//", "```")))):
+        return _read_json(job, sample)
     layout = find_layout(sample, job.named_columns())
     if job.settings.kind == "browsing" and not _is_table(layout, sample):
         return captures.read(job, captures.log_line)
@@ -78,10 +77,10 @@ def _read(job: Job) -> Iterator[Entry]:
         return iter(())
     if job.settings.kind == "sensor" and (export := exports.recognise(job, layout)):
         return named.read_export(export[0], sample, export[1])
-    return Table(job, layout).entries(whole=whole)
+    return Table(job, layout).entries()
 
 
-def _read_json(job: Job, sample: list[str], *, whole: bool) -> Iterator[Entry]:
+def _read_json(job: Job, sample: list[str]) -> Iterator[Entry]:
     rows = [row for _, row in named.json_rows(sample) if isinstance(row, dict)]
     if not rows:
         _check_encoding(job, sample)
@@ -92,7 +91,7 @@ def _read_json(job: Job, sample: list[str], *, whole: bool) -> Iterator[Entry]:
     )
     if job.settings.kind == "browsing" and not is_table:
         return captures.read(job, captures.log_line)
-    return named.read_json_lines(job, sample, whole=whole)
+    return named.read_json_lines(job, sample)
 
 
 def _is_table(layout: Layout, sample: list[str]) -> bool:

@@ -15,7 +15,9 @@ MAX_JOINED = 2**14
 """The most values of one instant that wait to be joined."""
 
 
-def by_time(entries: Iterable[Entry], lines: Lines, *, newest_first: bool) -> Iterator[Entry]:
+def by_time(
+    entries: Iterable[Entry], lines: Lines, *, newest_first: bool = False
+) -> Iterator[Entry]:
     """Sort records in a temporary SQLite file. Skips have no time, so they come first."""
     encode = msgpack.Encoder().encode
     decode = msgpack.Decoder(tuple[int, int, Record, str | None]).decode

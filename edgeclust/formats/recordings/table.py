@@ -17,7 +17,6 @@ from edgeclust.formats.recordings.layout import Layout, tidy
 from edgeclust.formats.recordings.lines import TOO_LONG
 from edgeclust.formats.recordings.numbers import MISSING, decimal_mark
 from edgeclust.formats.recordings.options import Entry
-from edgeclust.formats.recordings.sorting import by_time
 from edgeclust.formats.skips import MALFORMED, OVERSIZED
 from edgeclust.records import Reading
 
@@ -42,12 +41,10 @@ class Table:
         if not layout.header:
             job.lines.note("found no header, so the columns are column1, column2 and so on")
 
-    def entries(self, *, whole: bool) -> Iterator[Entry]:
-        """`whole` says that the layout's sample is all that there is."""
-        entries = self._visits() if self.columns.is_browsing else self._readings()
-        if disorder := self.columns.disorder(whole=whole):
-            return by_time(entries, self.job.lines, newest_first=disorder == "newest first")
-        return entries
+    def entries(self) -> Iterator[Entry]:
+        return self.columns.in_order(
+            self._visits() if self.columns.is_browsing else self._readings()
+        )
 
     def _readings(self) -> Iterator[Entry]:
         lines, columns, width = self.job.lines, self.columns, self.width
