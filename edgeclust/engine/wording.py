@@ -8,8 +8,11 @@ FEWEST_DIGITS, MOST_DIGITS = 4, 15
 def field(name: str, value: float, low: float, high: float) -> Field:
     """Rounded, but never so far that differing numbers look alike."""
     exact = float(value), float(low), float(high)
+    size = max(abs(low), abs(high))
     for digits in range(FEWEST_DIGITS, MOST_DIGITS + 1):
-        value, low, high = short = [rounded(each, digits) + 0.0 for each in exact]
+        value, low, high = short = [
+            rounded(each, digits) if abs(each) > size / 10**digits else 0.0 for each in exact
+        ]
         if len(set(short)) == len(set(exact)):
             break
     return Field(name, value, (low, high))

@@ -8,7 +8,7 @@ import cython
 import numpy as np
 from cython.cimports.libc.math import fabs
 
-from edgeclust.engine.detectors.gauges import GENERATIONS, LONGEST_SPELL, WARM_UP, Peak
+from edgeclust.engine.detectors.gauges import HELD_GAIN, Peak
 from edgeclust.engine.detectors.saving import flatten, refill
 from edgeclust.state import State, capture, reinstate
 
@@ -17,13 +17,13 @@ Matrix: Any = cython.typedef(cython.double[:, ::1])
 Counts: Any = cython.typedef(cython.longlong[::1])
 
 CAPACITY = 96
-LEAST_LIMIT = 1.4
+ROWS_AT_A_TIME = 16
+LEAST_LIMIT = 1.5
 """In tolerances."""
-MARGIN = 0.5
+MARGIN = 0.6
 """How far beyond the usual distance from a centre a reading may lie."""
-RADIUS = 0.35
+RADIUS = cython.declare(cython.double, 0.35)
 """As a share of the limit."""
-EPISODES_TO_TRUST = 2
 
 INFINITY = cython.declare(cython.double, float("inf"))
 ARRAYS = ("centres", "born", "used", "doubt", "met")
@@ -51,7 +51,12 @@ class Combinations:
     point: Vector
     weights: Vector
     """One over each field's tolerance; 0 for a field that is not watched."""
+    spell_began: cython.longlong
+    mature: cython.longlong
+    """Centres born before this count may be trusted."""
     nearest: cython.Py_ssize_t
+    alarmed: cython.bint
+    """Since some reading of the present incident."""
     limit: float
     furthest: float
     """The present spell's greatest distance."""
@@ -60,40 +65,48 @@ class Combinations:
     """The count at which each began."""
 
     def __init__(self) -> None:
-        self.size = self.count = self.nearest = 0
-        self.centres = np.zeros((CAPACITY, 0))
-        self.born, self.used, self.doubt, self.met = np.zeros((4, CAPACITY), np.int64)
+        self.size = self.count = self.spell_began = self.mature = self.nearest = 0
+        self.centres = np.zeros((0, 0))
+        self.born, self.used, self.doubt, self.met = np.zeros((4, 0), np.int64)
         self.point, self.weights = np.zeros((2, 0))
         self.limit, self.furthest, self.usual = LEAST_LIMIT, 0.0, Peak()
-        self.generations = [0] * GENERATIONS
+        self.alarmed = False
+        self.generations = [0, 0, 0]
+
+    def end_spell(self) -> None:
+        self.mature, self.spell_began = self.spell_began, self.count
+        self.usual.note(self.furthest)
+        self.usual.close()
+        self.furthest = 0.0
 
     def rescale(self, tolerances: list[float], sensitivity: float) -> None:
-        """End a spell, and take each field's present tolerance. There may be new fields."""
+        """Take each field's present tolerance. There may be new fields."""
         field: cython.Py_ssize_t
         if added := len(tolerances) - self.point.shape[0]:
-            self.centres = np.hstack([self.centres, np.full((CAPACITY, added), np.nan)])
+            self.centres = np.pad(self.centres, [(0, 0), (0, added)], constant_values=np.nan)
             self.point, self.weights = np.zeros((2, len(tolerances)))
         for field in range(self.point.shape[0]):
             tolerance: float = tolerances[field]
             self.weights[field] = 1 / tolerance if tolerance else 0.0
-        self.usual.note(self.furthest)
-        self.usual.close()
-        self.furthest = 0.0
         self.limit = max(LEAST_LIMIT / sensitivity, (1 + MARGIN / sensitivity) * self.usual.value)
 
-    def observe(self, point: list[float], learning: cython.bint) -> float:
+    def observe(self, point: list[float], warm: cython.bint, learning: cython.bint) -> float:
         field: cython.Py_ssize_t
         for field in range(self.point.shape[0]):
             self.point[field] = point[field]
         distance: float = self._find_trusted()
-        score: float = distance / self.limit if self.count >= WARM_UP else 0.0
+        score: float = distance / self.limit if warm else 0.0
+        if self.alarmed:
+            score *= HELD_GAIN
         if learning:
             self.count += 1
-            self.furthest = max(self.furthest, min(distance, self.limit))
+            self.alarmed |= score >= 1
+            if not self.alarmed:
+                self.furthest = max(self.furthest, min(distance, self.limit))
             if self.nearest >= 0 and distance <= RADIUS * self.limit:
                 self._visit(self.nearest)
             else:
-                self._remember(distance, score >= 1)
+                self._remember(distance, self.alarmed + (score >= 1))
         return score
 
     @cython.cfunc
@@ -115,12 +128,11 @@ class Combinations:
         """Set `nearest`. The search starts at the last, and stops at a centre that will do."""
         step: cython.Py_ssize_t
         row: cython.Py_ssize_t = max(self.nearest, 0)
-        mature: cython.longlong = self.count - min(self.count // 4, LONGEST_SPELL)
         radius: float = RADIUS * self.limit
         least: float = INFINITY
         self.nearest = -1
         for step in range(self.size):  # noqa: B007
-            if not self.doubt[row] and self.born[row] <= mature:
+            if not self.doubt[row] and self.born[row] < self.mature:
                 distance: float = self._distance(row, least)
                 if distance < least:
                     least, self.nearest = distance, row
@@ -138,7 +150,8 @@ class Combinations:
                 self.centres[row, field] = self.point[field]
 
     @cython.cfunc
-    def _remember(self, distance: float, alarming: cython.bint) -> None:
+    def _remember(self, distance: float, doubt: cython.longlong) -> None:
+        alarming: cython.bint = doubt > 0
         row: cython.Py_ssize_t
         field: cython.Py_ssize_t
         radius: float = RADIUS * max(self.limit, distance)
@@ -151,12 +164,14 @@ class Combinations:
         for field in range(self.point.shape[0]):
             self.centres[row, field] = self.point[field]
         self.born[row] = self.used[row] = self.count
-        self.doubt[row], self.met[row] = EPISODES_TO_TRUST * alarming, alarming
+        self.doubt[row], self.met[row] = doubt, alarming
 
     @cython.cfunc
     def _vacancy(self, alarming: cython.bint) -> cython.Py_ssize_t:
         """A free row, or the longest unused. A fault can take only a quarter of a full table."""
         if self.size < CAPACITY:
+            if self.size == self.born.shape[0]:
+                self._make_room()
             self.size += 1
             return self.size - 1
         row: cython.Py_ssize_t
@@ -172,9 +187,16 @@ class Combinations:
                 stalest = row
         return stalest
 
+    def _make_room(self) -> None:
+        for name in ARRAYS:
+            array = np.asarray(getattr(self, name))
+            spare = np.zeros((ROWS_AT_A_TIME, *array.shape[1:]), array.dtype)
+            setattr(self, name, np.concatenate([array, spare]))
+
     def release(self, accept: bool) -> None:
         """An incident is over."""
         row: cython.Py_ssize_t
+        self.alarmed = False
         for row in range(self.size):
             if self.met[row]:
                 self.met[row], self.doubt[row] = False, 0 if accept else self.doubt[row] - 1
@@ -204,10 +226,20 @@ class Combinations:
 
     @property
     def nbytes(self) -> int:
-        return int(2000 + 8 * CAPACITY * (self.point.shape[0] + 4))
+        return int(3000 + 8 * self.born.shape[0] * (self.point.shape[0] + 4))
 
     def save(self) -> State:
-        scalars = "size", "count", "nearest", "limit", "furthest", "generations"
+        scalars = (
+            "size",
+            "count",
+            "spell_began",
+            "mature",
+            "nearest",
+            "alarmed",
+            "limit",
+            "furthest",
+            "generations",
+        )
         return capture(self, (*scalars, "weights", *ARRAYS)) | {"usual": flatten(self.usual)}
 
     def restore(self, state: State) -> None:

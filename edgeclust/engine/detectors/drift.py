@@ -7,13 +7,13 @@ from edgeclust.engine.detectors.gauges import Gauge
 from edgeclust.engine.detectors.saving import flatten, refill
 from edgeclust.state import State, capture, reinstate
 
-SAMPLE_SECONDS = 600
+SAMPLE_SECONDS = 1200
 QUARTER_DAY = 6 * 3600
 BASELINE_QUARTERS = 4 * 7
 BASELINE_WIDTHS = 1.5
 """How far a day's mean may lie outside the baseline."""
-LEAST_TOLERANCE = 0.15
-"""As a share of the range of single readings."""
+LEAST_TOLERANCE = 0.25
+"""As a share of the range of the field's averages."""
 
 
 @dataclass(slots=True)
@@ -41,8 +41,9 @@ class Baseline:
         if self.learned >= BASELINE_QUARTERS:
             tolerance = max(
                 BASELINE_WIDTHS * (self.high - self.low),
-                LEAST_TOLERANCE * gauge.readings.width(),
-                gauge.grain if gauge.readings.width() > 1.5 * gauge.grain else 0.0,
+                LEAST_TOLERANCE * gauge.averages.width(),
+                gauge.jitter,
+                gauge.resolution(),
             )
             excess = max(self.mean - self.high, self.low - self.mean, 0.0)
             self.score = sensitivity * excess / tolerance if tolerance else 0.0
@@ -67,7 +68,7 @@ class Drift:
         self.next_sample = now + SAMPLE_SECONDS
         self.baselines += [Baseline() for _ in gauges[len(self.baselines) :]]
         for baseline, gauge, value in zip(self.baselines, gauges, point, strict=True):
-            if calm and value == value and gauge.is_warm():
+            if calm and value == value and gauge.warm:
                 baseline.total += gauge.trend.average
                 baseline.samples += 1
         if now >= self.quarter_ends:

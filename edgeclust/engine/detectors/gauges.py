@@ -6,42 +6,69 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import cython
-from cython.cimports.libc.math import fabs
+from cython.cimports.libc.math import fabs, sqrt
 
-NOTHING = cython.declare(cython.double, float("-inf"))
-WARM_UP = 200
-GENERATIONS = 3
-LONGEST_SPELL = 50
-"""In readings. Spells are shorter while a field is young."""
-
-# Tolerances, as shares of the range that they extend.
-READING_TOLERANCE = 0.08
-AVERAGE_TOLERANCE = 0.15
-MEDIAN_TOLERANCE = 0.5
-YOUTH = 70
-MEDIAN_YOUTH = 600
-SWEEPS = 4.0
-"""A field that has crossed its range fewer times than this has not shown all of it."""
-MOST_WANDER = 4.0
-GRAINS = 1.25
-DP = 0.5
-DP1 = 0.75
-DW = 1.0
-WS0 = 0.4
-MS = 1.0
-J0 = 0.7
-J1 = 0.0
-
-AVERAGE_READINGS = 12
-MEDIAN_READINGS = 40
-FIRST_SMOOTHED = 12
-FAR = 3.0
-
-FROZEN_FACTOR = 5
-FROZEN_READINGS = 30
-FROZEN_MOVES = 100
+WARM_UP = 250
+HELD_GAIN = 1.5
+"""What has raised an alarm must come well back, or a fault near the threshold would flap."""
 MOST_FOR_DURATION = 3.0
 """The highest score for a fault that only goes on, since more of the same is not much worse."""
+
+# A spell lasts a share of the age so far, until it reaches both of these lengths.
+SPELL_READINGS = 40
+SPELL_SECONDS = 12 * 3600
+SPELLS_PER_AGE = 20
+SHORTEST_SPELL = 4
+
+# Each tolerance is a share of the usual range, plus a share of the field's noise.
+READING_SHARE, READING_NOISE = 0.06, 0.9
+AVERAGE_SHARE, AVERAGE_NOISE = 0.17, 0.1
+MEDIAN_SHARE, MEDIAN_NOISE = 0.25, 0.7
+READING_YOUTH, AVERAGE_YOUTH, MEDIAN_YOUTH = 70, 150, 400
+"""The count at which a short history still adds a whole range to the tolerance."""
+SWEEPS = 4.0
+"""A field that has crossed its range fewer times than this has not shown all of it."""
+MOST_WANDER, READING_WANDER = 6.0, 0.4
+MOST_CROWD = 8
+HORIZON = 1500
+"""A wandering field is allowed no more than it travels in this many readings."""
+
+NOTHING = cython.declare(cython.double, float("-inf"))
+AVERAGE_READINGS = cython.declare(cython.double, 12)
+MEDIAN_READINGS = cython.declare(cython.double, 20)
+JITTER_READINGS = cython.declare(cython.double, 500)
+UNSMOOTHED_READINGS = cython.declare(cython.double, 12)
+ABSURD_WIDTHS = cython.declare(cython.double, 3)
+FROZEN_MOVES = cython.declare(cython.double, 100)
+FROZEN_READINGS = cython.declare(cython.double, 30)
+FROZEN_RUNS = cython.declare(cython.double, 5)
+
+
+@cython.final
+@cython.cclass
+@dataclass(init=False, repr=False, eq=False)
+class Spell:
+    """A stretch of readings that counts as one piece of evidence."""
+
+    born: float
+    ends: float
+    left: cython.longlong
+
+    def __init__(self) -> None:
+        self.born = self.ends = 0.0
+        self.left = SHORTEST_SPELL
+
+    @cython.ccall
+    def is_over(self, count: cython.longlong, now: float) -> cython.bint:
+        """Take the `count`th reading. If it ends this spell, begin the next."""
+        if count == 1:
+            self.born = now
+        self.left -= 1
+        if self.left > 0 or now < self.ends:
+            return False
+        self.left = min(SHORTEST_SPELL + count // SPELLS_PER_AGE, SPELL_READINGS)
+        self.ends = now + min((now - self.born) / SPELLS_PER_AGE, SPELL_SECONDS)
+        return True
 
 
 @cython.final
@@ -59,13 +86,19 @@ class Peak:
     best: float
     runner_up: float
     """The two greatest values of the present spell."""
-    kept: list[float]
-    """The bests of each generation's two greatest spells, newest generation first."""
+    # The two greatest spells of this generation, of the last, and of the last two together.
+    first: float
+    second: float
+    last_first: float
+    last_second: float
+    past_first: float
+    past_second: float
 
     def __init__(self) -> None:
         self.value = self.best = self.runner_up = NOTHING
+        self.first = self.last_first = self.past_first = NOTHING
+        self.second = self.last_second = self.past_second = NOTHING
         self.held = False
-        self.kept = [NOTHING] * (2 * GENERATIONS)
 
     @cython.ccall
     def note(self, value: float) -> None:
@@ -89,28 +122,20 @@ class Peak:
             self.close()
 
     def age(self) -> None:
-        """Forget the oldest generation."""
-        self.kept = [NOTHING, NOTHING, *self.kept][: 2 * GENERATIONS]
-        self._rank()
+        """Begin a generation, and forget the oldest of the three."""
+        recent = sorted((self.first, self.second, self.last_first, self.last_second))
+        self.past_first, self.past_second = recent[3], recent[2]
+        self.last_first, self.last_second = self.first, self.second
+        self.first = self.second = NOTHING
+        self._keep(NOTHING)
 
     @cython.cfunc
     def _keep(self, value: float) -> None:
-        second: float = self.kept[1]
-        if value > second:
-            first: float = self.kept[0]
-            self.kept[0], self.kept[1] = max(first, value), min(first, value)
-            self._rank()
-
-    @cython.cfunc
-    def _rank(self) -> None:
-        first: float = NOTHING
-        second: float = NOTHING
-        value: float
-        for value in self.kept:
-            second = max(second, min(first, value))
-            first = max(first, value)
-        if second > NOTHING:
-            self.value = second
+        self.second = max(self.second, min(self.first, value))
+        self.first = max(self.first, value)
+        twice: float = max(min(self.first, self.past_first), self.second, self.past_second)
+        if twice > NOTHING:
+            self.value = twice
 
 
 @cython.final
@@ -130,13 +155,18 @@ class Range:
         self.tolerance = self.score = 0.0
 
     @cython.cfunc
-    def excess(self, value: float) -> float:
+    def nearest(self, value: float) -> float:
         if self.top.value == NOTHING:
-            return 0.0
-        return max(value - self.top.value, -value - self.bottom.value, 0.0)
+            return value
+        return max(-self.bottom.value, min(value, self.top.value))
+
+    @cython.cfunc
+    def excess(self, value: float) -> float:
+        return fabs(value - self.nearest(value))
 
     @cython.cfunc
     def observe(self, value: float, gain: float, learning: cython.bint) -> None:
+        """`gain` is the sensitivity, or 0 to give no score."""
         excess: float = self.excess(value) if gain else 0.0
         self.score = gain * excess / self.tolerance if excess and self.tolerance else 0.0
         if learning:
@@ -192,7 +222,8 @@ class Gauge:
 
     value: float
     count: cython.longlong
-    spell_ends: cython.longlong
+    warm: cython.bint
+    spell: Spell
     readings: Range
     averages: Range
     medians: Range
@@ -200,6 +231,8 @@ class Gauge:
     calm_trend: Trend
     """The trend before the readings strayed. It resumes when they return, so no alarm lingers."""
     strayed: cython.bint
+    outside: cython.longlong
+    """Readings in a row that lay outside the range of the averages."""
     grain: float
     """The smallest step that the field has taken."""
     jitter: float
@@ -214,100 +247,120 @@ class Gauge:
 
     def __init__(self) -> None:
         self.value = self.grain = self.jitter = self.travel = self.frozen_score = 0.0
-        self.count = self.spell_ends = self.moves = self.run = 0
+        self.count = self.outside = self.moves = self.run = 0
+        self.warm = self.strayed = False
         self.readings, self.averages, self.medians = Range(), Range(), Range()
-        self.trend, self.calm_trend, self.longest_run = Trend(), Trend(), Peak()
-        self.strayed = False
+        self.trend, self.calm_trend = Trend(), Trend()
+        self.spell, self.longest_run = Spell(), Peak()
 
     @cython.cfunc
     def observe(
-        self, value: float, fields: float, sensitivity: float, learning: cython.bint
+        self, value: float, now: float, fields: float, sensitivity: float, learning: cython.bint
     ) -> float:
-        gain: float = sensitivity if self.is_warm() else 0.0
-        self._watch_movement(value, fields, gain, learning)
-        self.count += learning
+        gain: float = sensitivity if self.warm else 0.0
+        step: float = fabs(value - self.value) if self.count else 0.0
+        self.value = value
+        if step and (step < self.grain or not self.grain):
+            self.grain = step
+            self._set_tolerances(fields)
         self.readings.observe(value, gain, learning)
-        self._smooth(value, gain, learning)
-        if learning and self.count >= self.spell_ends:
-            self.spell_ends = self.count + min(4 + self.count // 10, LONGEST_SPELL)
-            self.readings.close()
-            self.averages.close()
-            self.medians.close()
-            self.longest_run.close()
-            self.set_tolerances(fields)
+        self._watch_movement(step, gain, learning)
+        if self.count >= UNSMOOTHED_READINGS:
+            self._smooth(gain, learning)
+        else:
+            self.trend.average = self.trend.median = self.readings.nearest(value)
+        if learning:
+            self._learn(step, now, fields)
         if self.strayed:
             return self.readings.score
         return max(self.readings.score, self.averages.score, self.medians.score, self.frozen_score)
 
     @cython.cfunc
-    def _watch_movement(
-        self, value: float, fields: float, gain: float, learning: cython.bint
-    ) -> None:
-        step: float = fabs(value - self.value) if self.count else 0.0
-        self.value, self.frozen_score = value, 0.0
-        if learning:
-            self.jitter += (min(step, self.readings.width()) - self.jitter) / min(
-                self.count + 1, 500
-            )
-        if step:
-            self.moves, self.run = self.moves + 1, 0
-            if step < self.grain or not self.grain:
-                self.grain = step
-                self.set_tolerances(fields)
-        elif -self.readings.bottom.value < value < self.readings.top.value:
-            # At either end of its range a field is not frozen but off, or saturated.
-            self.run += 1
-            if self.moves >= FROZEN_MOVES:
-                limit: float = max(self.longest_run.value, 0.0)
-                room: float = FROZEN_READINGS + FROZEN_FACTOR * limit
-                self.frozen_score = min(gain * max(self.run - limit, 0.0) / room, MOST_FOR_DURATION)
-        if learning:
-            self.longest_run.note(self.run)
-            self.longest_run.held |= self.frozen_score >= 1
+    def _learn(self, step: float, now: float, fields: float) -> None:
+        self.count += 1
+        if not self.warm:
+            self.warm = self.count >= WARM_UP
+        step = min(step, self.readings.width())
+        self.jitter += (step - self.jitter) / min(self.count, JITTER_READINGS)
+        if self.spell.is_over(self.count, now):
+            self.readings.close()
+            self.averages.close()
+            self.medians.close()
+            self.longest_run.close()
+            self._set_tolerances(fields)
 
     @cython.cfunc
-    def _smooth(self, value: float, gain: float, learning: cython.bint) -> None:
-        strayed: cython.bint = self.readings.score >= 1
-        if not gain:
-            strayed = self.readings.excess(value) > FAR * self.readings.width()
-        if strayed and not self.strayed:
-            self.calm_trend.copy(self.trend)
-        elif self.strayed and not strayed:
-            self.trend.copy(self.calm_trend)
-        self.strayed = strayed
-        if self.count < FIRST_SMOOTHED:
-            self.trend.average = self.trend.median = max(self.readings.top.value, -1e300)
-            return
-        before: float = self.trend.average
-        self.trend.follow(value, self.grain, self.count - FIRST_SMOOTHED + 2)
-        self.averages.observe(self.trend.average, gain, learning)
-        self.medians.observe(self.trend.median, gain, learning)
-        if learning and not strayed and self.averages.score < 1:
-            self.travel += fabs(self.trend.average - before)
+    def _watch_movement(self, step: float, gain: float, learning: cython.bint) -> None:
+        """At either end of its range a still field is not frozen but off, or saturated."""
+        self.frozen_score = 0.0
+        if step:
+            if learning:
+                self.longest_run.note(self.run)
+            self.moves, self.run = self.moves + 1, 0
+        elif -self.readings.bottom.value < self.value < self.readings.top.value:
+            self.run += 1
+            usual: float = max(self.longest_run.value, 0.0)
+            if self.run > usual and self.moves >= FROZEN_MOVES:
+                score: float = gain * (self.run - usual) / (FROZEN_READINGS + FROZEN_RUNS * usual)
+                self.frozen_score = min(score, MOST_FOR_DURATION)
 
-    @cython.ccall
-    def set_tolerances(self, fields: float) -> None:
+    @cython.cfunc
+    def _smooth(self, gain: float, learning: cython.bint) -> None:
+        trend: Trend = self.trend
+        strayed: cython.bint = self.readings.score >= 1
+        if not self.warm:
+            strayed = self.readings.excess(self.value) > ABSURD_WIDTHS * self.readings.width()
+        if strayed and not self.strayed:
+            self.calm_trend.copy(trend)
+        elif self.strayed and not strayed:
+            trend.copy(self.calm_trend)
+        self.strayed = strayed
+        before: float = trend.average
+        trend.follow(self.value, self.grain, self.count - UNSMOOTHED_READINGS + 2)
+
+        # A spike is the readings' business: it neither alarms the averages nor teaches them.
+        self.outside = self.outside + 1 if self.averages.excess(self.value) else 0
+        sustained: cython.bint = self.outside > 1 or self.averages.score >= 1
+        spike: cython.bint = strayed and 2 * self.outside < AVERAGE_READINGS
+        held: cython.bint = self.averages.top.held or self.averages.bottom.held
+        keenness: float = gain * HELD_GAIN if held else gain
+        self.averages.observe(trend.average, keenness * sustained, learning and not spike)
+        lagging: cython.bint = self.medians.excess(trend.average) < self.medians.excess(
+            trend.median
+        )
+        self.medians.observe(trend.median, 0.0 if lagging else gain, learning)
+        if learning and not strayed and self.averages.score < 1:
+            self.travel += fabs(trend.average - before)
+
+    @cython.cfunc
+    def _set_tolerances(self, fields: float) -> None:
         """More fields, a short history and a wandering value each call for more room."""
-        span: float = self.averages.width()
-        wander: float = min(SWEEPS * span / self.travel, 2.0) if self.travel else 0.0
-        wander = min(wander * wander * wander, MOST_WANDER) * fields**DW
-        youth: float = YOUTH / max(self.count, 1)
+        crowd: float = min(fields, MOST_CROWD)
+        count: float = max(self.count, 1)
+        wander: float = 0.0
+        if self.travel and self.averages.width():
+            sweeps: float = self.travel / self.averages.width()
+            unseen: float = SWEEPS / max(sweeps, 1.0)
+            wander = min(crowd * unseen * unseen * unseen, HORIZON * sweeps / count, MOST_WANDER)
+
         width: float = self.readings.width()
-        share: float = READING_TOLERANCE * fields**DP + WS0 * wander + youth * youth
-        self.readings.tolerance = share * (width or self.grain) + J0 * self.jitter
-        if width > 1.5 * self.grain:
-            self.readings.tolerance = max(self.readings.tolerance, GRAINS * self.grain)
-        share = AVERAGE_TOLERANCE * fields**DP1 + wander + youth * youth
-        self.averages.tolerance = share * span + J1 * self.jitter
-        youth = MEDIAN_YOUTH / max(self.count, 1)
-        share = MEDIAN_TOLERANCE * fields**DP1 + wander + youth * youth
+        share: float = _share(READING_SHARE, crowd, READING_YOUTH / count) + READING_WANDER * wander
+        self.readings.tolerance = max(
+            share * (width or self.grain) + READING_NOISE * self.jitter, 1.25 * self.resolution()
+        )
+        share = _share(AVERAGE_SHARE, crowd, AVERAGE_YOUTH / count) + wander
+        self.averages.tolerance = share * self.averages.width() + AVERAGE_NOISE * self.jitter
+        share = _share(MEDIAN_SHARE, crowd, MEDIAN_YOUTH / count) + wander
         self.medians.tolerance = max(
-            share * self.medians.width(), MS * self.trend.scatter, self.grain
+            share * self.medians.width(),
+            MEDIAN_NOISE * sqrt(crowd) * self.trend.scatter,
+            self.grain,
         )
 
     @cython.ccall
-    def is_warm(self) -> cython.bint:
-        return bool(self.count >= WARM_UP)
+    def resolution(self) -> float:
+        """The step of a field that reports in steps. One with only two levels has none."""
+        return self.grain if self.readings.width() > 1.5 * self.grain else 0.0
 
     def release(self, fields: float, accept: bool) -> None:
         """An incident is over."""
@@ -315,16 +368,22 @@ class Gauge:
             peak.release(accept)
         if accept:
             self.strayed = False
-            self.run = 0
-        self.set_tolerances(fields)
+            if self.frozen_score >= 1:
+                self.moves = 0
+        self._set_tolerances(fields)
 
     def peaks(self) -> list[Peak]:
         ranges = self.readings, self.averages, self.medians
         return [self.longest_run, *(peak for each in ranges for peak in (each.top, each.bottom))]
 
 
+@cython.cfunc
+def _share(share: float, crowd: float, youth: float) -> float:
+    return share * sqrt(crowd) + youth * youth
+
+
 def observe(
-    gauges: list[Gauge], point: list[float], sensitivity: float, learning: cython.bint
+    gauges: list[Gauge], point: list[float], now: float, sensitivity: float, learning: cython.bint
 ) -> float:
     """Judge and learn a point, and return its worst field's score. NaN is skipped."""
     gauge: Gauge
@@ -334,5 +393,5 @@ def observe(
         gauge = gauges[field]
         value: float = point[field]
         if value == value:
-            worst = max(worst, gauge.observe(value, len(point), sensitivity, learning))
+            worst = max(worst, gauge.observe(value, now, len(point), sensitivity, learning))
     return worst

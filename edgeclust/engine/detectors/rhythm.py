@@ -10,7 +10,7 @@ from edgeclust.structures.tracker import NOISE, Tracker
 
 MOST_HABITS = 16
 STAYS_TO_KNOW = 10
-ROUNDS_TO_KNOW = 5
+ROUNDS_TO_KNOW = 8
 SWITCHES_PER_ROUND = 6
 LEAST_FACTOR, MOST_FACTOR = 3.0, 10.0
 BACKLOG_SECONDS = 300
@@ -29,6 +29,7 @@ class Habit:
         if self.count < needed or self.peak.value <= 0:
             return inf
         factor = min(max(2 * self.peak.value / self.mean, LEAST_FACTOR), MOST_FACTOR)
+        factor *= 1 + needed / self.count
         return self.peak.value * (1 + (factor - 1) / sensitivity)
 
     def learn(self, value: float) -> None:
@@ -162,7 +163,7 @@ class Rhythm:
         if accept and stay.seconds >= stay.limit:
             self.forget({stay.mode})
         if accept and self.racing:
-            del self.switchings[self.racing]
+            self.switchings = {}
         self.racing = None
         for peak in self.peaks():
             peak.release(False)

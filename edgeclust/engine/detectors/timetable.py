@@ -7,7 +7,7 @@ from edgeclust.engine.detectors.gauges import MOST_FOR_DURATION
 from edgeclust.state import State, capture, reinstate
 from edgeclust.structures.tracker import NOISE
 
-HOUR = 3600
+HOUR = 3600.0
 DAYS_KEPT = 22
 DAYS_TO_KNOW = 7
 PUNCTUAL_DAYS = 5
@@ -25,7 +25,7 @@ DAILY_FOR_A_WEEK = sum(1 << 24 * day for day in range(7))
 class Timetable:
     def __init__(self, sensitivity: float) -> None:
         self.patience = PATIENCE / sensitivity
-        self.hour = 0
+        self.hour, self.began = 0, 0.0
         self.watched = 0
         self.histories: dict[int, int] = {}
         self.untimely: dict[int, bool] = {}
@@ -34,7 +34,7 @@ class Timetable:
         self.since = 0.0
 
     def observe(self, mode: int, time: float, now: float, learning: bool) -> float:
-        if time // HOUR != self.hour:
+        if not self.began <= time < self.began + HOUR:
             self._turn(int(time // HOUR))
         untimely = self.untimely.get(mode)
         if untimely is None:
@@ -62,7 +62,7 @@ class Timetable:
 
     def _turn(self, hour: int) -> None:
         hours, self.hour = hour - self.hour, hour
-        self.untimely = {}
+        self.began, self.untimely = hour * HOUR, {}
         self.watched = _shifted(self.watched, hours)
         shifted = {mode: _shifted(history, hours) for mode, history in self.histories.items()}
         self.histories = {mode: history for mode, history in shifted.items() if history}
@@ -86,7 +86,7 @@ class Timetable:
 
     def save(self) -> State:
         histories = {mode: hex(history) for mode, history in self.histories.items()}
-        plain = capture(self, ("hour", "untimely", "mode", "since"))
+        plain = capture(self, ("hour", "began", "untimely", "mode", "since"))
         return plain | {"watched": hex(self.watched), "histories": histories}
 
     def restore(self, state: State) -> None:

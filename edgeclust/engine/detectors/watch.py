@@ -5,7 +5,7 @@ import msgspec
 from edgeclust.engine.detectors import gauges
 from edgeclust.engine.detectors.combinations import Combinations
 from edgeclust.engine.detectors.drift import Drift
-from edgeclust.engine.detectors.gauges import LONGEST_SPELL, WARM_UP, Gauge, Peak
+from edgeclust.engine.detectors.gauges import WARM_UP, Gauge, Peak, Spell
 from edgeclust.engine.detectors.rhythm import Rhythm
 from edgeclust.engine.detectors.saving import flatten, refill
 from edgeclust.engine.detectors.timetable import Timetable
@@ -15,14 +15,14 @@ from edgeclust.state import State, capture, reinstate
 from edgeclust.structures.arrays import Point
 from edgeclust.structures.tracker import Tracker
 
-GENERATION_SECONDS = 8 * 86400
+GENERATION_SECONDS = 7.25 * 86400
 """Long enough that the remembered generations always hold a weekly event twice."""
 GENERATION_READINGS = 600
 MOST_SCORE = 1e9
-GAUGE_BYTES = 2300
+GAUGE_BYTES = 1400
 
 PARTS = ("combinations", "rhythm", "timetable", "drift")
-COUNTERS = ("count", "spell_ends", "generation_began", "generation_count", "scores")
+COUNTERS = ("count", "generation_began", "generation_count", "scores")
 
 
 class Watch:
@@ -34,7 +34,8 @@ class Watch:
         self.timetable = Timetable(sensitivity)
         self.drift = Drift(sensitivity)
         self.episode: Episode | None = None
-        self.count = self.spell_ends = self.generation_count = 0
+        self.spell = Spell()
+        self.count = self.generation_count = 0
         self.generation_began = 0.0
         self.scores = 0.0, 0.0, 0.0, 0.0
         """Of the last point: its fields alone and together, its mode's rhythm and its hour."""
@@ -43,16 +44,16 @@ class Watch:
         self, point: Point, mode: int, tracker: Tracker, context: Context, learning: bool
     ) -> float:
         """Judge a point, then learn it."""
-        now, drift = context.now, self.drift
+        now, warm, drift = context.now, self.count >= WARM_UP, self.drift
         if len(point) > len(self.gauges):
             self.gauges += [Gauge() for _ in point[len(self.gauges) :]]
         self.scores = (
-            gauges.observe(self.gauges, point, self.sensitivity, learning),
-            self.combinations.observe(point, learning),
+            gauges.observe(self.gauges, point, now, self.sensitivity, learning),
+            self.combinations.observe(point, warm, learning),
             self.rhythm.observe(mode, now, tracker, learning),
             self.timetable.observe(mode, context.time, now, learning) if context.dated else 0.0,
         )
-        score = max(self.scores) if self.count >= WARM_UP else 0.0
+        score = max(self.scores) if warm else 0.0
         if now >= drift.next_sample:
             drift.sample(self.gauges, point, now, score < 1, learning)
         if drift.score > score:
@@ -64,7 +65,7 @@ class Watch:
             self.episode = Episode(now, now)
         if learning:
             self.count += 1
-            if self.count >= self.spell_ends:
+            if self.spell.is_over(self.count, now):
                 self._end_spell(now)
         return score if score < MOST_SCORE else MOST_SCORE
 
@@ -92,7 +93,7 @@ class Watch:
         self._rescale()
 
     def _end_spell(self, now: float) -> None:
-        self.spell_ends = self.count + min(4 + self.count // 10, LONGEST_SPELL)
+        self.combinations.end_spell()
         self._rescale()
         if (
             now - self.generation_began >= GENERATION_SECONDS
@@ -105,7 +106,7 @@ class Watch:
 
     def _rescale(self) -> None:
         young = self.count <= WARM_UP
-        tolerances = [g.readings.tolerance if young or g.is_warm() else 0.0 for g in self.gauges]
+        tolerances = [g.readings.tolerance if young or g.warm else 0.0 for g in self.gauges]
         self.combinations.rescale(tolerances, self.sensitivity)
 
     def _peaks(self) -> list[Peak]:
@@ -118,10 +119,12 @@ class Watch:
     def save(self) -> State:
         return capture(self, PARTS + COUNTERS) | {
             "gauges": [flatten(gauge) for gauge in self.gauges],
+            "spell": flatten(self.spell),
             "episode": msgspec.to_builtins(self.episode),
         }
 
     def restore(self, state: State) -> None:
         reinstate(self, {name: state[name] for name in PARTS + COUNTERS})
         self.gauges = [refill(Gauge(), saved) for saved in state["gauges"]]
+        refill(self.spell, state["spell"])
         self.episode = state["episode"] and Episode(*state["episode"])
