@@ -1,0 +1,158 @@
+"""The default clusterer: a device's operating modes, with no parameters."""
+
+from math import sqrt
+from typing import Any
+
+import numpy as np
+
+from edgeclust.algorithms.auto import units, valleys
+from edgeclust.algorithms.auto.cells import Cells, Landscape
+from edgeclust.config import Positive
+from edgeclust.structures import clusterer
+from edgeclust.structures.arrays import Floats, Point
+from edgeclust.structures.calibration import NO_KNEE, Calibration
+from edgeclust.structures.tracker import NOISE, USUAL_DEVIATIONS, Grouping
+
+FINEST = 0.025
+"""The least radius of a cell, in units of each field's occupied range."""
+RADIUS = 2.2
+"""Otherwise the radius is this many times the spread within a typical cell."""
+CROWDED = 0.6 * FINEST
+"""Cells this close are merged."""
+STRAY = 4
+"""A cell this many times further from the rest than is usual is dropped rather than merged."""
+MOST_CELLS = 256
+MOST_SMOOTH_CELLS = 80
+"""Only deep valleys count among readings that glide, and fewer cells show those."""
+FORGOTTEN = 0.05
+SLOWEST_CLOCK = 0.01
+
+OWN_BLUR = 1.3
+LEAST_BLUR = (0.95 * FINEST) ** 2
+NEAREST_READINGS = 4
+NEAREST_CELLS = 3.7
+MOST_NEAREST = 75
+"""A cell is as wide as the readings nearest to it: a few, and a few cells' worth, up to this."""
+REACH = 2.8
+"""How many widths a mode extends past its cells."""
+
+
+class AutoParams(clusterer.Params, frozen=True):
+    half_life: Positive = 10_000
+    """In independent readings. Those that repeat or follow the last count for less."""
+
+
+class Auto(clusterer.Clusterer[AutoParams]):
+    """Modes are hills in the density of the readings, with real valleys between them.
+
+    Readings gather in capped micro-clusters, the cells, which merge as in CluStream when the table
+    fills. Each regrouping measures the fields afresh (`units`), spans the cells with their densest
+    links as HDBSCAN does (`cells`), and cuts the links that lie deep enough, as in Chazal and
+    others' "Persistence-based clustering in Riemannian manifolds" (`valleys`).
+
+    Unlike those, it allows for readings that follow one another closely, as a sensor's do. They
+    are less evidence than their number suggests, so they need deeper valleys and fade more slowly.
+    """
+
+    Params = AutoParams
+    SAVED = ("cells", "roughness", "limit", "faded_at")
+
+    def _calibrate(self, sample: Floats) -> Calibration | None:
+        """Warm-up only brings the numbers near 1. The units that matter keep adapting."""
+        if calibration := super()._calibrate(sample):
+            calibration.knee = NO_KNEE
+        return calibration
+
+    def _start(self, dims: int) -> None:
+        zoom = FINEST / self.radius if self.params.radius else 1 / units.LEAST_UNIT
+        self.cells = Cells(dims, FINEST, zoom)
+        self.roughness, self.limit, self.faded_at = 1.0, MOST_CELLS, 0
+
+    def _learn(self, point: Point) -> None:
+        if self.cells.learn(point) >= self.limit:
+            self._rescale()
+            self._condense(self.cells.size - self.limit * 7 // 8)
+
+    def _locate(self, point: Point) -> tuple[int, float]:
+        return self.cells.locate(point)
+
+    def _regroup(self) -> Grouping:
+        cells = self.cells
+        self._fade()
+        self._rescale()
+        self.limit = MOST_SMOOTH_CELLS + int((MOST_CELLS - MOST_SMOOTH_CELLS) * self.roughness**2)
+        land = self._survey()
+        if land.least_gap < CROWDED:
+            self._condense(0)
+            land = self._survey()
+        return self._group(land)
+
+    def _group(self, land: Landscape) -> Grouping:
+        cells = self.cells
+        keys, weights = cells.of_cells("keys").astype(np.int64), cells.of_cells("weights")
+        before = [self.tracker.ids.get(key, NOISE) for key in keys.tolist()]
+        labels = valleys.divide(land, weights, before, 1 - self.roughness)
+        cells.of_cells("reaches")[:] = np.where(labels == NOISE, 0.0, REACH * land.widths)
+        centres, spreads = cells.of_cells("centres").T, np.sqrt(cells.of_cells("scatter") / weights)
+        # A mode is never said to range past anything that was seen, such as below 0 W.
+        room = np.minimum(centres - cells.of_fields("lowest"), cells.of_fields("highest") - centres)
+        return Grouping(keys, labels, weights, centres, np.minimum(spreads.T, room / USUAL_DEVIATIONS))
+
+    def _fade(self) -> None:
+        """Age everything by the news since last time, so that an idle device forgets little."""
+        cells = self.cells
+        news = max(cells.moves * self.roughness**2, (self.count - self.faded_at) * SLOWEST_CLOCK)
+        cells.moves, self.faded_at = 0, self.count
+        weights = cells.of_cells("weights")
+        fade = max(2.0 ** (-news / self.params.half_life), FORGOTTEN)
+        for sums in (weights, cells.of_cells("scatter"), cells.of_fields("travel")):
+            sums *= fade
+        if weights.min() < FORGOTTEN:
+            cells.keep((weights >= min(FORGOTTEN, weights.max())).nonzero()[0])
+
+    def _rescale(self) -> None:
+        cells = self.cells
+        measured, self.roughness = units.measure(cells)
+        if not self.params.radius:
+            alike = self.params.standardize is False
+            cells.of_fields("zoom")[:] = 1 / (measured.max() if alike else measured)
+        variances, weights = self._variances(), cells.of_cells("weights")
+        order = variances.argsort(kind="stable")
+        typical = order[weights[order].cumsum().searchsorted(weights.sum() / 2)]
+        cells.radius = max(FINEST, RADIUS * sqrt(variances[typical]))
+
+    def _variances(self) -> Floats:
+        zoom = self.cells.of_fields("zoom")[:, None]
+        scatter: Floats = (self.cells.of_cells("scatter") * zoom * zoom).sum(axis=0)
+        return scatter / self.cells.of_cells("weights")
+
+    def _condense(self, excess: int) -> None:
+        """Merge the crowded cells, and up to `excess` in all, choosing those that lose least."""
+        weights = self.cells.of_cells("weights")
+        partners, squares = self.cells.partners()
+        crowded = squares < CROWDED**2
+        far = max(STRAY**2 * np.sort(squares)[len(squares) // 2], CROWDED**2)
+        costs = np.minimum(squares, far) * weights * weights[partners] / (weights + weights[partners])
+        order = np.where(crowded, 0.0, costs).argsort(kind="stable")
+        taken: set[int] = set()
+        for cell in order[: max(2 * excess, crowded.sum())].tolist():
+            pair = cell, int(partners[cell])
+            if taken.isdisjoint(pair) and (len(taken) < 2 * excess or crowded[cell]):
+                taken.update(pair)
+                light, heavy = pair if weights[cell] <= weights[pair[1]] else pair[::-1]
+                if squares[cell] > far:
+                    weights[light] = 0.0
+                else:
+                    self.cells.merge(light, heavy)
+        self.cells.keep(weights.nonzero()[0])
+
+    def _survey(self) -> Landscape:
+        weights = self.cells.of_cells("weights")
+        typical = np.sort(weights)[len(weights) // 2]
+        mass = min(NEAREST_READINGS + NEAREST_CELLS * typical, MOST_NEAREST)
+        return self.cells.survey(OWN_BLUR * self._variances() + LEAST_BLUR, mass)
+
+    def details(self) -> dict[str, Any]:
+        if not self.radius:
+            return super().details()
+        return {"micro_clusters": self.cells.size, "roughness": round(self.roughness, 2)}

@@ -1,0 +1,372 @@
+# cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
+"""The hot loops: cells that summarise the readings, and the density that they add up to."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cython
+import numpy as np
+from cython.cimports.libc.math import fabs, log, sqrt
+from msgspec import Struct
+
+from edgeclust.state import State, capture, reinstate
+from edgeclust.structures.arrays import Floats, Ints
+
+Vector: Any = cython.typedef(cython.double[::1])
+Matrix: Any = cython.typedef(cython.double[:, ::1])
+Rows: Any = cython.typedef(cython.longlong[::1])
+Lists: Any = cython.typedef(cython.longlong[:, ::1])
+
+FAR = cython.declare(cython.double, 1e300)
+SPARE_ROOM = 8
+NEIGHBOURS = 8
+SMOOTHING = 4.8
+"""A cell adds to the density as (1 + d² / (SMOOTHING * width²)) ** -4, which needs no `exp`."""
+STRIDE = 2.1
+"""On a surface, the squared distance in widths past which two cells have a gap between them."""
+
+
+class Landscape(Struct):
+    """A row per cell. Each but the first has a link to its parent, in the densest spanning tree."""
+
+    widths: Floats
+    levels: Floats
+    """The logarithm of the density."""
+    thinness: Floats
+    """2 over the number of dimensions that the cells nearby fill: 2 on a line, 1 on a surface."""
+    parents: Ints
+    link_levels: Floats
+    least_gap: float
+
+
+@cython.final
+@cython.cclass
+@dataclass(init=False, repr=False, eq=False)
+class Cells:
+    """Micro-clusters, a column each. Each field's `zoom` is applied inside the distance."""
+
+    size: cython.Py_ssize_t
+    next_key: float
+    radius: float
+    moves: cython.longlong
+    """Readings that fell in another cell than the one before."""
+    last_key: float
+    nearest: cython.Py_ssize_t
+    """To `point`, or -1 if `squares` is out of date."""
+
+    by_cell: Matrix
+    centres: Matrix
+    scatter: Matrix
+    """Sums of squares about the centres."""
+    weights: Vector
+    keys: Vector
+    reaches: Vector
+    """How far each cell's mode extends from it; 0 if it is in none."""
+    squares: Vector
+
+    by_field: Matrix
+    zoom: Vector
+    previous: Vector
+    lowest: Vector
+    highest: Vector
+    travel: Vector
+    """The sum of the steps from each reading to the next."""
+    least_step: Vector
+    least_step_at: Vector
+    resolution: Vector
+    """The least step, once it has been seen at two levels. Until then it may be a switch."""
+    point: Vector
+
+    def __init__(self, dims: int, radius: float, zoom: float) -> None:
+        self.size = self.moves = 0
+        self.radius, self.next_key, self.last_key = radius, 0.0, -1.0
+        self.by_cell, self.by_field = np.zeros((2 * dims + 3, 0)), np.zeros((8, dims))
+        self.point = np.zeros(dims)
+        self._name_rows()
+        self.zoom[:], self.lowest[:], self.highest[:], self.least_step[:] = zoom, FAR, -FAR, FAR
+
+    @cython.cfunc
+    def _name_rows(self) -> None:
+        """Two arrays hold everything, because hundreds of models each pay for every header."""
+        dims: cython.Py_ssize_t = self.point.shape[0]
+        cells: Matrix = self.by_cell
+        fields: Matrix = self.by_field
+        self.weights, self.keys, self.reaches = cells[0], cells[1], cells[2]
+        self.centres, self.scatter = cells[3 : 3 + dims], cells[3 + dims :]
+        self.zoom, self.previous, self.travel = fields[0], fields[1], fields[2]
+        self.lowest, self.highest, self.resolution = fields[3], fields[4], fields[5]
+        self.least_step, self.least_step_at = fields[6], fields[7]
+        self.squares, self.nearest = np.zeros(cells.shape[1]), -1
+
+    def of_cells(self, name: str) -> Floats:
+        """A view to read or change, as is `of_fields`."""
+        self.nearest = -1
+        return np.asarray(getattr(self, name))[..., : self.size]
+
+    def of_fields(self, name: str) -> Floats:
+        self.nearest = -1
+        return np.asarray(getattr(self, name))
+
+    def locate(self, point: list[float]) -> tuple[int, float]:
+        """The key of the nearest cell in a mode (-1 if out of reach), and how many reaches away."""
+        cell: cython.Py_ssize_t
+        best: cython.Py_ssize_t = self._aim(point)
+        if best >= 0 and not self.reaches[best]:
+            best = -1
+            for cell in range(self.size):
+                if self.reaches[cell] and (best < 0 or self.squares[cell] < self.squares[best]):
+                    best = cell
+        if best < 0:
+            return -1, 0.0
+        distance: float = sqrt(self.squares[best]) / self.reaches[best]
+        return (int(self.keys[best]) if distance <= 1 else -1), float(distance)
+
+    def learn(self, point: list[float]) -> int:
+        """Add the point to the nearest cell, or found one. Returns the number of cells."""
+        field: cython.Py_ssize_t
+        cell: cython.Py_ssize_t = self._aim(point)
+        if cell < 0 or self.squares[cell] > self.radius * self.radius:
+            cell = self._found()
+        self.weights[cell] += 1.0
+        share: float = 1.0 / self.weights[cell]
+        for field in range(self.point.shape[0]):
+            value: float = self.point[field]
+            offset: float = value - self.centres[field, cell]
+            self.centres[field, cell] += offset * share
+            self.scatter[field, cell] += offset * offset * (1.0 - share)
+            self.lowest[field] = min(value, self.lowest[field])
+            self.highest[field] = max(value, self.highest[field])
+            if self.last_key >= 0 and value != self.previous[field]:
+                self._note_step(field)
+            self.previous[field] = value
+        if self.keys[cell] != self.last_key:
+            self.moves += 1
+        self.last_key, self.nearest = self.keys[cell], -1
+        return self.size
+
+    @cython.cfunc
+    def _aim(self, point: list[float]) -> cython.Py_ssize_t:
+        """Find the nearest cell. Judging a point and then learning it costs one scan."""
+        field: cython.Py_ssize_t
+        cell: cython.Py_ssize_t
+        for field in range(self.point.shape[0]):
+            value: float = point[field]
+            if value != self.point[field]:
+                self.nearest = -1
+            self.point[field] = value
+        if self.nearest < 0:
+            self._scan()
+            least: float = FAR
+            for cell in range(self.size):
+                if self.squares[cell] < least:
+                    self.nearest, least = cell, self.squares[cell]
+        return self.nearest
+
+    @cython.cfunc
+    def _aim_from(self, cell: cython.Py_ssize_t) -> None:
+        field: cython.Py_ssize_t
+        for field in range(self.point.shape[0]):
+            self.point[field] = self.centres[field, cell]
+        self.nearest = -1
+        self._scan()
+
+    @cython.cfunc
+    def _scan(self) -> None:
+        field: cython.Py_ssize_t
+        cell: cython.Py_ssize_t
+        size: cython.Py_ssize_t = self.size
+        for cell in range(size):
+            self.squares[cell] = 0.0
+        for field in range(self.point.shape[0]):
+            value: float = self.point[field]
+            zoom: float = self.zoom[field]
+            for cell in range(size):
+                step: float = (self.centres[field, cell] - value) * zoom
+                self.squares[cell] += step * step
+
+    @cython.cfunc
+    def _found(self) -> cython.Py_ssize_t:
+        field: cython.Py_ssize_t
+        cell: cython.Py_ssize_t = self.size
+        if cell == self.weights.shape[0]:
+            self.keep(np.arange(cell))
+        for field in range(self.point.shape[0]):
+            self.centres[field, cell] = self.point[field]
+        self.keys[cell] = self.next_key
+        self.next_key += 1
+        self.size += 1
+        return cell
+
+    @cython.cfunc
+    def _note_step(self, field: cython.Py_ssize_t) -> None:
+        step: float = fabs(self.point[field] - self.previous[field])
+        self.travel[field] += min(step, 1.0 / self.zoom[field])
+        # Steps on a grid differ by a factor of 2 or more, or else only by rounding.
+        if step < 1.4 * self.least_step[field]:
+            level: float = min(self.point[field], self.previous[field])
+            alike: cython.bint = 1.4 * step > self.least_step[field]
+            elsewhere: cython.bint = fabs(level - self.least_step_at[field]) > step / 2
+            self.least_step[field] = min(step, self.least_step[field])
+            self.least_step_at[field] = level
+            if self.resolution[field] or (alike and elsewhere):
+                self.resolution[field] = self.least_step[field]
+
+    def keep(self, cells: Ints) -> None:
+        """Drop every other cell, and leave a little room to grow."""
+        self.size = len(cells)
+        kept = np.zeros((self.by_cell.shape[0], self.size + self.size // 8 + SPARE_ROOM))
+        kept[:, : self.size] = np.asarray(self.by_cell).take(cells, axis=1)
+        self.by_cell = kept
+        self._name_rows()
+
+    def partners(self) -> tuple[Ints, Floats]:
+        """For each cell, the merger that adds least scatter (Ward's), and its squared distance."""
+        cell: cython.Py_ssize_t
+        other: cython.Py_ssize_t
+        partners: Rows = np.zeros(self.size, np.int64)
+        squares: Vector = np.zeros(self.size)
+        for cell in range(self.size):
+            self._aim_from(cell)
+            least: float = FAR
+            for other in range(self.size):
+                pair: float = self.weights[cell] + self.weights[other]
+                cost: float = self.squares[other] * self.weights[other] / pair
+                if cost < least and other != cell:
+                    least, partners[cell], squares[cell] = cost, other, self.squares[other]
+        return np.asarray(partners), np.asarray(squares)
+
+    def merge(self, cell: cython.Py_ssize_t, into: cython.Py_ssize_t) -> None:
+        field: cython.Py_ssize_t
+        share: float = self.weights[cell] / (self.weights[cell] + self.weights[into])
+        for field in range(self.point.shape[0]):
+            offset: float = self.centres[field, cell] - self.centres[field, into]
+            between: float = offset * offset * share * self.weights[into]
+            self.centres[field, into] += offset * share
+            self.scatter[field, into] += self.scatter[field, cell] + between
+        self.weights[into] += self.weights[cell]
+        self.weights[cell], self.nearest = 0.0, -1
+
+    def survey(self, blurs: Vector, mass: float) -> Landscape:
+        """Spread each cell's weight as widely as the `mass` readings nearest to it lie.
+
+        `blurs` is the squared distance of each cell's own readings from its centre.
+        """
+        cell: cython.Py_ssize_t
+        other: cython.Py_ssize_t
+        size: cython.Py_ssize_t = self.size
+        rank: cython.Py_ssize_t
+        smoothing: float = SMOOTHING
+        squares: Matrix = np.empty((size, size))
+        near: Lists = np.empty((size, min(size, 1 + NEIGHBOURS)), np.int64)
+        widths: Vector = np.zeros(size)
+        density: Vector = np.zeros(size)
+        least: float = FAR
+        for cell in range(size):
+            self._aim_from(cell)
+            _rank(self.squares, size, near, cell)
+            if size > 1:
+                least = min(least, self.squares[near[cell, 1]])
+            wanted: float = mass
+            total: float = 0.0
+            for rank in range(near.shape[1]):
+                other = near[cell, rank]
+                taken: float = min(wanted, self.weights[other])
+                total += taken * (self.squares[other] + blurs[other])
+                wanted -= taken
+            variance: float = total / (mass - wanted)
+            widths[cell] = sqrt(variance)
+            height: float = self.weights[cell] / variance
+            for other in range(size):
+                squares[cell, other] = self.squares[other]
+                fall: float = smoothing * variance / (smoothing * variance + self.squares[other])
+                density[other] += height * (fall * fall) * (fall * fall)
+        thinness = _thinness(squares, near)
+        parents, links = _span(squares, density, widths, thinness)
+        return Landscape(np.asarray(widths), _logs(density), thinness, parents, links, sqrt(least))
+
+    @property
+    def nbytes(self) -> int:
+        return int(5000 + 72 * self.point.shape[0] + 8 * self.by_cell.size)
+
+    def save(self) -> State:
+        counts = ("size", "next_key", "radius", "moves", "last_key")
+        return capture(self, (*counts, "by_cell", "by_field"))
+
+    def restore(self, state: State) -> None:
+        reinstate(self, state)
+        self._name_rows()
+
+
+@cython.cfunc
+def _rank(squares: Vector, size: cython.Py_ssize_t, near: Lists, cell: cython.Py_ssize_t) -> None:
+    """Fill the cell's row of `near` with those at the least `squares`, in order."""
+    other: cython.Py_ssize_t
+    last: cython.Py_ssize_t = near.shape[1] - 1
+    limit: float = FAR
+    for other in range(size):
+        if squares[other] < limit:
+            slot: cython.Py_ssize_t = min(other, last)
+            while slot and squares[near[cell, slot - 1]] > squares[other]:
+                near[cell, slot] = near[cell, slot - 1]
+                slot -= 1
+            near[cell, slot] = other
+            if other >= last:
+                limit = squares[near[cell, last]]
+
+
+def _thinness(squares: Matrix, near: Lists) -> Floats:
+    """Levina and Bickel's estimate of dimension, inverted and averaged over neighbours."""
+    cell: cython.Py_ssize_t
+    rank: cython.Py_ssize_t
+    last: cython.Py_ssize_t = near.shape[1] - 1
+    if last < NEIGHBOURS:
+        return np.full(near.shape[0], 2.0)
+    thinness: Vector = np.zeros(near.shape[0])
+    for cell in range(near.shape[0]):
+        ratios: float = 1.0
+        for rank in range(1, last):
+            ratios *= (squares[cell, near[cell, rank]] + 1e-9) / (squares[cell, near[cell, last]] + 1e-9)
+        thinness[cell] = min(max(-log(ratios + 1 / FAR) / (last - 1), 0.04), 4.0)
+    smoothed: Floats = np.asarray(thinness)[np.asarray(near)[:, :last]].sum(axis=1) / last
+    return smoothed
+
+
+def _span(squares: Matrix, density: Vector, widths: Vector, thinness: Vector) -> tuple[Ints, Floats]:
+    """Prim's algorithm. A link is as dense as its sparser end, and less if it crosses a gap.
+
+    Chance leaves wider gaps on a line than in a volume, so the stride depends on thinness.
+    """
+    slot: cython.Py_ssize_t
+    left: cython.Py_ssize_t
+    size: cython.Py_ssize_t = density.shape[0]
+    stride: float = STRIDE
+    strides: Vector = np.zeros(size)
+    for slot in range(size):
+        strides[slot] = widths[slot] * stride ** (thinness[slot] / 2)
+    waiting: Rows = np.arange(1, size, dtype=np.int64)
+    parents: Rows = np.zeros(size, np.int64)
+    links: Vector = np.zeros(size)
+    cell: cython.Py_ssize_t = 0
+    for left in range(size - 1, 0, -1):
+        best: cython.Py_ssize_t = 0
+        highest: float = 0.0
+        for slot in range(left):
+            other: cython.Py_ssize_t = waiting[slot]
+            stride = strides[cell] * strides[other]
+            bridged: float = stride / max(stride, squares[cell, other])
+            link: float = min(density[cell], density[other]) * bridged
+            if link > links[other]:
+                links[other], parents[other] = link, cell
+            if links[other] > highest:
+                best, highest = slot, links[other]
+        cell, waiting[best] = waiting[best], waiting[left - 1]
+    return np.asarray(parents), _logs(links)
+
+
+def _logs(values: Vector) -> Floats:
+    """Unlike numpy's, these do not depend on the processor's vector instructions."""
+    row: cython.Py_ssize_t
+    logs: Vector = np.zeros(values.shape[0])
+    for row in range(values.shape[0]):
+        logs[row] = log(values[row] + 1 / FAR)
+    return np.asarray(logs)
