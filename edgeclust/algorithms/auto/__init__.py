@@ -28,12 +28,12 @@ FORGOTTEN = 0.05
 SLOWEST_CLOCK = 0.01
 
 OWN_BLUR = 1.3
-LEAST_BLUR = (0.95 * FINEST) ** 2
-NEAREST_READINGS = 4
-NEAREST_CELLS = 3.7
-MOST_NEAREST = 75
+LEAST_BLUR = FINEST**2
+NEAREST_READINGS = 2
+NEAREST_CELLS = 4.5
+MOST_NEAREST = 80
 """A cell is as wide as the readings nearest to it: a few, and a few cells' worth, up to this."""
-REACH = 2.8
+REACH = 2.5
 """How many widths a mode extends past its cells."""
 
 
@@ -77,7 +77,6 @@ class Auto(clusterer.Clusterer[AutoParams]):
         return self.cells.locate(point)
 
     def _regroup(self) -> Grouping:
-        cells = self.cells
         self._fade()
         self._rescale()
         self.limit = MOST_SMOOTH_CELLS + int((MOST_CELLS - MOST_SMOOTH_CELLS) * self.roughness**2)
@@ -91,12 +90,14 @@ class Auto(clusterer.Clusterer[AutoParams]):
         cells = self.cells
         keys, weights = cells.of_cells("keys").astype(np.int64), cells.of_cells("weights")
         before = [self.tracker.ids.get(key, NOISE) for key in keys.tolist()]
-        labels = valleys.divide(land, weights, before, 1 - self.roughness)
+        labels = valleys.divide(land, weights, cells.of_cells("visits"), before, self.roughness)
         cells.of_cells("reaches")[:] = np.where(labels == NOISE, 0.0, REACH * land.widths)
         centres, spreads = cells.of_cells("centres").T, np.sqrt(cells.of_cells("scatter") / weights)
         # A mode is never said to range past anything that was seen, such as below 0 W.
         room = np.minimum(centres - cells.of_fields("lowest"), cells.of_fields("highest") - centres)
-        return Grouping(keys, labels, weights, centres, np.minimum(spreads.T, room / USUAL_DEVIATIONS))
+        return Grouping(
+            keys, labels, weights, centres, np.minimum(spreads.T, room / USUAL_DEVIATIONS)
+        )
 
     def _fade(self) -> None:
         """Age everything by the news since last time, so that an idle device forgets little."""
@@ -105,8 +106,9 @@ class Auto(clusterer.Clusterer[AutoParams]):
         cells.moves, self.faded_at = 0, self.count
         weights = cells.of_cells("weights")
         fade = max(2.0 ** (-news / self.params.half_life), FORGOTTEN)
-        for sums in (weights, cells.of_cells("scatter"), cells.of_fields("travel")):
+        for sums in (weights, cells.of_cells("visits"), cells.of_cells("scatter")):
             sums *= fade
+        cells.of_fields("travel")[:] *= fade
         if weights.min() < FORGOTTEN:
             cells.keep((weights >= min(FORGOTTEN, weights.max())).nonzero()[0])
 
@@ -132,7 +134,9 @@ class Auto(clusterer.Clusterer[AutoParams]):
         partners, squares = self.cells.partners()
         crowded = squares < CROWDED**2
         far = max(STRAY**2 * np.sort(squares)[len(squares) // 2], CROWDED**2)
-        costs = np.minimum(squares, far) * weights * weights[partners] / (weights + weights[partners])
+        costs = (
+            np.minimum(squares, far) * weights * weights[partners] / (weights + weights[partners])
+        )
         order = np.where(crowded, 0.0, costs).argsort(kind="stable")
         taken: set[int] = set()
         for cell in order[: max(2 * excess, crowded.sum())].tolist():

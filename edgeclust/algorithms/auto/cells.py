@@ -20,9 +20,12 @@ Lists: Any = cython.typedef(cython.longlong[:, ::1])
 FAR = cython.declare(cython.double, 1e300)
 SPARE_ROOM = 8
 NEIGHBOURS = 8
-SMOOTHING = 4.8
+CLOSEST = 6
+TOUCHING = cython.declare(cython.double, 1e-9)
+MOST_DIMENSIONS = 16
+SMOOTHING = 3.8
 """A cell adds to the density as (1 + d² / (SMOOTHING * width²)) ** -4, which needs no `exp`."""
-STRIDE = 2.1
+STRIDE = 2.0
 """On a surface, the squared distance in widths past which two cells have a gap between them."""
 
 
@@ -49,7 +52,7 @@ class Cells:
     next_key: float
     radius: float
     moves: cython.longlong
-    """Readings that fell in another cell than the one before."""
+    """Visits since the owner last reset this."""
     last_key: float
     nearest: cython.Py_ssize_t
     """To `point`, or -1 if `squares` is out of date."""
@@ -59,6 +62,8 @@ class Cells:
     scatter: Matrix
     """Sums of squares about the centres."""
     weights: Vector
+    visits: Vector
+    """Readings that came from another cell."""
     keys: Vector
     reaches: Vector
     """How far each cell's mode extends from it; 0 if it is in none."""
@@ -80,7 +85,7 @@ class Cells:
     def __init__(self, dims: int, radius: float, zoom: float) -> None:
         self.size = self.moves = 0
         self.radius, self.next_key, self.last_key = radius, 0.0, -1.0
-        self.by_cell, self.by_field = np.zeros((2 * dims + 3, 0)), np.zeros((8, dims))
+        self.by_cell, self.by_field = np.zeros((2 * dims + 4, 0)), np.zeros((8, dims))
         self.point = np.zeros(dims)
         self._name_rows()
         self.zoom[:], self.lowest[:], self.highest[:], self.least_step[:] = zoom, FAR, -FAR, FAR
@@ -91,8 +96,8 @@ class Cells:
         dims: cython.Py_ssize_t = self.point.shape[0]
         cells: Matrix = self.by_cell
         fields: Matrix = self.by_field
-        self.weights, self.keys, self.reaches = cells[0], cells[1], cells[2]
-        self.centres, self.scatter = cells[3 : 3 + dims], cells[3 + dims :]
+        self.weights, self.visits, self.keys, self.reaches = cells[0], cells[1], cells[2], cells[3]
+        self.centres, self.scatter = cells[4 : 4 + dims], cells[4 + dims :]
         self.zoom, self.previous, self.travel = fields[0], fields[1], fields[2]
         self.lowest, self.highest, self.resolution = fields[3], fields[4], fields[5]
         self.least_step, self.least_step_at = fields[6], fields[7]
@@ -140,6 +145,7 @@ class Cells:
                 self._note_step(field)
             self.previous[field] = value
         if self.keys[cell] != self.last_key:
+            self.visits[cell] += 1.0
             self.moves += 1
         self.last_key, self.nearest = self.keys[cell], -1
         return self.size
@@ -244,6 +250,7 @@ class Cells:
             self.centres[field, into] += offset * share
             self.scatter[field, into] += self.scatter[field, cell] + between
         self.weights[into] += self.weights[cell]
+        self.visits[into] += self.visits[cell]
         self.weights[cell], self.nearest = 0.0, -1
 
     def survey(self, blurs: Vector, mass: float) -> Landscape:
@@ -315,23 +322,40 @@ def _rank(squares: Vector, size: cython.Py_ssize_t, near: Lists, cell: cython.Py
 
 
 def _thinness(squares: Matrix, near: Lists) -> Floats:
-    """Levina and Bickel's estimate of dimension, inverted and averaged over neighbours."""
+    """Cells are thin only if both signs agree: their neighbours recede fast, and lie in line.
+
+    The first is Levina and Bickel's estimate. Alone, it takes any small clump for a line.
+    """
     cell: cython.Py_ssize_t
     rank: cython.Py_ssize_t
-    last: cython.Py_ssize_t = near.shape[1] - 1
-    if last < NEIGHBOURS:
+    earlier: cython.Py_ssize_t
+    last: cython.Py_ssize_t = NEIGHBOURS
+    closest: cython.Py_ssize_t = CLOSEST
+    if near.shape[1] <= last:
         return np.full(near.shape[0], 2.0)
     thinness: Vector = np.zeros(near.shape[0])
     for cell in range(near.shape[0]):
+        furthest: float = squares[cell, near[cell, last]] + TOUCHING
         ratios: float = 1.0
+        cosines: float = 0.0
         for rank in range(1, last):
-            ratios *= (squares[cell, near[cell, rank]] + 1e-9) / (squares[cell, near[cell, last]] + 1e-9)
-        thinness[cell] = min(max(-log(ratios + 1 / FAR) / (last - 1), 0.04), 4.0)
-    smoothed: Floats = np.asarray(thinness)[np.asarray(near)[:, :last]].sum(axis=1) / last
+            one: float = squares[cell, near[cell, rank]] + TOUCHING
+            ratios *= one / furthest
+            for earlier in range(1, rank if rank <= closest else 0):
+                other: float = squares[cell, near[cell, earlier]] + TOUCHING
+                dot: float = (one + other - squares[near[cell, rank], near[cell, earlier]]) / 2
+                cosines += (dot / one) * (dot / other)
+        receding: float = -log(ratios + 1 / FAR) / (last - 1)
+        aligned: float = 4 * cosines / (closest * (closest - 1))
+        thinness[cell] = min(receding, aligned, 2.0)
+    around = np.asarray(thinness)[np.asarray(near)[:, :last]]
+    smoothed: Floats = np.maximum(around.sum(axis=1) / last, 2 / MOST_DIMENSIONS)
     return smoothed
 
 
-def _span(squares: Matrix, density: Vector, widths: Vector, thinness: Vector) -> tuple[Ints, Floats]:
+def _span(
+    squares: Matrix, density: Vector, widths: Vector, thinness: Vector
+) -> tuple[Ints, Floats]:
     """Prim's algorithm. A link is as dense as its sparser end, and less if it crosses a gap.
 
     Chance leaves wider gaps on a line than in a volume, so the stride depends on thinness.

@@ -15,10 +15,10 @@ STEP_IN_RADII = 0.8
 """The most that one step of a sensor's resolution may count for."""
 WIDEST_STEP = 0.25
 """The same, in units."""
-WIDEST_GAP = 0.25
-"""The most units that a gap adds to the distance between two readings taken at random."""
+WIDEST_GAP = 0.15
+"""The most units that any gap in a field's values counts for."""
 ROUGH = 0.7
-"""Steps this long, as a share of that distance, are those of independent readings."""
+"""Readings count as independent if they travel this share of what they would if shuffled."""
 
 
 def measure(cells: Cells) -> tuple[Floats, float]:
@@ -46,7 +46,8 @@ def _occupied(gaps: Floats, weights: Floats) -> Floats:
     absurd value nor the space between two modes makes a field's other differences look small.
     """
     roots = np.sqrt(weights)
-    allowances = SPARSE / roots[0].sum() * np.minimum(roots[:, 1:], roots[:, :-1])
+    shares = np.minimum(roots[:, 1:], roots[:, :-1]) / roots[0].sum()
+    allowances = np.minimum(SPARSE * shares, WIDEST_GAP)
     order = np.arange(len(gaps))[:, None], (gaps / allowances).argsort(kind="stable")
     gaps, allowances = gaps[order], allowances[order]
     # Each column supposes that the gaps up to it count in full, and the rest are capped.
