@@ -32,7 +32,9 @@ def main() -> None:
             for minutes, home.broken in STORY:
                 file.writelines(map(line, home.run(minutes)))
         cli("replay", recording, "--report", report)
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-lcd-text"]
+        )
         page = browser.new_page(viewport={"width": WIDTH, "height": 2000})
         page.goto(report.as_uri())
         page.wait_for_selector("body[data-drawn]")
