@@ -1,12 +1,14 @@
-"""Redraw docs/report.png from two days of the simulated home. Needs Chromium.
+"""Redraw docs/report.png from two days of the simulated home. Needs Chromium and Pillow.
 
 python -m tools.picture
 """
 
 import shutil
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from edgeclust.formats.recordings import line
@@ -32,15 +34,14 @@ def main() -> None:
             for minutes, home.broken in STORY:
                 file.writelines(map(line, home.run(minutes)))
         cli("replay", recording, "--report", report)
-        browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=["--disable-lcd-text"]
-        )
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": WIDTH, "height": 2000})
         page.goto(report.as_uri())
         page.wait_for_selector("body[data-drawn]")
         chart = page.locator("[data-chart=timeline]").first.bounding_box()
         clip = {"x": 0, "y": 0, "width": WIDTH, "height": chart["y"] + chart["height"]}
-        page.screenshot(path=ROOT / "docs/report.png", clip=clip)
+        picture = Image.open(BytesIO(page.screenshot(clip=clip))).convert("RGB")
+    picture.quantize(method=Image.Quantize.FASTOCTREE).save(ROOT / "docs/report.png", optimize=True)
 
 
 if __name__ == "__main__":

@@ -63,6 +63,7 @@ class Source(Struct, kw_only=True):
     span: tuple[float, float] | None = None
     warm_at: float | None = None
     panels: list[Series] = []
+    thinned: bool = False
     fields_left_out: list[str] = []
     score: Series | None = None
     truth: Series | None = None
@@ -100,6 +101,7 @@ def add_readings(source: Source, trace: Trace, buckets: int, truth: bool) -> Non
     source.panels = [_series(name, trace.thinned(trace.fields[name], buckets)) for name in chosen]
     source.fields_left_out = [name for name in trace.fields if name not in chosen]
     source.score = _series("score", trace.thinned(SCORE, buckets))
+    source.thinned = len(source.score.times) < trace.count
     if truth:
         source.truth = _series("label", trace.thinned(TRUTH, buckets))
     if candidates:
