@@ -17,6 +17,9 @@ class Cadence(Struct, array_like=True, gc=False):
     regularity: float = 0.0
     """The recent share of gaps that were close to the usual one."""
     age: float = 0.0
+    lag: float = 0.0
+    """How far its clock has lately been behind those of other sources."""
+    lagged_at: float = 0.0
 
     def note(self, gap: float) -> None:
         """Learn a gap of at least `SAME_ROUND`."""
@@ -30,6 +33,12 @@ class Cadence(Struct, array_like=True, gc=False):
         self.age += gap
         self.regularity += ((abs(gap - self.usual) < self.usual / 4) - self.regularity) / 32
         self.usual += (min(gap, 4 * self.usual) - self.usual) / 8
+
+    def note_lag(self, behind: float) -> None:
+        if behind > self.lag / 2:
+            self.lag, self.lagged_at = max(self.lag, behind), self.age
+        elif self.age - self.lagged_at > DAY:
+            self.lag = 0.0
 
     @property
     def patience(self) -> float:

@@ -4,12 +4,15 @@ Snapshots use the same road. `checkpoint` reserves a page for each changed model
 contents, which are written a few at a time, or just before the model next changes.
 """
 
+import logging
 from collections import Counter
 from typing import Protocol
 
 from edgeclust.engine.model import Model
 from edgeclust.engine.slot import HeldPages, Slot
 from edgeclust.state import Pages, State, capture, pack, reinstate, unpack
+
+log = logging.getLogger(__name__)
 
 SLOT_BYTES = 512
 LOW_WATER = 0.9
@@ -87,12 +90,13 @@ class Memory:
         if slot.model is not None:
             return slot.loaded
         data = self.pages.read(slot.page) if slot.page else None
-        if data is None:
+        state = data and unpack(data)
+        if not state:
             while slot.held:
                 self.pages.free(slot.held.pop())
         model = owner.build(HeldPages(self.pages, slot.held, self.counts))
-        if data is not None:
-            model.restore(unpack(data))
+        if state:
+            model.restore(state)
         return model
 
     def weigh(self, slot: Slot, owner: Owner) -> None:
@@ -135,7 +139,13 @@ class Memory:
     def _settle(self, slot: Slot) -> None:
         if slot in self.owed:
             del self.owed[slot]
-            self.pages.write(slot.page, pack(slot.loaded.save()))
+            try:
+                state = pack(slot.loaded.save())
+            except Exception:
+                # One model's bug must not stop every snapshot. It will start afresh.
+                log.exception("the model of %r cannot be saved", slot.key)
+                state = pack(None)
+            self.pages.write(slot.page, state)
 
     def _leave(self, slot: Slot) -> None:
         if self.residents.pop(slot, None):
@@ -154,7 +164,7 @@ class Memory:
             self._evict([slot for slot in self._movable() if self._is_idle(slot)], target)
 
     def _is_idle(self, slot: Slot) -> bool:
-        return slot.cadence.is_idle_after(self.residents[slot].time - slot.heard)
+        return slot.cadence.is_idle_after(self.residents[slot].time - slot.cadence.lag - slot.heard)
 
     def _evict(self, slots: list[Slot], target: int) -> None:
         for slot in slots:

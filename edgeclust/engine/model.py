@@ -4,7 +4,7 @@ A sensor stream has one model per source; a browsing stream has one for all its 
 the stream pages, saves and quarantines the model, and turns its verdicts into incidents.
 """
 
-from typing import Any, ClassVar, Protocol
+from typing import Any, Protocol
 
 from msgspec import Struct
 
@@ -95,7 +95,7 @@ class Context:
 
 
 class Model(Protocol):
-    SHARED: ClassVar[bool]
+    SHARED: bool
     """Whether one model covers all of a stream's sources, none of which is then called silent."""
 
     def __init__(self, settings: config.Stream, pages: Pages, budget: int) -> None:

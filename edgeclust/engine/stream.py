@@ -62,6 +62,7 @@ class Stream:
     def observe(self, record: Record) -> Verdict | None:
         """Judge and learn a record. None if its source has no model."""
         time = record.time
+        behind = 0.0 if self.interrupted else self.time - time
         if time >= self.due or self.interrupted:
             self.advance(time)
         self.time = time
@@ -74,6 +75,8 @@ class Stream:
         gap = time - slot.heard
         if gap >= SAME_ROUND:
             slot.cadence.note(gap)
+        if behind > SAME_ROUND or slot.cadence.lag:
+            slot.cadence.note_lag(behind)
         if gap > 0:
             slot.clock += gap
             slot.heard = time
@@ -87,6 +90,8 @@ class Stream:
             verdict: Verdict = slot.model.observe(record, context)
             if verdict.score >= 1 or verdict.source in self.incidents.open:
                 self.incidents.follow(verdict, slot.model)
+            if slot.records % RECORDS_PER_WEIGHING == 0:
+                self.memory.weigh(slot, self)
         except Exception as bug:
             self._quarantine(slot, bug)
             return None
@@ -95,8 +100,6 @@ class Stream:
         if not slot.expected and not self.shared and verdict.progress >= 1:
             slot.established = slot.expected = True
             self._schedule(slot)
-        if slot.records % RECORDS_PER_WEIGHING == 0:
-            self.memory.weigh(slot, self)
         slot.records += 1
         return verdict
 
@@ -157,11 +160,12 @@ class Stream:
 
     def _deadline(self, slot: Slot) -> float:
         if slot.quarantined:
-            return slot.heard + QUARANTINE
-        if slot.expected:
-            return slot.heard + slot.cadence.patience
-        lasting = slot.established or self.shared
-        return slot.heard + self.expiry * (1 if lasting else UNESTABLISHED_EXPIRY)
+            wait = QUARANTINE
+        elif slot.expected:
+            wait = slot.cadence.patience
+        else:
+            wait = self.expiry * (1 if slot.established or self.shared else UNESTABLISHED_EXPIRY)
+        return slot.heard + slot.cadence.lag + wait
 
     def _schedule(self, slot: Slot) -> None:
         slot.due = self._deadline(slot)
@@ -174,8 +178,9 @@ class Stream:
         self.due = self.deadlines[0][0] if self.deadlines else inf
 
     def _meet_deadline(self, slot: Slot) -> None:
-        quiet = slot.due - slot.heard
-        self.context.time, self.context.now = slot.due, slot.clock + quiet
+        self.context.time = slot.due - slot.cadence.lag
+        quiet = self.context.time - slot.heard
+        self.context.now = slot.clock + quiet
         if self._deadline(slot) > slot.due:
             self._schedule(slot)
         elif slot.expected:

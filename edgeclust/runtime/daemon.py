@@ -3,7 +3,7 @@
 import logging
 import socket
 from math import inf
-from time import monotonic
+from time import monotonic, sleep
 from typing import Any
 
 from paho.mqtt.reasoncodes import ReasonCode
@@ -29,6 +29,7 @@ COMMIT_SECONDS = 25.0
 """Between commits that nothing hastens: seldom, for the card, but before any broker resends."""
 MOST_UNCOMMITTED = 2000
 LONGEST_WAIT = 2.0
+NAP_SECONDS = 0.008
 STATS_SECONDS = 60.0
 DEAF_SECONDS = 900.0
 
@@ -62,7 +63,7 @@ class Daemon(Listener):
         self._commit_at = self._stats_at = inf
         self._committed_at = -inf
         self._heard, self._heard_at = 0, monotonic()
-        self._busy = False
+        self._busy = self._trickling = False
 
     @property
     def health(self) -> str:
@@ -75,7 +76,13 @@ class Daemon(Listener):
         wait = 0 if self._busy else min(self._commit_at - monotonic(), LONGEST_WAIT)
         if self.board.changed and link.is_connected:
             wait = min(wait, self.publisher.states_at - monotonic())
+        if self._trickling and wait > NAP_SECONDS:
+            sleep(NAP_SECONDS)
+        before, woke_before = link.messages, link.woke_at
         ready = link.poll(wait, [wakeup, *self.control.sockets])
+        # Waking costs more than a message does, so those that come close together share a turn.
+        soon = link.woke_at - woke_before < 2 * NAP_SECONDS
+        self._trickling = soon and 0 < link.messages - before < link.window // 20
         if ready and wakeup not in ready:
             self.control.serve(self._respond)
         if jump := self.clock.catch_up():

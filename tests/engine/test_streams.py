@@ -76,6 +76,17 @@ def test_an_outage_or_a_jump_of_the_clock_raises_and_forgets_nothing(jump):
     assert alerts(engine) == [("anomaly", "silent")]
 
 
+@pytest.mark.parametrize("skew", [HOUR, START])
+def test_a_device_whose_clock_is_behind_is_neither_silent_nor_forgotten(skew):
+    slow = shifted(readings(fridge(2000, topic="slow")), -skew)
+    engine = engine_after(*zip(HEALTHY, slow[:1500], strict=False))
+    assert alerts(engine) == []
+    assert engine.streams["s"].slots["slow"].records == 1498
+    for record in HEALTHY[1500:1510]:
+        engine.feed("s", record)
+    assert alerts(engine) == [("anomaly", "silent")]
+
+
 def test_a_source_long_gone_expires_with_all_its_memory():
     engine = engine_after(HEALTHY[:1000], [Tick(LAST + 31 * DAY)])
     assert [event.type for event in engine.events[-3:]] == ["anomaly", "anomaly_end", "source_gone"]
