@@ -18,7 +18,7 @@ from edgeclust.algorithms.nominal.sites import Counts
 from edgeclust.state import State
 from edgeclust.structures.arrays import Floats, Ints
 
-FEWEST_VISITS = 32
+FEWEST_VISITS = 16
 EARLY_GROWTH = 1 / 8
 """While there is little to go on, regroup whenever there is this much more."""
 FADED = 0.05
@@ -40,6 +40,7 @@ COMPANY = 16
 INDEPENDENCE = 1.4
 """The ties that each client is taken to have with itself. A tie is a similarity, cubed."""
 DRAWN = 0.1
+"""A group joins another if its ties there are this share of those within."""
 
 
 class AffinityRule:

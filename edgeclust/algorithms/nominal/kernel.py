@@ -244,6 +244,14 @@ class Profile:
         """Take the group mates that vouch for sites, and how many others `shares` covers."""
         self.peers, self.others = peers, max(others, 1)
 
+    def contribute(self) -> None:
+        """Add each site's share of this client's trust to `shares`, where several share a place."""
+        row: cython.Py_ssize_t
+        for row in range(self.size):
+            site: cython.Py_ssize_t = int(self.marks[row, 0])
+            place: cython.Py_ssize_t = site % self.shares.shape[0]
+            self.shares[place] = float(self.shares[place]) + self._trust(row) / (self.trust + 1)
+
     def warm_up_again(self) -> None:
         self.age, self.strangers = 0, 0.0
 

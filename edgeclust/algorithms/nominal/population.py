@@ -8,7 +8,6 @@ from edgeclust.algorithms.nominal.affinity import AffinityRule
 from edgeclust.algorithms.nominal.kernel import MOST_ROOM, Profile
 from edgeclust.algorithms.nominal.paper import PaperRule
 from edgeclust.algorithms.nominal.rule import Merge, Params, Partition, Rule
-from edgeclust.algorithms.nominal.sites import add_shares
 from edgeclust.state import State, capture, reinstate
 from edgeclust.structures.tracker import Grouping, Tracker
 
@@ -91,7 +90,7 @@ class Population:
         sharers = [profile for profile in self.profiles.values() if profile.trust >= 1]
         self.shares[:], self.sharers = 0, len(sharers)
         for profile in sharers:
-            add_shares(profile, self.shares)
+            profile.contribute()
         self._introduce()
 
     def _introduce(self) -> None:

@@ -6,7 +6,7 @@ from zlib import crc32
 
 import numpy as np
 
-from edgeclust.algorithms.nominal.kernel import COUNT, SITE, TRUST, Profile, products
+from edgeclust.algorithms.nominal.kernel import COUNT, SITE, Profile, products
 from edgeclust.structures.arrays import Floats, Ints
 
 SITES = 2**16
@@ -25,8 +25,10 @@ class Counts:
 
     def __init__(self, profiles: Sequence[Profile], least: float) -> None:
         """Leaves out counts under `least`."""
-        sites, weights, ends = _stack(profiles)
-        counts = weights[:, COUNT]
+        marks, weights = zip(*(profile.rows() for profile in profiles), strict=True)
+        sites = np.concatenate([each[:, SITE] for each in marks])
+        counts = np.concatenate([each[:, COUNT] for each in weights])
+        ends = np.cumsum([len(each) for each in marks])
         kept = np.flatnonzero(counts >= least)
         self.sites, self.counts, self.ends = sites[kept], counts[kept], kept.searchsorted(ends)
         self.holders: Ints = np.bincount(self.sites)
@@ -56,17 +58,3 @@ class Counts:
         cells = rows * width + ranks[self.sites] % most_columns
         table = np.bincount(cells, self.counts, len(self.ends) * width)
         return table.reshape(len(self.ends), width).astype(float, copy=False)
-
-
-def add_shares(profile: Profile, shares: Any) -> None:
-    """Add each site's share of the client's trust. Several sites fall in each place."""
-    marks, weights = profile.rows()
-    np.add.at(
-        shares, marks[:, SITE] % len(shares), weights[:, TRUST] / np.float32(profile.trust + 1)
-    )
-
-
-def _stack(profiles: Sequence[Profile]) -> tuple[Any, Any, Ints]:
-    marks, weights = zip(*(profile.rows() for profile in profiles), strict=True)
-    ends = np.cumsum([len(each) for each in marks])
-    return np.concatenate(marks)[:, SITE], np.concatenate(weights), ends
