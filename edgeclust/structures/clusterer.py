@@ -18,7 +18,7 @@ from edgeclust.structures.tracker import NOISE, Cluster, Grouping, Tracker
 
 FIRST_REGROUP = 16
 ROWS_AT_ONCE = 512
-BASE_BYTES = 2500
+BASE_BYTES = 5000
 """The objects and array headers of a model that holds nothing."""
 
 
@@ -162,7 +162,7 @@ class Clusterer(ABC, Generic[P]):
         """
         key, track = 400 + 16 * self.dims, 800 + 128 * self.dims
         warm_up = (80 + 8 * WARM_UP) * self.dims
-        return 4 * BASE_BYTES + warm_up + self.most_keys * (key + self.tracker.patience * track)
+        return 2 * BASE_BYTES + warm_up + self.most_keys * (key + self.tracker.patience * track)
 
     def save(self) -> State:
         shared = capture(self, ("tracker", "count", "next_regroup", "dims", "sample"))
