@@ -6,6 +6,8 @@ import random
 from paho.mqtt.client import MQTTMessage
 
 from edgeclust import algorithms, config
+from edgeclust.formats.recordings import line
+from edgeclust.records import Message
 from edgeclust.runtime.board import Board
 from edgeclust.runtime.consumer import Consumer
 from edgeclust.runtime.session import Session
@@ -36,6 +38,12 @@ def site(minutes, fault=range(0)):
         for n in range(6)
     ]
     return interleave(*fridges, visits)
+
+
+def write_recording(path, pairs):
+    messages = (Message(float(p["ts"]), topic, json.dumps(p).encode()) for topic, p in pairs)
+    path.write_bytes(b"".join(map(line, messages)))
+    return path
 
 
 class Stopped:

@@ -6,7 +6,7 @@ from typing import TextIO
 from edgeclust.engine.model import Verdict
 from edgeclust.events import timestamp
 from edgeclust.formats.output import cell
-from edgeclust.records import Record
+from edgeclust.records import Reading, Record
 
 _cell = lru_cache(4096)(cell)
 
@@ -19,7 +19,8 @@ class Scores:
     def record(
         self, row: int, stream: str, record: Record, verdict: Verdict | None, label: str | None
     ) -> None:
-        judged = verdict or Verdict(record.source)
+        # With no verdict there is no alias, and a client must not be named without one.
+        judged = verdict or Verdict(record.source if isinstance(record, Reading) else stream)
         self.write(
             f"{row},{timestamp(record.time)},{_cell(judged.source)},"
             f"{judged.cluster},{judged.score:.6g},{judged.anomalous:d}\n"

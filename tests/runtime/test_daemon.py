@@ -1,6 +1,5 @@
 """The daemon's main job, through a real broker."""
 
-import json
 import signal
 import subprocess
 
@@ -9,15 +8,14 @@ import pytest
 
 from tests.devices import TIMED, fridge
 from tests.rig import COMMAND, ENVIRONMENT, PREFIX, json_lines, until
+from tests.simulation import write_recording
 
 BREAKING = list(fridge(2000, fault=range(1800, 1830)))
 
 
 def replayed(daemon, pairs):
     """The events of an uninterrupted run."""
-    log = daemon.config.with_name("traffic.log")
-    lines = (f"{p['ts']}.0\t0\t{topic}\t{json.dumps(p).encode().hex()}\n" for topic, p in pairs)
-    log.write_text("".join(lines))
+    log = write_recording(daemon.config.with_name("traffic.log"), pairs)
     return json_lines(daemon.cli("replay", log).stdout)
 
 
