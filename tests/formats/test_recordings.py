@@ -193,3 +193,21 @@ def test_every_form_that_keeps_times_gives_the_same_events(tmp_path):
         events[name] = json_lines(done.stdout)
     assert "anomaly" in {event["type"] for event in events["record"]}
     assert events == dict.fromkeys(events, events["record"])
+
+
+def test_a_spreadsheet_gives_the_events_of_a_live_run(broker, peer, daemon, tmp_path):
+    live = daemon(broker, '[streams.home]\ntopics = ["zigbee2mqtt/#"]\ntime = "time"\n')
+    sheet = tmp_path / "freezer.csv"
+    sheet.write_text("\n".join(each_form("")["spreadsheet"]), "utf-8")
+    replayed = json_lines(live.cli("replay", sheet, "--source", "freezer").stdout)
+    house = peer(broker)
+    live.start_listening()
+    pairs = [("zigbee2mqtt/freezer", {"time": time} | fields) for time, fields in freezer()]
+    for start in range(0, len(pairs), 500):
+        house.publish_all(pairs[start : start + 500])
+    until(lambda: len(house.events()) >= len(replayed))
+
+    def without_ids(events):
+        return [event | {"id": None} for event in events]
+
+    assert replayed and without_ids(house.events()) == without_ids(replayed)

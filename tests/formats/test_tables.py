@@ -209,6 +209,15 @@ def test_settings_choose_and_name():
     assert read("x,X,ENERGY.Power\n1,2,3\n").items[0].names == ("x", "x 2", "ENERGY.Power")
 
 
+def test_row_numbers_are_told_from_measurements_of_the_same_name():
+    assert read("Index,NO\n1,12\n2,15\n3,11\n").items[0].names == ("no",)
+
+
+def test_a_first_column_of_topics_is_still_a_table():
+    found = read("topic,x\n" + "home/Back room,1\n" * 3, key="topic")
+    assert found.rows[0] == ("home/Back room", 0, {"x": 1})
+
+
 def test_a_cell_that_reads_time_is_not_the_header():
     assert read("service,x\ntime,1\nhttp,2\ntime,3\n").numbers == [1, 2, 3]
 

@@ -13,6 +13,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from edgeclust.formats.recordings.columns import Job
+from edgeclust.formats.recordings.layout import SEPARATORS
 from edgeclust.formats.recordings.lines import MAX_LINE, TOO_LONG, UNDECODED
 from edgeclust.formats.recordings.options import Entry
 from edgeclust.formats.skips import MALFORMED, OVERSIZED
@@ -82,8 +83,14 @@ def recognise(sample: list[str], *, strict: bool = False) -> Parser | None:
     for parse in parsers[:2] if strict else parsers:
         if sum(_can_read(parse, text) for text in starts) * 2 >= len(starts) > 0:
             return parse
-    topics = sum(bool(_TOPIC_LIKE.match(text[:_TOPIC_WITHIN])) for text in starts)
-    return _verbose if topics * 2 > len(starts) and not strict else None
+    return _verbose if not strict and _is_verbose(starts) else None
+
+
+def _is_verbose(starts: list[str]) -> bool:
+    """Most lines start with a topic, and no header makes them a table whose first column does."""
+    topical = [bool(_TOPIC_LIKE.match(text[:_TOPIC_WITHIN])) for text in starts]
+    above = starts[: topical.index(True)] if any(topical) else starts
+    return sum(topical) * 2 > len(starts) and not any({*text} & {*SEPARATORS} for text in above)
 
 
 def read(job: Job, parse: Parser) -> Iterator[Entry]:

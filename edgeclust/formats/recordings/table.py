@@ -1,6 +1,7 @@
 """CSV and its relatives. Clean rows take a quick path, and any other row a careful one."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
 from math import hypot
 from operator import itemgetter
 from typing import NamedTuple
@@ -20,7 +21,7 @@ from edgeclust.formats.recordings.options import Entry
 from edgeclust.formats.skips import MALFORMED, OVERSIZED
 from edgeclust.records import Reading
 
-ROW_NUMBERS = frozenset({"", "#", "no", "no.", "nr", "nr.", "row", "index", "unnamed: 0"})
+ROW_NUMBERS = frozenset({"#", "no", "no.", "nr", "nr.", "row", "index", "unnamed: 0"})
 SUMMARIES = frozenset({"total", "totals", "sum", "average", "mean"})
 
 
@@ -126,14 +127,10 @@ class Table:
         _check_patterns(settings, [name.lower() for name in columns.names if name])
         names = _field_names(columns.names, settings)
         allowed = FieldChooser(settings, guess=False)
-        cells = {
-            at: [row[at] for row in columns.sample]
-            for at in columns.free
-            if not allowed.objection(names[at])
-            and (settings.fields or names[at] not in ROW_NUMBERS)
-        }
+        usable = (at for at in columns.free if names[at] and not allowed.objection(names[at]))
+        cells = {at: [row[at] for row in columns.sample] for at in usable}
         text = [at for at in cells if not settings.fields and features.is_text(cells[at])]
-        numeric = [at for at in cells if at not in text]
+        numeric = [at for at in cells if at not in text and not _counts_rows(names[at], cells[at])]
         kept = [numeric[i] for i in features.choose([names[at] for at in numeric], settings)]
         if not kept:
             raise UserError(
@@ -160,6 +157,13 @@ class Table:
 
     def _padded(self, cells: list[str]) -> list[str]:
         return cells + [""] * (self.width - len(cells))
+
+
+def _counts_rows(name: str, cells: Cells) -> bool:
+    """The name is not enough: `no` may be nitric oxide, and `index` the air's quality."""
+    if name not in ROW_NUMBERS or not all(map(str.isdecimal, cells)):
+        return False
+    return all(abs(float(this) - float(last)) == 1 for last, this in pairwise(cells))
 
 
 def _picker(positions: list[int]) -> Callable[[list[str]], Cells]:
