@@ -130,6 +130,7 @@ def test_a_zone_abbreviation_needs_the_zone():
         ("Time (ms),x\n500,5\n1500,6\n", [0.5, 1.5]),
         ("time (s),x\n40000.00001,5\n", [40000.00001]),
         ("time,x\n23:59:00,5\n00:01:00,6\n00:02:00,7\n", [86340, 86460, 86520]),
+        ("time,x\n17:00,5\n08:00,6\n21:00,7\n", [61200, 115200, 162000]),
         ("1773480000,5\n1773480001,6\n", [T, T + 1]),
     ],
 )
@@ -168,6 +169,7 @@ def test_a_bad_byte_far_down_costs_one_row():
     ("row", "reason"),
     [
         ("Total,,5,1382", "bad-time"),
+        ("2026,oven,1,2", "bad-time"),
         ("nan,oven,1,2", "bad-time"),
         ("2026-03-14T09:20:30Z,,1,2", "no-key"),
         ("2026-03-14T09:20:30Z,oven,,n/a", "no-value"),

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, date, datetime, time, timedelta
+from math import ceil
 
 from edgeclust.errors import UserError
 from edgeclust.formats import times
@@ -20,6 +21,8 @@ TIME_NAMES = (
 _UNIT = re.compile(r"[ _]*(?:[(\[](.*)[)\]]|[ _](s|secs?|seconds|ms|ns|utc|local))$")
 _EITHER_ORDER = re.compile(r"([^\W\d]+,? )?\d\d?[-/ ]\d\d?[-/ ]\d")
 _DAY_SECONDS = 86_400
+_MAX_STEP_BACK = 3600
+"""A time of day that goes back further than this belongs to the next day."""
 _PLAIN_SECONDS = 1e11
 _EPOCH = datetime(1970, 1, 1)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
@@ -74,9 +77,10 @@ class Clock:
         self._from_count = (
             self._choose_count(name, cells) if cells and not unit else self._from_epoch
         )
-        numeric = len(at) == 1 and bool(cells) and cells[0].replace(".", "").isdecimal()
-        self._plain = numeric and self._from_count == self._from_epoch and self._scale == 1
-        self._iso = not numeric
+        self._spelled = _spelling(cells) is not None
+        self._plain = (
+            not self._spelled and self._from_count == self._from_epoch and self._scale == 1
+        )
 
     def text(self, cells: Cells) -> str:
         if len(self.at) == 1:
@@ -89,7 +93,7 @@ class Clock:
             if self._plain:
                 seconds = float(cells[self._first])
                 return seconds if 0 <= seconds < _PLAIN_SECONDS else times.from_epoch(seconds)
-            if self._iso and (text := self.text(cells))[4:5] == "-":
+            if self._spelled and (text := self.text(cells))[4:5] == "-":
                 return self._seconds(datetime.fromisoformat(text))
         except ValueError:
             pass
@@ -97,7 +101,10 @@ class Clock:
         if found := spelled(text):
             return self._from_spelled(found, text)
         count = read_number(text, "," if "," in text else ".")
-        return times.from_iso(text, self.zone) if count is None else self._from_count(count)
+        if count is None:
+            return times.from_iso(text, self.zone)
+        # Among dates, a small number is what is left of one, or a footer's count of rows.
+        return None if self._spelled and count < times.EARLIEST else self._from_count(count)
 
     def needs_order(self, sample: Sequence[Cells]) -> bool:
         """Whether dates are written like 01/02/2026, with the month either first or second."""
@@ -144,7 +151,7 @@ class Clock:
             raise UserError(f"{text!r} names a zone loosely; give --timezone, such as Europe/Paris")
         if not days:
             seconds = (datetime.combine(_EPOCH, clock, None) - _EPOCH).total_seconds()
-            midnights = max(round((self._last - seconds) / _DAY_SECONDS), 0)
+            midnights = max(ceil((self._last - _MAX_STEP_BACK - seconds) / _DAY_SECONDS), 0)
             self._last = seconds + midnights * _DAY_SECONDS
             return self._last
         day = self._pick_day(days, text)
