@@ -4,7 +4,7 @@ from edgeclust import config
 from edgeclust.engine.detectors import findings
 from edgeclust.engine.detectors.gauges import WARM_UP
 from edgeclust.engine.detectors.watch import Watch
-from edgeclust.engine.features import Features
+from edgeclust.engine.features import MIN_HOLD_SECONDS, Features
 from edgeclust.engine.model import Context, Finding, ModelStatus, SourceStatus, Verdict
 from edgeclust.engine.modes import Modes
 from edgeclust.records import Reading
@@ -35,7 +35,10 @@ class Sensor:
             learning = not warm or source not in context.frozen
             mode = modes.observe(point, warm, learning)
             tracker = modes.clusterer.tracker
-            self.point, self.score = point, watch.observe(point, mode, tracker, context, learning)
+            # A field that has vanished keeps its value for a while, and must not seem frozen.
+            stale = context.now - (0.0 if len(record.names) == len(point) else MIN_HOLD_SECONDS)
+            self.point = point
+            self.score = watch.observe(point, stale, mode, tracker, context, learning)
             if not warm:
                 self.progress = watch.count / WARM_UP
             elif tracker.changes:

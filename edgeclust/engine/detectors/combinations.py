@@ -6,9 +6,9 @@ from typing import Any
 
 import cython
 import numpy as np
-from cython.cimports.libc.math import fabs
+from cython.cimports.libc.math import fabs, sqrt
 
-from edgeclust.engine.detectors.gauges import HELD_GAIN, Peak
+from edgeclust.engine.detectors.gauges import HELD_GAIN, MOST_CROWD, Peak
 from edgeclust.engine.detectors.saving import flatten, refill
 from edgeclust.state import State, capture, reinstate
 
@@ -18,6 +18,9 @@ Counts: Any = cython.typedef(cython.longlong[::1])
 
 CAPACITY = 96
 ROWS_AT_A_TIME = 16
+SHARPENING = 0.05
+"""A weight grows by this share of its due at a time, so that centres can fill in."""
+TINY = 1e-305
 LEAST_LIMIT = 1.5
 """In tolerances."""
 MARGIN = 0.6
@@ -84,11 +87,13 @@ class Combinations:
         field: cython.Py_ssize_t
         if added := len(tolerances) - self.point.shape[0]:
             self.centres = np.pad(self.centres, [(0, 0), (0, added)], constant_values=np.nan)
-            self.point, self.weights = np.zeros((2, len(tolerances)))
+            self.point, self.weights = np.zeros(len(tolerances)), np.pad(self.weights, (0, added))
         for field in range(self.point.shape[0]):
             tolerance: float = tolerances[field]
-            self.weights[field] = 1 / tolerance if tolerance else 0.0
-        self.limit = max(LEAST_LIMIT / sensitivity, (1 + MARGIN / sensitivity) * self.usual.value)
+            share: float = min(float(self.weights[field]) * tolerance + SHARPENING, 1.0)
+            self.weights[field] = share / tolerance if tolerance > TINY else 0.0
+        margin: float = MARGIN * sqrt(min(len(tolerances), MOST_CROWD)) / sensitivity
+        self.limit = max(LEAST_LIMIT / sensitivity, (1 + margin) * self.usual.value)
 
     def observe(self, point: list[float], warm: cython.bint, learning: cython.bint) -> float:
         field: cython.Py_ssize_t
@@ -100,9 +105,9 @@ class Combinations:
             score *= HELD_GAIN
         if learning:
             self.count += 1
-            self.alarmed |= score >= 1
             if not self.alarmed:
                 self.furthest = max(self.furthest, min(distance, self.limit))
+            self.alarmed |= score >= 1
             if self.nearest >= 0 and distance <= RADIUS * self.limit:
                 self._visit(self.nearest)
             else:
@@ -199,9 +204,8 @@ class Combinations:
         self.alarmed = False
         for row in range(self.size):
             if self.met[row]:
-                self.met[row], self.doubt[row] = False, 0 if accept else self.doubt[row] - 1
-                if accept:
-                    self.born[row] = 0
+                self.doubt[row] = 0 if accept else self.doubt[row] - 1
+                self.met[row] = self.born[row] = 0
 
     def age(self) -> None:
         """Forget the centres that no remembered generation has used."""

@@ -19,18 +19,23 @@ SPELL_READINGS = 40
 SPELL_SECONDS = 12 * 3600
 SPELLS_PER_AGE = 20
 SHORTEST_SPELL = 4
+MOST_OVERTIME = 4
+SETTLING_SECONDS = 3600
+"""Machines and their sensors climb to a working level after they are switched on."""
 
 # Each tolerance is a share of the usual range, plus a share of the field's noise.
 READING_SHARE, READING_NOISE = 0.06, 0.9
-AVERAGE_SHARE, AVERAGE_NOISE = 0.17, 0.1
+AVERAGE_SHARE, AVERAGE_NOISE = 0.17, 0.15
 MEDIAN_SHARE, MEDIAN_NOISE = 0.25, 0.7
 READING_YOUTH, AVERAGE_YOUTH, MEDIAN_YOUTH = 70, 150, 400
 """The count at which a short history still adds a whole range to the tolerance."""
 SWEEPS = 4.0
 """A field that has crossed its range fewer times than this has not shown all of it."""
-MOST_WANDER, READING_WANDER = 6.0, 0.4
+MOST_WANDER, READING_WANDER, LEAP_WANDER = 6.0, 0.4, 0.6
 MOST_CROWD = 8
-HORIZON = 1500
+SMOOTH_SHARE = 0.3
+"""Added for a field whose average fills its range: the weather moves such ranges."""
+HORIZON = 2500
 """A wandering field is allowed no more than it travels in this many readings."""
 
 NOTHING = cython.declare(cython.double, float("-inf"))
@@ -120,6 +125,10 @@ class Peak:
             if accept:
                 self._keep(self.runner_up)
             self.close()
+
+    def admit(self, value: float) -> None:
+        self._keep(value)
+        self._keep(value)
 
     def age(self) -> None:
         """Begin a generation, and forget the oldest of the three."""
@@ -224,9 +233,11 @@ class Gauge:
     count: cython.longlong
     warm: cython.bint
     spell: Spell
+    overtime: cython.longlong
     readings: Range
     averages: Range
     medians: Range
+    leap_tolerance: float
     trend: Trend
     calm_trend: Trend
     """The trend before the readings strayed. It resumes when they return, so no alarm lingers."""
@@ -240,14 +251,16 @@ class Gauge:
     travel: float
     """The length of the average's path."""
     moves: cython.longlong
+    moved: float
     run: cython.longlong
     """Readings since the last move."""
     longest_run: Peak
     frozen_score: float
 
     def __init__(self) -> None:
-        self.value = self.grain = self.jitter = self.travel = self.frozen_score = 0.0
-        self.count = self.outside = self.moves = self.run = 0
+        self.value = self.grain = self.jitter = self.travel = self.moved = self.frozen_score = 0.0
+        self.count = self.overtime = self.outside = self.moves = self.run = 0
+        self.leap_tolerance = 0.0
         self.warm = self.strayed = False
         self.readings, self.averages, self.medians = Range(), Range(), Range()
         self.trend, self.calm_trend = Trend(), Trend()
@@ -255,16 +268,22 @@ class Gauge:
 
     @cython.cfunc
     def observe(
-        self, value: float, now: float, fields: float, sensitivity: float, learning: cython.bint
+        self,
+        value: float,
+        now: float,
+        stale: float,
+        fields: float,
+        sensitivity: float,
+        learning: cython.bint,
     ) -> float:
         gain: float = sensitivity if self.warm else 0.0
         step: float = fabs(value - self.value) if self.count else 0.0
         self.value = value
-        if step and (step < self.grain or not self.grain):
+        if step and not self.strayed and (step < self.grain or not self.grain):
             self.grain = step
             self._set_tolerances(fields)
-        self.readings.observe(value, gain, learning)
-        self._watch_movement(step, gain, learning)
+        self.readings.observe(value, gain * self._suddenness(), learning)
+        self._watch_movement(step, now, stale, gain, learning)
         if self.count >= UNSMOOTHED_READINGS:
             self._smooth(gain, learning)
         else:
@@ -276,6 +295,16 @@ class Gauge:
         return max(self.readings.score, self.averages.score, self.medians.score, self.frozen_score)
 
     @cython.cfunc
+    def _suddenness(self) -> float:
+        """The room allowed for wandering is no excuse for a leap."""
+        excess: float = self.readings.excess(self.value)
+        if not excess or not self.leap_tolerance:
+            return 1.0
+        level: float = self.calm_trend.average if self.strayed else self.trend.average
+        leap: float = min(fabs(self.value - level) / excess, 1.0)
+        return max(leap * self.readings.tolerance / self.leap_tolerance, 1.0)
+
+    @cython.cfunc
     def _learn(self, step: float, now: float, fields: float) -> None:
         self.count += 1
         if not self.warm:
@@ -283,24 +312,36 @@ class Gauge:
         step = min(step, self.readings.width())
         self.jitter += (step - self.jitter) / min(self.count, JITTER_READINGS)
         if self.spell.is_over(self.count, now):
-            self.readings.close()
-            self.averages.close()
-            self.medians.close()
-            self.longest_run.close()
+            self._end_spell(now)
             self._set_tolerances(fields)
 
     @cython.cfunc
-    def _watch_movement(self, step: float, gain: float, learning: cython.bint) -> None:
+    def _end_spell(self, now: float) -> None:
+        """An excursion still under way prolongs the spell, or a steady climb would be learned."""
+        settled: cython.bint = self.warm and now - self.spell.born > SETTLING_SECONDS
+        if settled and self.readings.excess(self.trend.average) and self.overtime < MOST_OVERTIME:
+            self.overtime += 1
+            return
+        self.overtime = 0
+        self.readings.close()
+        self.averages.close()
+        self.medians.close()
+        self.longest_run.close()
+
+    @cython.cfunc
+    def _watch_movement(
+        self, step: float, now: float, stale: float, gain: float, learning: cython.bint
+    ) -> None:
         """At either end of its range a still field is not frozen but off, or saturated."""
         self.frozen_score = 0.0
         if step:
             if learning:
                 self.longest_run.note(self.run)
-            self.moves, self.run = self.moves + 1, 0
+            self.moves, self.run, self.moved = self.moves + 1, 0, now
         elif -self.readings.bottom.value < self.value < self.readings.top.value:
             self.run += 1
             usual: float = max(self.longest_run.value, 0.0)
-            if self.run > usual and self.moves >= FROZEN_MOVES:
+            if self.run > usual and self.moves >= FROZEN_MOVES and self.moved < stale:
                 score: float = gain * (self.run - usual) / (FROZEN_READINGS + FROZEN_RUNS * usual)
                 self.frozen_score = min(score, MOST_FOR_DURATION)
 
@@ -325,10 +366,9 @@ class Gauge:
         held: cython.bint = self.averages.top.held or self.averages.bottom.held
         keenness: float = gain * HELD_GAIN if held else gain
         self.averages.observe(trend.average, keenness * sustained, learning and not spike)
-        lagging: cython.bint = self.medians.excess(trend.average) < self.medians.excess(
-            trend.median
-        )
-        self.medians.observe(trend.median, 0.0 if lagging else gain, learning)
+        # The median is slow to come back, so it counts only while the average is further out.
+        ahead: float = self.medians.excess(trend.average) - self.medians.excess(trend.median)
+        self.medians.observe(trend.median, gain * (ahead >= 0), learning)
         if learning and not strayed and self.averages.score < 1:
             self.travel += fabs(trend.average - before)
 
@@ -341,13 +381,17 @@ class Gauge:
         if self.travel and self.averages.width():
             sweeps: float = self.travel / self.averages.width()
             unseen: float = SWEEPS / max(sweeps, 1.0)
-            wander = min(crowd * unseen * unseen * unseen, HORIZON * sweeps / count, MOST_WANDER)
+            wander = min(crowd * unseen * _square(unseen), HORIZON * sweeps / count, MOST_WANDER)
 
         width: float = self.readings.width()
-        share: float = _share(READING_SHARE, crowd, READING_YOUTH / count) + READING_WANDER * wander
-        self.readings.tolerance = max(
+        filled: float = min(self.averages.width() / width, 1.0) if width else 0.0
+        smooth: float = _square(_square(_square(filled)))
+        share: float = _share(READING_SHARE + SMOOTH_SHARE * smooth, crowd, READING_YOUTH / count)
+        room: float = max(
             share * (width or self.grain) + READING_NOISE * self.jitter, 1.25 * self.resolution()
         )
+        self.readings.tolerance = room + READING_WANDER * wander * width
+        self.leap_tolerance = room + LEAP_WANDER * width
         share = _share(AVERAGE_SHARE, crowd, AVERAGE_YOUTH / count) + wander
         self.averages.tolerance = share * self.averages.width() + AVERAGE_NOISE * self.jitter
         share = _share(MEDIAN_SHARE, crowd, MEDIAN_YOUTH / count) + wander
@@ -364,6 +408,12 @@ class Gauge:
 
     def release(self, fields: float, accept: bool) -> None:
         """An incident is over."""
+        for edge, median in (
+            (self.readings.top, self.medians.top),
+            (self.readings.bottom, self.medians.bottom),
+        ):
+            if accept and edge.held:
+                median.admit(edge.runner_up)  # it was put back after each excursion, so it lags
         for peak in self.peaks():
             peak.release(accept)
         if accept:
@@ -379,13 +429,26 @@ class Gauge:
 
 @cython.cfunc
 def _share(share: float, crowd: float, youth: float) -> float:
-    return share * sqrt(crowd) + youth * youth
+    return share * sqrt(crowd) + _square(youth)
+
+
+@cython.cfunc
+def _square(value: float) -> float:
+    return value * value
 
 
 def observe(
-    gauges: list[Gauge], point: list[float], now: float, sensitivity: float, learning: cython.bint
+    gauges: list[Gauge],
+    point: list[float],
+    now: float,
+    stale: float,
+    sensitivity: float,
+    learning: cython.bint,
 ) -> float:
-    """Judge and learn a point, and return its worst field's score. NaN is skipped."""
+    """Judge and learn a point, and return its worst field's score. NaN is skipped.
+
+    A value that last moved after `stale` may only be held over, and is not called frozen.
+    """
     gauge: Gauge
     field: cython.Py_ssize_t
     worst: float = 0.0
@@ -393,5 +456,5 @@ def observe(
         gauge = gauges[field]
         value: float = point[field]
         if value == value:
-            worst = max(worst, gauge.observe(value, now, len(point), sensitivity, learning))
+            worst = max(worst, gauge.observe(value, now, stale, len(point), sensitivity, learning))
     return worst

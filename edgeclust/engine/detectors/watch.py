@@ -41,14 +41,20 @@ class Watch:
         """Of the last point: its fields alone and together, its mode's rhythm and its hour."""
 
     def observe(
-        self, point: Point, mode: int, tracker: Tracker, context: Context, learning: bool
+        self,
+        point: Point,
+        stale: float,
+        mode: int,
+        tracker: Tracker,
+        context: Context,
+        learning: bool,
     ) -> float:
         """Judge a point, then learn it."""
         now, warm, drift = context.now, self.count >= WARM_UP, self.drift
         if len(point) > len(self.gauges):
             self.gauges += [Gauge() for _ in point[len(self.gauges) :]]
         self.scores = (
-            gauges.observe(self.gauges, point, now, self.sensitivity, learning),
+            gauges.observe(self.gauges, point, now, stale, self.sensitivity, learning),
             self.combinations.observe(point, warm, learning),
             self.rhythm.observe(mode, now, tracker, learning),
             self.timetable.observe(mode, context.time, now, learning) if context.dated else 0.0,
@@ -60,7 +66,8 @@ class Watch:
             score = drift.score
         if self.episode:
             if self.episode.is_over(score, now):
-                self._release(accept=False)
+                # What has lasted as long as all that came before it has as good a claim.
+                self._release(accept=self.episode.lasted > self.episode.opened - self.spell.born)
         elif score >= 1:
             self.episode = Episode(now, now)
         if learning:

@@ -1,0 +1,204 @@
+"""What must not upset a sensor's model."""
+
+import math
+
+import msgspec
+import numpy as np
+import pytest
+
+from edgeclust import algorithms
+from edgeclust.engine.detectors.gauges import WARM_UP
+from edgeclust.state import pack, unpack
+from tests.sensors import DAY, HOUR, Bench, freezer, noise, reasons, room, running, watts
+
+
+def test_nothing_alerts_during_warm_up():
+    bench = Bench()
+    assert not bench.feed(power=np.r_[noise(WARM_UP - 20), noise(20, 500)])
+    assert {verdict.score for verdict in bench.verdicts} == {0}
+    assert [verdict.progress == 1 for verdict in bench.verdicts[-2:]] == [False, True]
+
+
+@pytest.mark.parametrize("absurd", [1e300, -1e300, 65535])
+@pytest.mark.parametrize("at", [0, 5, 12, 100, 500])
+def test_one_absurd_value_does_not_spoil_the_scale(absurd, at):
+    bench, healthy = Bench(), noise(900, 20)
+    healthy[at] = absurd
+    events = bench.feed(celsius=healthy)
+    assert reasons(events) == (["novel", "recovered"] if at > WARM_UP else [])
+    assert reasons(bench.feed(celsius=noise(60, 23))) in (["shift"], ["novel"])
+    assert b"null" not in msgspec.json.encode(bench.events)
+
+
+def test_a_glitch_that_recurs_does_not_hide_a_fault():
+    bench, healthy = Bench(), freezer(4000)
+    healthy[::300] = 85
+    bench.feed(celsius=healthy)
+    assert "anomaly" in [event.type for event in bench.feed(celsius=noise(90, -8, 0.1))]
+
+
+def test_scores_stay_finite_at_the_limits_of_floating_point():
+    bench = Bench()
+    bench.feed(a=noise(400, 0, 1e-300), b=noise(400, 0, 1e299))
+    assert bench.feed(a=np.tile([1e300, -1e300], 50), b=np.tile([-1e300, 1e300], 50))
+    assert all(math.isfinite(verdict.score) for verdict in bench.verdicts)
+    assert b"null" not in msgspec.json.encode(bench.events)
+
+
+@pytest.mark.parametrize(("unit", "offset"), [(1e-9, 0), (1.8, 32), (1, 1e7), (-1e12, 0)])
+def test_units_and_offset_do_not_matter(unit, offset):
+    values = np.r_[noise(1000), noise(40, 3), noise(500), 30, noise(200)]
+    plain, converted = Bench(), Bench()
+    expected = [(event.time, event.reason) for event in plain.feed(value=values)]
+    events = converted.feed(value=values * unit + offset)
+    assert len(expected) == 4
+    assert [(event.time, event.reason) for event in events] == expected
+    field = events[2].fields[0]
+    assert not field.usual[0] <= field.value <= field.usual[1]
+
+
+def test_a_flat_signal_alerts_once_when_it_steps_and_then_is_the_new_normal():
+    bench = Bench(600)
+    assert not bench.feed(level=np.full(2000, 5))
+    _, end = events = bench.feed(level=np.full(5000, 9))
+    assert reasons(events) == ["novel", "new_normal"]
+    assert bench.delay(end) == 2 * DAY
+
+
+def test_a_lasting_change_is_accepted_and_its_undoing_is_no_fault():
+    bench = Bench()
+    bench.feed(power=watts(running(6000)))
+    assert reasons(bench.feed(power=watts(running(6000), power=360))) == ["novel", "new_normal"]
+    assert not bench.feed(power=watts(running(1000)))
+
+
+def test_a_field_that_was_constant_in_warm_up_comes_to_be_judged():
+    bench = Bench(600)
+    bench.feed(volts=noise(400, 230), amps=np.zeros(400))
+    moving = bench.feed(volts=noise(1000, 230), amps=noise(1000, 2, 0.1))
+    assert reasons(moving) == ["novel", "new_normal"]
+    (alert,) = bench.feed(volts=noise(10, 230), amps=noise(10, 8, 0.1))
+    assert alert.fields[0].name == "amps"
+
+
+def test_a_coarse_sensor_may_take_one_more_step():
+    bench = Bench()
+    assert not bench.feed(celsius=np.r_[noise(1000, 20, 0.6).round().clip(19, 21), 22, 20, 20])
+
+
+def test_what_happens_every_week_is_soon_normal_and_stays_so():
+    bench, week = Bench(600), np.zeros(7 * 144, bool)
+    week[700:706] = True
+    alerts = [
+        len(bench.feed(power=watts(week, 2000) + noise(len(week), 0, 0.1, n))) for n in range(9)
+    ]
+    assert alerts[0] and not any(alerts[3:])
+
+
+def test_a_late_field_raises_nothing_and_comes_to_be_watched():
+    bench = Bench()
+    bench.feed(power=watts(running(1000)))
+    assert not bench.feed(power=watts(running(400)), celsius=freezer(400))
+    (alert,) = bench.feed(power=watts(running(10)), celsius=np.full(10, 5))
+    assert alert.fields[0].name == "celsius"
+
+
+def test_a_vanished_field_raises_nothing_and_costs_nothing():
+    bench = Bench()
+    bench.feed(power=watts(running(1000)), celsius=freezer(1000))
+    assert not bench.feed(power=watts(running(3000)))
+    assert bench.verdicts[-1].cluster >= 0
+    (alert,) = bench.feed(power=watts(running(10)), celsius=np.full(10, 5))
+    assert alert.fields[0].name == "celsius"
+
+
+def test_a_backlog_after_an_outage_raises_nothing():
+    bench, power = Bench(), watts(running(9000))
+    bench.feed(power=power[:6000])
+    bench.context.time += 2000 * 60
+    bench.context.resumed = True
+    assert not bench.feed(power=power[6000:8000], every=0.001)
+    assert not bench.feed(power=power[8000:])
+
+
+def test_a_gap_in_reports_is_not_a_long_stay():
+    bench = Bench()
+    bench.feed(power=watts(running(3000)))
+    assert not bench.feed(power=watts(np.ones(1, bool)), every=5 * HOUR)
+    assert not bench.feed(power=watts(running(200)))
+
+
+def test_a_frozen_source_is_judged_but_not_learned():
+    bench = Bench()
+    bench.feed(power=watts(running(1000)))
+    bench.context.frozen.add("device")
+    learned = bench.sensor.modes.clusterer.count
+    for _ in range(5):
+        events = bench.feed(power=np.r_[noise(10, 360), watts(running(200))])
+        assert reasons(events) == ["novel", "recovered"]
+    assert bench.sensor.modes.clusterer.count == learned
+
+
+def test_an_operator_can_accept_a_change_at_once():
+    bench = Bench()
+    bench.feed(flow=noise(1000, 30))
+    assert bench.feed(flow=noise(60, 60))
+    bench.sensor.accept("device")
+    bench.incidents.end("device", "accepted", "")
+    assert not bench.feed(flow=noise(1000, 60))
+
+
+def test_sensitivity_moves_the_threshold():
+    def least_alarming(sensitivity):
+        bench = Bench(sensitivity=sensitivity)
+        bench.feed(celsius=freezer(1000))
+        return bench.feed(celsius=np.arange(-18, 0, 0.1))[0].fields[0].value
+
+    assert least_alarming(2) < least_alarming(1) < least_alarming(0.3)
+
+
+@pytest.mark.parametrize("fields", [1, 8, 64])
+def test_noise_is_quiet_and_one_bad_field_among_many_is_named(fields):
+    bench = Bench()
+    assert not bench.feed(**{f"f{n}": noise(2000, seed=n) for n in range(fields)})
+    (alert,) = bench.feed(**{f"f{n}": noise(20, 12 * (n == 0), seed=n) for n in range(fields)})
+    assert [field.name for field in alert.fields] == ["f0"]
+
+
+@pytest.mark.parametrize("algorithm", algorithms.CLUSTERERS)
+def test_a_gross_fault_is_caught_whatever_finds_the_modes(algorithm):
+    power = np.r_[watts(running(400)), noise(30, 400), watts(running(100))]
+    assert reasons(Bench(algorithm=algorithm).feed(power=power)) == ["novel", "recovered"]
+
+
+def test_a_restored_model_continues_exactly():
+    days = np.tile(np.arange(96) < 40, 12)
+    power = np.r_[watts(days), watts(running(300), 400), watts(running(2500, (1, 3), (1, 3)))]
+    celsius = room(len(power), 900)
+    steady, restarted = Bench(900), Bench(900)
+    for start in range(0, len(power), 97):
+        for bench in (steady, restarted):
+            bench.feed(power=power[start : start + 97], celsius=celsius[start : start + 97])
+        fresh = Bench()
+        fresh.sensor.restore(unpack(pack(restarted.sensor.save())))
+        restarted.sensor = fresh.sensor
+        restarted.incidents.restore(unpack(pack(restarted.incidents.save())))
+    assert len(steady.events) > 4
+    assert (restarted.events, restarted.verdicts) == (steady.events, steady.verdicts)
+    assert pack(restarted.sensor.save()) == pack(steady.sensor.save())
+
+
+def test_modes_are_told_in_the_devices_units_and_by_their_given_names():
+    bench = Bench()
+    bench.feed(volts=noise(3000, 230), power=watts(running(3000)))
+    clusters = bench.sensor.describe().clusters
+    off, on = sorted(clusters, key=lambda cluster: cluster.fields[1].value)
+    assert (off.share, on.share) == pytest.approx((0.62, 0.38), abs=0.05)
+    assert on.fields[1].usual == pytest.approx((84, 96), abs=5)
+    news = {event.cluster: event for event in bench.events}
+    assert f"mode {on.id} (power " in news[on.id].message
+    assert [field.name for field in news[on.id].fields] == ["volts", "power"]
+
+    bench.sensor.tracker.tracks[on.id].cluster.name = "cooling {fast}"
+    (alert,) = bench.feed(volts=noise(200, 230), power=watts(np.ones(200, bool)))
+    assert alert.message.startswith("in cooling {fast} (power ")
