@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from traceback import format_tb
 
 
 class UserError(ValueError):
@@ -11,6 +12,11 @@ class UserError(ValueError):
 
 class Failure(Exception):
     """Something outside the program went wrong, such as the broker. It needs no traceback."""
+
+
+def describe_bug(bug: Exception) -> str:
+    """Its type and where it arose, but not its text, which could name a client or a site."""
+    return f"{type(bug).__name__}\n{''.join(format_tb(bug.__traceback__))}"
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> UserError:

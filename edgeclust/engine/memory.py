@@ -36,13 +36,19 @@ class Owner(Protocol):
 class Memory:
     def __init__(self, limit: int, pages: Pages, counts: Counter[str]) -> None:
         self.limit, self.pages, self.counts = limit, pages, counts
-        self.used = 0
+        self.used = self.slots = 0
         self.residents: dict[Slot, Owner] = {}
         self.owed: dict[Slot, None] = {}
         self.refusals_left = 0
         self.spent, self.spent_at = 0.0, 0.0
 
+    @property
+    def is_crowded(self) -> bool:
+        """Whether slots alone take half of the memory."""
+        return self.slots * SLOT_BYTES >= self.limit // 2
+
     def register(self, slot: Slot, owner: Owner) -> None:
+        self.slots += 1
         self.used += SLOT_BYTES
         if slot.resident:
             self.residents[slot] = owner
@@ -50,6 +56,7 @@ class Memory:
 
     def drop(self, slot: Slot) -> None:
         self.clear(slot)
+        self.slots -= 1
         self.used -= SLOT_BYTES
 
     def clear(self, slot: Slot) -> None:

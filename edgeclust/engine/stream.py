@@ -1,7 +1,6 @@
 """One stream: it gives each record to its model, and minds the sources that stop reporting."""
 
 import logging
-import traceback
 from heapq import heapify, heappop, heappush
 from math import inf
 
@@ -15,6 +14,7 @@ from edgeclust.engine.memory import Memory
 from edgeclust.engine.model import Context, Finding, Model, Verdict
 from edgeclust.engine.newcomers import Newcomers
 from edgeclust.engine.slot import Slot
+from edgeclust.errors import describe_bug
 from edgeclust.events import Event, duration
 from edgeclust.records import Record
 from edgeclust.state import Pages, State, capture, reinstate
@@ -25,6 +25,7 @@ RECORDS_PER_WEIGHING = 16
 LATEST_RECORD = 3600.0
 """A record older than this is not late: its source's clock has been set back."""
 BRIEF_OUTAGE = 120.0
+"""Where records carry their own time, a shorter gap is just the next record."""
 QUARANTINE = DAY
 UNESTABLISHED_EXPIRY = 0.1
 """As a share of the usual expiry."""
@@ -62,11 +63,13 @@ class Stream:
     def observe(self, record: Record) -> Verdict | None:
         """Judge and learn a record. None if its source has no model."""
         time = record.time
-        behind = 0.0 if self.interrupted else self.time - time
-        if time >= self.due or self.interrupted:
+        key = "" if self.shared else record.source
+        if self.interrupted:
+            self._resume_with(key, time)
+        behind = self.time - time
+        if time >= self.due:
             self.advance(time)
         self.time = time
-        key = "" if self.shared else record.source
         slot = self.slots.get(key)
         if slot is None or not slot.dirty:
             slot = self._wake(key, slot)
@@ -105,8 +108,8 @@ class Stream:
 
     def advance(self, time: float) -> None:
         """Meet each deadline up to `time` at its own time, so that when we tick does not matter."""
-        if self.interrupted:
-            self._skip_outage(time - self.time)
+        if self.interrupted and not self.has_own_clock:
+            self._skip_outage(time - self.time, brief=0)
         self.time = time
         while self.deadlines and self.deadlines[0][0] <= time:
             due, key = heappop(self.deadlines)
@@ -139,6 +142,9 @@ class Stream:
         if slot is None and not self.shared and not self.newcomers.has_earned(key):
             counts["records_of_newcomers"] += 1
             return None
+        if slot is None and self.memory.is_crowded and not self._drop_passers_by():
+            counts["records_turned_away"] += 1
+            return None
         slot = slot or Slot(key, self.time)
         if slot.quarantined:
             counts["records_quarantined"] += 1
@@ -157,6 +163,14 @@ class Stream:
             self._quarantine(slot, bug)
             return None
         return slot
+
+    def _drop_passers_by(self) -> bool:
+        """Forget the staler half of the sources that never finished warming up."""
+        passing = [s for s in self.slots.values() if not s.established and not s.resident]
+        for slot in sorted(passing, key=lambda slot: slot.heard)[: (len(passing) + 1) // 2]:
+            self.memory.counts["sources_expired"] += 1
+            self.remove(slot, "forgotten to make room")
+        return bool(passing) or self.shared
 
     def _deadline(self, slot: Slot) -> float:
         if slot.quarantined:
@@ -195,14 +209,20 @@ class Stream:
             self.memory.counts["sources_expired"] += 1
             self.remove(slot, f"forgotten after {duration(quiet)} without a report")
 
-    def _skip_outage(self, outage: float) -> None:
+    def _resume_with(self, key: str, time: float) -> None:
+        """Measure an outage by the first record after it."""
+        if self.has_own_clock:
+            lag = self.slots[key].cadence.lag if key in self.slots else 0.0
+            heard = (slot.heard + slot.cadence.lag for slot in self.slots.values())
+            self._skip_outage(max(time + lag - max(heard, default=time), 0), brief=BRIEF_OUTAGE)
+        self.advance(time)
+
+    def _skip_outage(self, outage: float, brief: float) -> None:
         """Time in which we did not listen counts as nobody's silence."""
         self.interrupted = False
-        own_clock = self.has_own_clock
         for slot in self.slots.values():
-            missed = abs(outage) > max(BRIEF_OUTAGE * own_clock, 2 * slot.cadence.usual)
-            # Where records carry their own time, a short gap is just the next record.
-            if missed or not own_clock:
+            missed = abs(outage) > max(brief, 2 * slot.cadence.usual)
+            if missed or not brief:
                 slot.heard += outage
                 slot.due += outage
                 slot.resumed |= missed
@@ -214,10 +234,8 @@ class Stream:
                 self.retire(event.source, event.message, announce=False)
 
     def _quarantine(self, slot: Slot, bug: Exception) -> None:
-        # The exception's own text could name a client or a site.
         name, fault = slot.key or self.name, type(bug).__name__
-        trace = "".join(traceback.format_tb(bug.__traceback__))
-        log.error("quarantined %r after a bug in its model: %s\n%s", name, fault, trace)
+        log.error("quarantined %r after a bug in its model: %s", name, describe_bug(bug))
         self.memory.counts["sources_quarantined"] += 1
         self.memory.clear(slot)
         self.context.time = slot.heard = self.time

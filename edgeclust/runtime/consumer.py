@@ -1,4 +1,4 @@
-"""The way of a live message: decode it, judge it, journal it, and owe the broker an ack."""
+"""The way of a live message: decode it, judge it, and add it to the batch."""
 
 import logging
 from collections.abc import Callable
@@ -6,11 +6,12 @@ from typing import Any
 
 from paho.mqtt.client import MQTTMessage
 
+from edgeclust.errors import describe_bug
 from edgeclust.formats.output import ROOT
 from edgeclust.records import Message, Resume, Skip, Tick
 from edgeclust.runtime.board import Board
 from edgeclust.runtime.clock import Clock
-from edgeclust.runtime.intake import UNROUTED
+from edgeclust.runtime.intake import UNROUTED, Routes
 from edgeclust.runtime.receipts import receipt
 from edgeclust.runtime.session import Session
 
@@ -26,25 +27,31 @@ class Consumer:
         self.session, self.board, self.clock = session, board, clock
         self.handlers: dict[str, Callable[[str, bytes], None]] = {}
         """For messages addressed to us rather than to a stream, by the start of their topic."""
-        self.unacknowledged: list[int] = []
         self.offsets: dict[str, float] = {}
-        """How far each stream's clock is ahead of ours, if we know."""
+        """How far each stream's clock is ahead of ours."""
 
     def receive(self, client: Any, userdata: Any, packet: MQTTMessage) -> None:
         topic, payload = packet.topic, bytes(packet.payload)
         if packet.qos and self._is_redelivery(packet, receipt(packet.mid, topic, payload)):
             return
-        batch, streams = self.session.batch, self.session.engine.streams
-        routes = self.session.intake.route(topic)
-        if not routes:
-            self._receive_other(topic, packet)
-            return
         message = Message(self.clock.now(), topic, payload, packet.retain)
+        try:
+            if routes := self.session.intake.route(topic):
+                self._learn(message, routes)
+            else:
+                self._receive_other(message)
+        except Exception as bug:
+            # Left unacknowledged, it would come back and crash us at every start.
+            log.error("skipping a message on %r after a bug: %s", topic, describe_bug(bug))
+            self._skip("bug", topic)
+
+    def _learn(self, message: Message, routes: Routes) -> None:
+        batch, streams = self.session.batch, self.session.engine.streams
         batch.received += 1
         for name, decoder in routes:
             for record in decoder.decode(message):
                 if isinstance(record, Skip):
-                    self._skip(record.reason, topic)
+                    self._skip(record.reason, message.topic)
                     continue
                 batch.inputs.append((name, record))
                 self.offsets[name] = record.time - message.time
@@ -53,12 +60,12 @@ class Consumer:
 
     def resume(self) -> None:
         """We have not been listening, or the clock has jumped."""
-        self.offsets.clear()
+        now = self.clock.now()
         for name, stream in self.session.engine.streams.items():
             self.session.feed(name, Resume(self.clock.is_dated))
+            self.offsets[name] = stream.time - now if stream.has_own_clock else 0.0
             if not stream.has_own_clock:
-                self.offsets[name] = 0.0
-                self.session.feed(name, Tick(self.clock.now()))
+                self.session.feed(name, Tick(now))
 
     def times(self) -> dict[str, float]:
         """The present time of each stream. Between records, a stream's own clock runs on."""
@@ -72,7 +79,6 @@ class Consumer:
 
     def _is_redelivery(self, packet: MQTTMessage, mark: int) -> bool:
         session = self.session
-        self.unacknowledged.append(packet.mid)
         if packet.dup and mark in session.ledger.receipts.committed:
             session.count("redeliveries")
             return True
@@ -82,11 +88,12 @@ class Consumer:
         session.batch.receipts.append(mark)
         return False
 
-    def _receive_other(self, topic: str, packet: MQTTMessage) -> None:
+    def _receive_other(self, message: Message) -> None:
+        topic = message.topic
         for start, handle in self.handlers.items():
             # A retained request would run again at every start.
-            if topic.startswith(start) and not packet.retain:
-                handle(topic.removeprefix(start), bytes(packet.payload))
+            if topic.startswith(start) and not message.retain:
+                handle(topic.removeprefix(start), message.payload)
                 return
         if not topic.startswith(f"{ROOT}/"):
             self.session.batch.received += 1

@@ -40,7 +40,6 @@ class Daemon(Listener):
     def __init__(self, settings: config.Config, session: Session, clock: Clock) -> None:
         self.settings, self.session = settings, session
         self.clock, self.board = clock, Board(session.engine)
-        session.configure(settings)
         self.consumer = Consumer(session, self.board, self.clock)
         self.received = self.consumer.receive  # type: ignore[method-assign,assignment]
         mqtt = settings.mqtt
@@ -59,6 +58,8 @@ class Daemon(Listener):
             with needs_extra("metrics"):
                 from edgeclust.runtime.metrics import Metrics
             self.metrics = Metrics(settings.metrics, self.stats)
+        session.configure(settings)  # last, since a mistake above must change nothing
+        session.intake.reserved += tuple(self.consumer.handlers)
         self.control = ControlSocket(session.store.file.path)
         self._commit_at = self._stats_at = inf
         self._committed_at = -inf
@@ -82,7 +83,7 @@ class Daemon(Listener):
         ready = link.poll(wait, [wakeup, *self.control.sockets])
         # Waking costs more than a message does, so those that come close together share a turn.
         soon = link.woke_at - woke_before < 2 * NAP_SECONDS
-        self._trickling = soon and 0 < link.messages - before < link.window // 20
+        self._trickling = soon and 0 < link.messages - before < link.window.size // 20
         if ready and wakeup not in ready:
             self.control.serve(self._respond)
         if jump := self.clock.catch_up():
@@ -101,8 +102,7 @@ class Daemon(Listener):
 
     def commit(self) -> None:
         self.session.commit()
-        self.link.acknowledge(self.consumer.unacknowledged)
-        self.consumer.unacknowledged = []
+        self.link.acknowledge()
         self._commit_at, self._committed_at = inf, monotonic()
         disk.enforce_limit(self.session)
 
@@ -117,12 +117,14 @@ class Daemon(Listener):
             self.metrics.close()
 
     def _commit_is_due(self) -> bool:
-        session, owed = self.session, len(self.consumer.unacknowledged)
+        session, window = self.session, self.link.window
         if self._commit_at == inf and session.has_news:
             self._commit_at = max(monotonic() + 1, self._committed_at + COMMIT_SECONDS)
+        if window.may_be_full:
+            self._commit_at = min(self._commit_at, monotonic() + LONGEST_WAIT)
         return (
             session.is_urgent
-            or owed >= 0.9 * self.link.window
+            or window.is_nearly_full
             or len(session.batch.inputs) >= MOST_UNCOMMITTED
             or monotonic() >= self._commit_at
         )
@@ -138,7 +140,6 @@ class Daemon(Listener):
             birth = f"{settings.homeassistant.prefix}/status"
             handlers[birth] = self._welcome
             filters.append(birth)
-            self.session.intake.reserved += (birth,)
         return disjoint(filters)
 
     def _answer(self, command: str, payload: bytes) -> None:
@@ -207,8 +208,7 @@ class Daemon(Listener):
         self.publisher.acknowledged(packet_id, reason)
 
     def disconnected(self) -> None:
-        # An old ack could match a different message in a new session. Receipts cover these.
-        self.consumer.unacknowledged = []
+        # What we had not acknowledged will come again, and must find its receipt.
         self.session.commit()
         self.publisher.disconnected()
 

@@ -22,6 +22,9 @@ class Decodes(Protocol):
     def decode(self, message: Message) -> Sequence[Record | Skip]: ...
 
 
+Routes = tuple[tuple[str, Decodes], ...]
+
+
 class Intake:
     def __init__(self, streams: dict[str, config.Stream]) -> None:
         self.streams = streams
@@ -31,7 +34,7 @@ class Intake:
         """How topics start that are never data."""
         self.route = lru_cache(ROUTES_REMEMBERED)(self._route)
 
-    def _route(self, topic: str) -> tuple[tuple[str, Decodes], ...]:
+    def _route(self, topic: str) -> Routes:
         """Every stream that subscribes to the topic; but browsing streams keep theirs private."""
         if topic.startswith(self.reserved):
             return ()

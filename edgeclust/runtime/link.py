@@ -16,12 +16,11 @@ from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from edgeclust.runtime.client import Endpoint
+from edgeclust.runtime.window import ASKED, BEFORE_MQTT_5, Window
 
 log = logging.getLogger(__name__)
 
 V5, V311 = MQTTProtocolVersion.MQTTv5, MQTTProtocolVersion.MQTTv311
-WINDOWS = {V5: 1000, V311: 20}
-"""Messages that may await our acknowledgement. Before MQTT 5 the broker decides: mosquitto's."""
 SESSION_SECONDS = 7 * 86400
 LARGEST_PACKET = 16 * 2**20
 """Generous, because mosquitto loses a place in the window for each message that exceeds it."""
@@ -52,7 +51,7 @@ class Listener:
 
 
 class Link:
-    """With a `client_id` the session persists, and its owner acknowledges each message."""
+    """With a `client_id` the session persists, and messages await `acknowledge`."""
 
     def __init__(
         self,
@@ -76,16 +75,13 @@ class Link:
         self.problem = "connecting"
         """Why it is not ready."""
         self.messages = 0
+        self.window = Window()
         self.woke_at = monotonic()
         """When `poll` last stopped waiting."""
         self._retry_at, self._retry_delay = 0.0, FIRST_RETRY
         self._opened_at, self._brief_connections = 0.0, 0
         self._refusal: ReasonCode | None = None
         self._more_to_read = self._has_spoken_v5 = False
-
-    @property
-    def window(self) -> int:
-        return WINDOWS[self.version]
 
     @property
     def version_name(self) -> str:
@@ -125,9 +121,10 @@ class Link:
             return 0
         return self.client.publish(topic, payload, qos, retain).mid
 
-    def acknowledge(self, packet_ids: Sequence[int]) -> None:
+    def acknowledge(self) -> None:
+        """Acknowledge every message received so far on this connection."""
         if client := self.client:
-            for packet_id in packet_ids:
+            for packet_id in self.window.take():
                 client.ack(packet_id, 1)
 
     def unsubscribe(self, filters: list[str]) -> None:
@@ -148,7 +145,7 @@ class Link:
 
     def close(self) -> None:
         """Leave politely, so that the will is not sent. The next `poll` connects again."""
-        client, self.client = self.client, None
+        client, self.client, self.window = self.client, None, Window()
         if client:
             client.on_disconnect = None
             _hang_up(client)
@@ -179,7 +176,7 @@ class Link:
             return {}
         properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
         properties.SessionExpiryInterval = SESSION_SECONDS if self.client_id else 0
-        properties.ReceiveMaximum = self.window
+        properties.ReceiveMaximum = ASKED
         properties.MaximumPacketSize = LARGEST_PACKET
         return {"clean_start": not self.client_id, "properties": properties}
 
@@ -203,15 +200,19 @@ class Link:
 
     def _on_message(self, client: Client, userdata: Any, message: MQTTMessage) -> None:
         self.messages += 1
+        if message.qos and self.client_id:
+            self.window.owed.append(message.mid)
         self.listener.received(client, userdata, message)
 
     def _on_connect(
-        self, client: Client, _u: Any, flags: ConnectFlags, reason: ReasonCode, _p: Any
+        self, client: Client, _u: Any, flags: ConnectFlags, reason: ReasonCode, granted: Any
     ) -> None:
         if reason.is_failure:
             self._refusal = reason
             return
         self.is_connected, self._has_spoken_v5 = True, self.version == V5
+        size = ASKED if self.version == V5 else BEFORE_MQTT_5
+        self.window = Window(size, getattr(granted, "ReceiveMaximum", 0))
         self.listener.connected(session_present=flags.session_present)
         self.subscribe(self.filters)
 
@@ -232,7 +233,7 @@ class Link:
 
     def _drop(self, reason: ReasonCode | None) -> None:
         was_connected, version = self.is_connected, self.version
-        self.client, self._more_to_read = None, False
+        self.client, self.window, self._more_to_read = None, Window(), False
         self.is_connected = self.is_ready = False
         if was_connected:
             self.listener.disconnected()

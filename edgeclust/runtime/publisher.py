@@ -73,10 +73,13 @@ class Publisher:
 
     def _send_events(self) -> None:
         for number in [number for number in self.outbox.waiting if number > self.sent]:
-            if len(self.in_flight) >= EVENTS_IN_FLIGHT or not self.link.is_connected:
+            if len(self.in_flight) >= EVENTS_IN_FLIGHT:
                 return
             event = self.outbox.event(number)
-            self.sent = self.in_flight[self.send(event_topic(event), event)] = number
+            packet_id = self.send(event_topic(event), event)
+            if not self.link.is_connected:  # sending is one way to find that out
+                return
+            self.sent = self.in_flight[packet_id] = number
             self.board.note_event(event)
         self.sent = self.outbox.last
 

@@ -18,6 +18,10 @@ LARGEST_REQUEST = 4096
 YEAR = 365 * 86400
 
 
+class Envelope(Section, frozen=True):
+    token: str | Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] | float | None
+
+
 class AboutSource(Section, frozen=True):
     source: str
     stream: str | None = None
@@ -61,7 +65,7 @@ def respond(
     token = None
     try:
         arguments = parse(payload)
-        token = arguments.pop("token", None)
+        token = convert({"token": arguments.pop("token", None)}, Envelope).token
         if command not in REQUESTS:
             raise unknown("command", command, REQUESTS)
         data = _carry_out(session, command, convert(arguments, REQUESTS[command]), times)

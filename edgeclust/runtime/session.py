@@ -22,6 +22,7 @@ from edgeclust.runtime.intake import Intake
 from edgeclust.runtime.receipts import Receipts
 from edgeclust.state import State, pack, unpack
 from edgeclust.storage.file import is_damage
+from edgeclust.storage.outbox import MOST_WAITING
 from edgeclust.storage.store import Snapshot, Store
 
 log = logging.getLogger(__name__)
@@ -33,6 +34,7 @@ SLICE_SECONDS = 0.005
 MOST_UNWRITTEN_BYTES = 2**19
 RETRY_SECONDS = 10
 JOURNAL_SHARE_OF_DISK = 1 / 8
+DISK_PER_EVENT = 8192
 
 
 class Batch(Struct, omit_defaults=True):
@@ -132,6 +134,7 @@ class Session:
             self.commit()
             engine.configure(settings.streams, settings.limits)
             self.snapshot(follows_journal=False)
+        self.store.outbox.capacity = min(MOST_WAITING, settings.limits.disk_bytes // DISK_PER_EVENT)
         self.intake = Intake(settings.streams)
         self.intake.restore(self.ledger.decoders)
 

@@ -40,7 +40,7 @@ class Notifier:
 
 def state_path(settings: config.Config) -> Path:
     if settings.state.path:
-        return Path(settings.state.path).expanduser()
+        return Path(os.path.expanduser(settings.state.path))  # noqa: PTH111 (which raises)
     if folders := os.environ.get("STATE_DIRECTORY"):
         return Path(folders.split(":")[0], "state.db")
     if os.geteuid() == 0 and SERVICE_STATE.exists():

@@ -41,6 +41,7 @@ class StateFile:
         self.path, self.read_only = path, read_only
         self.writable = False
         self._lock: int | None = None
+        self._inode = 0
         self.db = _empty()
 
     def open(self) -> None:
@@ -56,12 +57,15 @@ class StateFile:
             if error.errno not in DISK_ERRORS:
                 raise UserError(f"cannot keep state in {self.path}: {error.strerror}") from None
         if self.path.exists() and self.path.stat().st_size:
-            self.db = _open_for_reading(self.path)
+            alone = self._lock is not None or not os.access(self.path.parent, os.W_OK)
+            self.db = _open_for_reading(self.path, alone=alone)
 
     @contextmanager
     def transaction(self) -> Iterator[Database]:
         if not self.writable:
             self._open_for_writing()
+        elif not self.path.exists() or self.path.stat().st_ino != self._inode:
+            raise sqlite3.DatabaseError("the state file was deleted or replaced while in use")
         try:
             with self.db.atomic():
                 yield self.db
@@ -108,12 +112,14 @@ class StateFile:
         elif not self.path.is_file() or not os.access(self.path, os.R_OK):
             raise UserError(f"cannot keep state in {self.path}: it is not a file that we may read")
         elif self.path.stat().st_size:
-            _open_for_reading(self.path).close()  # refuse a stranger's file before changing it
+            _open_for_reading(
+                self.path, alone=True
+            ).close()  # refuse a stranger's file before changing it
         db = _database(self.path.resolve().as_uri())
         db.conn.executescript(PRAGMAS)
         migrations.apply(db)
         self.db.close()
-        self.db, self.writable = db, True
+        self.db, self.writable, self._inode = db, True, self.path.stat().st_ino
 
 
 def require_readable(path: Path) -> None:
@@ -141,10 +147,11 @@ def _empty() -> Database:
     return db
 
 
-def _open_for_reading(path: Path) -> Database:
-    # With no log there is no writer, and `immutable` spares a read-only disk the log's index.
-    alone = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
-    db = _database(f"{path.resolve().as_uri()}?mode=ro&immutable={alone:d}")
+def _open_for_reading(path: Path, *, alone: bool) -> Database:
+    """With no writer and nothing in the log, this works even on a full or read-only disk."""
+    log_file = Path(f"{path}-wal")
+    immutable = alone and not (log_file.exists() and log_file.stat().st_size)
+    db = _database(f"{path.resolve().as_uri()}?mode=ro&immutable={immutable:d}")
     with closing(db.execute("SELECT * FROM pragma_application_id, pragma_user_version")) as rows:
         application, version = rows.fetchone()
     if application != APPLICATION_ID:

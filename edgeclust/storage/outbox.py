@@ -20,6 +20,7 @@ class Outbox:
     def __init__(self, counts: Counter[str]) -> None:
         self.counts = counts
         self.waiting: dict[int, bytes] = {}
+        self.capacity = MOST_WAITING
         self.last = 0
         self.unwritten: dict[int, bytes] = {}
         self.unmarked: list[int] = []
@@ -35,7 +36,7 @@ class Outbox:
             self.last += 1
             self.waiting[self.last] = self.unwritten[self.last] = msgspec.msgpack.encode(event)
             self.unwritten.pop(self.last - MOST_WAITING, None)
-            if len(self.waiting) > MOST_WAITING:
+            while len(self.waiting) > self.capacity:
                 self.done(next(iter(self.waiting)))
                 self.counts["events_dropped"] += 1
                 log.warning("the outbox is full, so its oldest events are being dropped")

@@ -16,9 +16,9 @@ from tests.devices import START, fridge, interleave, readings
 HOUR, DAY = 3600, 86400
 
 
-def engine_after(*inputs, memory="16MiB"):
+def engine_after(*inputs, memory="16MiB", time=None):
     engine = Engine(ScratchPages())
-    engine.configure({"s": config.Stream(topics=("#",))}, config.Limits(memory=memory))
+    engine.configure({"s": config.Stream(topics=("#",), time=time)}, config.Limits(memory=memory))
     for each in inputs:
         for item in each:
             engine.feed("s", item)
@@ -85,6 +85,24 @@ def test_a_device_whose_clock_is_behind_is_neither_silent_nor_forgotten(skew):
     for record in HEALTHY[1500:1510]:
         engine.feed("s", record)
     assert alerts(engine) == [("anomaly", "silent")]
+
+
+@pytest.mark.parametrize("skew", [2 * HOUR, START])
+def test_an_outage_is_measured_rightly_by_a_device_whose_clock_is_behind(skew):
+    pairs = list(zip(shifted(readings(fridge(2000, topic="slow")), -skew), HEALTHY, strict=True))
+    engine = engine_after(*pairs[:1000], [Resume()], *pairs[1500:], time="ts")
+    assert not {"silent", "forgotten"} & {event.reason for event in engine.events}
+    assert [slot.records for _, slot in engine.slots()] == [1498, 1498]
+
+
+def test_passers_by_never_crowd_out_an_established_source():
+    passing = (
+        Reading(f"car{n}", LAST + 10 * n + repeat, ("kPa",), [230.0])
+        for n in range(1500)
+        for repeat in range(3)
+    )
+    engine = engine_after(HEALTHY[:1000], passing, memory="512KiB")
+    assert all(engine.feed("s", record) for record in HEALTHY[1300:1400])
 
 
 def test_a_source_long_gone_expires_with_all_its_memory():

@@ -10,6 +10,7 @@ import time
 import pytest
 
 from edgeclust.runtime.broker import HOST, free_port
+from edgeclust.runtime.window import Window
 from tests.devices import TIMED, fridge
 from tests.rig import PREFIX, ROOT, until
 
@@ -74,6 +75,17 @@ def test_messages_dropped_by_the_broker_are_reported(mosquitto, daemon, peer):
     sender.publish_all(BREAKING[320:321])
     assert counter(running, "messages_dropped_by_broker") == 200
     assert "max_queued_messages" in running.log
+
+
+@pytest.mark.parametrize(
+    ("arrivals", "size"), [([32], 32), ([32, 29], 32), ([33, 32], 1000), ([32, 40], 1000)]
+)
+def test_the_window_shrinks_only_if_deliveries_stop_at_the_brokers_own_maximum(arrivals, size):
+    window = Window(suspected=32)
+    for count in arrivals:
+        window.owed += range(count)
+        assert len(window.take()) == count
+    assert window.size == size
 
 
 def test_a_twin_with_the_same_client_id_is_named(broker, daemon):

@@ -109,6 +109,7 @@ def test_malformed_requests_get_errors(operator):
         ("mute", {"source": FRIDGE, "stream": "hom"}, "did you mean 'home'"),
         ("accept", {"source": FRIDGE}, "no open incident"),
         ("name", {"source": FRIDGE, "cluster": 99, "name": "x"}, "no cluster 99"),
+        ("snapshot", {"token": 2**70}, "token"),
         ("mutes", {}, "did you mean 'mute'"),
     ]:
         response = operator.send(command, payload)

@@ -6,14 +6,14 @@ from contextlib import closing
 
 import pytest
 
-from edgeclust import config
+from edgeclust import algorithms, config
 from edgeclust.engine.status import describe
 from edgeclust.errors import UserError
 from edgeclust.runtime import disk, session
 from edgeclust.runtime.session import Session
 from edgeclust.runtime.status import read_status
 from tests.devices import fridge, interleave
-from tests.simulation import Node, site
+from tests.simulation import Node, Stopped, site
 
 TRAFFIC = site(900, fault=range(800, 830))
 
@@ -79,7 +79,9 @@ def with_two_snapshots(path):
 @pytest.mark.parametrize("table", ["snapshots", "pages"])
 def test_a_damaged_snapshot_falls_back_to_the_one_before(path, uninterrupted, table):
     with_two_snapshots(path)
-    newest = f"(SELECT max(id) FROM {table})"
+    with Session(path, read_only=True) as saved:
+        last_page = max(saved.store.latest.pages)
+    newest = last_page if table == "pages" else "(SELECT max(id) FROM snapshots)"
     sql(path, f"UPDATE {table} SET data = zeroblob(length(data)) WHERE id = {newest}")
     node = Node(path)
     node.deliver(TRAFFIC[9000:], 9000)
@@ -151,6 +153,36 @@ def test_nothing_is_lost_when_the_disk_returns(path, uninterrupted, monkeypatch,
     assert outcome(node) == uninterrupted
 
 
+def test_a_file_deleted_while_in_use_is_written_again(path, uninterrupted, monkeypatch):
+    monkeypatch.setattr(session, "RETRY_SECONDS", 0)
+    with_two_snapshots(path)
+    node = Node(path)
+    path.unlink()
+    node.deliver(TRAFFIC[9000:9001], 9000)
+    node.session.commit()
+    node.session.maintain()
+    node.crash()
+    node = Node(path)
+    node.deliver(TRAFFIC[9001:], 9001)
+    assert outcome(node) == uninterrupted
+
+
+def test_a_source_that_died_during_an_outage_is_missed_in_the_end(path):
+    with_two_snapshots(path)
+    node = Node(path)
+    node.consumer.clock.now = lambda: Stopped().now() + 3600
+    node.consumer.tick()
+    silent = {event.stream for event in node.session.engine.events if event.reason == "silent"}
+    assert silent == set(algorithms.CLUSTERERS)
+
+
+def test_a_bug_in_a_decoder_skips_one_message(path):
+    node = Node(path)
+    node.session.intake.decoders["auto"].decode = None
+    node.deliver(TRAFFIC[:15])
+    assert (node.session.batch.received, node.session.batch.skipped) == (15, {"bug": 1})
+
+
 def test_the_disk_limit_drops_the_stalest_sources_first(path):
     stream = {"topics": ["#"], "time": "ts"}
     limits = {"memory": "256KiB", "disk": "1MiB"}
@@ -168,5 +200,4 @@ def test_the_disk_limit_drops_the_stalest_sources_first(path):
     assert node.session.ledger.faults["sources_dropped_for_disk"]
     slots = node.session.engine.streams["s"].slots
     assert slots["steady"].records > 1990
-    assert "passing499" in slots
-    assert "passing0" not in slots
+    assert min(int(key.removeprefix("passing")) for key in slots if key != "steady") > 250

@@ -14,7 +14,7 @@ from unittest.mock import patch
 from paho.mqtt.client import MQTTMessage
 
 from edgeclust import config
-from edgeclust.runtime import daemon, link, publisher, session
+from edgeclust.runtime import daemon, link, publisher, session, window
 from tests.devices import START
 from tools.bench import workload
 from tools.bench.workload import proc_value, table
@@ -42,6 +42,9 @@ class Simulated(link.Link):
         packet.payload, packet.qos = json.dumps(payload).encode(), 1
         self._on_message(None, None, packet)
         return []
+
+    def acknowledge(self):
+        self.window.take()
 
     def publish(self, topic, payload, *, qos, retain=False):
         self.unanswered.append(next(self.ids))
@@ -81,6 +84,9 @@ def written_in_a_day(version):
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         loop, run = running(stack, folder, endless(), 1)
         loop.link.version = version
+        loop.link.window = window.Window(
+            window.ASKED if version == link.V5 else window.BEFORE_MQTT_5
+        )
         run(DAY)
         before = proc_value(os.getpid(), "io", "write_bytes")
         run(DAY)
