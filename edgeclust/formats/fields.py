@@ -52,7 +52,7 @@ HOUSEKEEPING = {
 """Numbers about the device, rather than about what it watches."""
 
 TWINS = (
-    (r"\b(f|fahrenheit)$", ("c", "celsius", "")),
+    (r"(?<= )f$|\bfahrenheit$", ("c", "celsius", "")),
     (r"(?<=temp)f$", ("c", "")),
     (r"\b(today|yesterday|period)$", ("total",)),
     (r"\b(mi h|mph)$", ("km h", "m s", "kph")),

@@ -7,9 +7,7 @@ from typing import Any
 import msgpack
 import msgspec
 
-from edgeclust.formats.skips import EMPTY as EMPTY
-from edgeclust.formats.skips import MALFORMED as MALFORMED
-from edgeclust.formats.skips import OVERSIZED as OVERSIZED
+from edgeclust.formats.skips import EMPTY, MALFORMED, OVERSIZED
 
 MAX_PAYLOAD_BYTES = 256 * 1024
 MAX_MAGNITUDE = 1e30

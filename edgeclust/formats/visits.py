@@ -11,7 +11,8 @@ from typing import Any
 from edgeclust import config
 from edgeclust.errors import unknown
 from edgeclust.formats import payloads
-from edgeclust.formats.payloads import EMPTY, MALFORMED, OVERSIZED, lookup
+from edgeclust.formats.payloads import lookup
+from edgeclust.formats.skips import EMPTY, MALFORMED, OVERSIZED
 from edgeclust.formats.times import find_zone, is_plausible, read_time
 from edgeclust.formats.weblogs import (
     NOT_A_VISIT,

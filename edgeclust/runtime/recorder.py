@@ -51,7 +51,8 @@ def record(settings: config.Config, path: Path, seconds: float | None) -> int:
     deadline = monotonic() + (inf if seconds is None else seconds)
     os.umask(0o077)  # traffic can be private
     try:
-        file = gzip.GzipFile(path, "ab") if path.suffix == ".gz" else path.open("ab")
+        # Whatever followed a compressed file that had been cut off would be unreadable.
+        file = gzip.GzipFile(path, "xb") if path.suffix == ".gz" else path.open("ab")
     except OSError as error:
         raise UserError(f"cannot write {path}: {error.strerror}") from None
     with file:

@@ -40,7 +40,7 @@ class Replay:
         """`where` names the place of the current row."""
         events, streams, observers = self.engine.events, self.engine.streams, self.observers
         observe = streams[self.default].observe
-        row = 0
+        step = 0
         for step, (row, item, label) in enumerate(rows, 1):
             if isinstance(item, Message | Skip | Resume):
                 for name, record in self._unpack(item, where):
@@ -61,7 +61,7 @@ class Replay:
             if not step % ROWS_PER_PAUSE:
                 for pause in self.on_pause:
                     pause()
-        self.rows = row
+        self.rows += step
 
     def _unpack(
         self, item: Message | Skip | Resume, where: Callable[[], str]
@@ -69,6 +69,7 @@ class Replay:
         if isinstance(item, Resume):
             for name in self.engine.streams:
                 self.engine.feed(name, item)
+            self.rows -= 1  # a mark, not a message
             return []
         records = []
         for name, each in self.decode(item):

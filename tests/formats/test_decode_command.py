@@ -44,3 +44,9 @@ def test_it_shows_table_rows(tmp_path):
     table = "timestamp,room,level\n1773480000,loft,2\n"
     [row] = decode(tmp_path, "table.csv", table, "--key", "room")
     assert (row["source"], row["numbers"], row["used"]) == ("loft", {"level": 2}, ["level"])
+
+
+def test_a_plain_table_keeps_every_column(tmp_path):
+    table = tmp_path / "table.csv"
+    table.write_text("a,b,c,d,e,f\n1,2,3,4,5,6\n")
+    assert list(json_lines(cli("decode", table).stdout)[0]["used"]) == list("abcdef")

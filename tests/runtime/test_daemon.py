@@ -112,3 +112,16 @@ def test_check_tries_the_broker(any_broker, daemon):
     any_broker.stop()
     assert "cannot reach the broker" in unstarted.cli("check", expect=1).stderr
     assert not unstarted.state.exists()
+
+
+def test_history_seeds_the_daemon_and_is_never_published(broker, daemon, peer, tmp_path):
+    rows = [f"{p['ts']},Fridge,{p['power']},{p['volts']}\n" for _, p in BREAKING[:1790]]
+    history = tmp_path / "history.csv"
+    history.write_text("time,name,power,volts\n" + "".join(rows))
+    running = daemon(broker, '[streams.home]\ntopics = ["home/#"]\nrename.Fridge = "home/fridge"')
+    assert running.cli("replay", history, "--key", "name", "--state", running.state).stdout
+    listener = peer(broker)
+    running.start_listening()
+    listener.publish_all(BREAKING[1800:1803])
+    assert until(lambda: listener.events())[0]["type"] == "anomaly"
+    assert running.has_received(1793)["messages"]["received"] == 1793
