@@ -95,6 +95,16 @@ def test_what_happens_every_week_is_soon_normal_and_stays_so():
     assert alerts[0] and not any(alerts[3:])
 
 
+def test_the_weather_grows_less_alarming():
+    hours = np.arange(2 * 365 * 24)
+    weather = np.convolve(noise(len(hours)), 0.5 * 0.986 ** np.arange(400), "same")
+    celsius = 9 * np.sin(hours * 2 * np.pi / 8760) + 4 * np.sin(hours * 2 * np.pi / 24) + weather
+    bench = Bench(HOUR)
+    bench.feed(celsius=celsius[:8760])
+    assert sum(event.type == "anomaly" for event in bench.feed(celsius=celsius[8760:])) <= 5
+    assert bench.feed(celsius=[70])
+
+
 def test_a_late_field_raises_nothing_and_comes_to_be_watched():
     bench = Bench()
     bench.feed(power=watts(running(1000)))

@@ -18,9 +18,10 @@ Counts: Any = cython.typedef(cython.longlong[::1])
 
 CAPACITY = 96
 ROWS_AT_A_TIME = 16
-SHARPENING = 0.05
+SHARPENING = 0.2
 """A weight grows by this share of its due at a time, so that centres can fill in."""
 TINY = 1e-305
+"""A smaller tolerance has no finite weight."""
 LEAST_LIMIT = 1.5
 """In tolerances."""
 MARGIN = 0.6

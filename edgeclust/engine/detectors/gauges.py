@@ -26,17 +26,24 @@ SETTLING_SECONDS = 3600
 # Each tolerance is a share of the usual range, plus a share of the field's noise.
 READING_SHARE, READING_NOISE = 0.06, 0.9
 AVERAGE_SHARE, AVERAGE_NOISE = 0.17, 0.15
-MEDIAN_SHARE, MEDIAN_NOISE = 0.25, 0.7
+MEDIAN_SHARE, MEDIAN_NOISE = 0.25, 0.6
 READING_YOUTH, AVERAGE_YOUTH, MEDIAN_YOUTH = 70, 150, 400
 """The count at which a short history still adds a whole range to the tolerance."""
 SWEEPS = 4.0
 """A field that has crossed its range fewer times than this has not shown all of it."""
 MOST_WANDER, READING_WANDER, LEAP_WANDER = 6.0, 0.4, 0.6
-MOST_CROWD = 8
-SMOOTH_SHARE = 0.3
-"""Added for a field whose average fills its range: the weather moves such ranges."""
 HORIZON = 2500
 """A wandering field is allowed no more than it travels in this many readings."""
+SMOOTH_SHARE = 0.3
+"""Added for a field whose average fills its range, as the weather's do."""
+MOST_CROWD = 8
+
+# Once a field is some generations old, each marginal alarm widens its shares for about a year.
+SEASONED = 3
+MARGINAL_SCORE = 2.0
+SLACK_PER_ALARM, MOST_SLACK = 0.06, 0.4
+SLACK_KEPT, TRAVEL_KEPT = 0.98, 0.8
+"""From one generation to the next."""
 
 NOTHING = cython.declare(cython.double, float("-inf"))
 AVERAGE_READINGS = cython.declare(cython.double, 12)
@@ -193,6 +200,11 @@ class Range:
     def width(self) -> float:
         return max(self.top.value + self.bottom.value, 0.0)
 
+    def was_marginal(self) -> bool:
+        """Whether it raised an alarm, but never went far."""
+        reach = MARGINAL_SCORE * self.tolerance
+        return any(peak.held and peak.best - peak.value < reach for peak in (self.top, self.bottom))
+
     def usual(self) -> tuple[float, float]:
         return -self.bottom.value, self.top.value
 
@@ -233,6 +245,7 @@ class Gauge:
     count: cython.longlong
     warm: cython.bint
     spell: Spell
+    generation: cython.longlong
     overtime: cython.longlong
     readings: Range
     averages: Range
@@ -250,6 +263,10 @@ class Gauge:
     """Its mean step."""
     travel: float
     """The length of the average's path."""
+    travelled: float
+    """The readings that it took."""
+    slack: float
+    """Added to each share, for a field that keeps raising alarms."""
     moves: cython.longlong
     moved: float
     run: cython.longlong
@@ -259,8 +276,8 @@ class Gauge:
 
     def __init__(self) -> None:
         self.value = self.grain = self.jitter = self.travel = self.moved = self.frozen_score = 0.0
-        self.count = self.overtime = self.outside = self.moves = self.run = 0
-        self.leap_tolerance = 0.0
+        self.count = self.generation = self.overtime = self.outside = self.moves = self.run = 0
+        self.leap_tolerance = self.travelled = self.slack = 0.0
         self.warm = self.strayed = False
         self.readings, self.averages, self.medians = Range(), Range(), Range()
         self.trend, self.calm_trend = Trend(), Trend()
@@ -371,6 +388,7 @@ class Gauge:
         self.medians.observe(trend.median, gain * (ahead >= 0), learning)
         if learning and not strayed and self.averages.score < 1:
             self.travel += fabs(trend.average - before)
+            self.travelled += 1
 
     @cython.cfunc
     def _set_tolerances(self, fields: float) -> None:
@@ -381,20 +399,24 @@ class Gauge:
         if self.travel and self.averages.width():
             sweeps: float = self.travel / self.averages.width()
             unseen: float = SWEEPS / max(sweeps, 1.0)
-            wander = min(crowd * unseen * _square(unseen), HORIZON * sweeps / count, MOST_WANDER)
+            wander = min(
+                crowd * unseen * _square(unseen), HORIZON * sweeps / self.travelled, MOST_WANDER
+            )
 
         width: float = self.readings.width()
         filled: float = min(self.averages.width() / width, 1.0) if width else 0.0
         smooth: float = _square(_square(_square(filled)))
-        share: float = _share(READING_SHARE + SMOOTH_SHARE * smooth, crowd, READING_YOUTH / count)
+        share: float = (
+            _share(READING_SHARE + SMOOTH_SHARE * smooth, crowd, READING_YOUTH / count) + self.slack
+        )
         room: float = max(
             share * (width or self.grain) + READING_NOISE * self.jitter, 1.25 * self.resolution()
         )
         self.readings.tolerance = room + READING_WANDER * wander * width
         self.leap_tolerance = room + LEAP_WANDER * width
-        share = _share(AVERAGE_SHARE, crowd, AVERAGE_YOUTH / count) + wander
+        share = _share(AVERAGE_SHARE, crowd, AVERAGE_YOUTH / count) + wander + self.slack
         self.averages.tolerance = share * self.averages.width() + AVERAGE_NOISE * self.jitter
-        share = _share(MEDIAN_SHARE, crowd, MEDIAN_YOUTH / count) + wander
+        share = _share(MEDIAN_SHARE, crowd, MEDIAN_YOUTH / count) + wander + self.slack
         self.medians.tolerance = max(
             share * self.medians.width(),
             MEDIAN_NOISE * sqrt(crowd) * self.trend.scatter,
@@ -408,6 +430,10 @@ class Gauge:
 
     def release(self, fields: float, accept: bool) -> None:
         """An incident is over."""
+        smooth = 2 * self.averages.width() > self.readings.width()
+        marginal = self.readings.was_marginal() or self.averages.was_marginal()
+        if smooth and marginal and self.generation >= SEASONED:
+            self.slack = min(self.slack + SLACK_PER_ALARM, MOST_SLACK)
         for edge, median in (
             (self.readings.top, self.medians.top),
             (self.readings.bottom, self.medians.bottom),
@@ -421,6 +447,14 @@ class Gauge:
             if self.frozen_score >= 1:
                 self.moves = 0
         self._set_tolerances(fields)
+
+    def age(self) -> None:
+        if self.generation >= SEASONED:
+            self.travel, self.travelled = self.travel * TRAVEL_KEPT, self.travelled * TRAVEL_KEPT
+            self.slack *= SLACK_KEPT
+        self.generation += 1
+        for peak in self.peaks():
+            peak.age()
 
     def peaks(self) -> list[Peak]:
         ranges = self.readings, self.averages, self.medians

@@ -165,10 +165,14 @@ class Rhythm:
         if accept and self.racing:
             self.switchings = {}
         self.racing = None
-        for peak in self.peaks():
+        for peak in self._peaks():
             peak.release(False)
 
-    def peaks(self) -> list[Peak]:
+    def age(self) -> None:
+        for peak in self._peaks():
+            peak.age()
+
+    def _peaks(self) -> list[Peak]:
         habits = [*self.stays.values(), *(each.rates for each in self.switchings.values())]
         return [habit.peak for habit in habits]
 

@@ -5,7 +5,7 @@ import msgspec
 from edgeclust.engine.detectors import gauges
 from edgeclust.engine.detectors.combinations import Combinations
 from edgeclust.engine.detectors.drift import Drift
-from edgeclust.engine.detectors.gauges import WARM_UP, Gauge, Peak, Spell
+from edgeclust.engine.detectors.gauges import WARM_UP, Gauge, Spell
 from edgeclust.engine.detectors.rhythm import Rhythm
 from edgeclust.engine.detectors.saving import flatten, refill
 from edgeclust.engine.detectors.timetable import Timetable
@@ -19,7 +19,7 @@ GENERATION_SECONDS = 7.25 * 86400
 """Long enough that the remembered generations always hold a weekly event twice."""
 GENERATION_READINGS = 600
 MOST_SCORE = 1e9
-GAUGE_BYTES = 1400
+GAUGE_BYTES = 1500
 
 PARTS = ("combinations", "rhythm", "timetable", "drift")
 COUNTERS = ("count", "generation_began", "generation_count", "scores")
@@ -49,7 +49,7 @@ class Watch:
         context: Context,
         learning: bool,
     ) -> float:
-        """Judge a point, then learn it."""
+        """Judge a point, then learn it. Values that moved after `stale` are not called frozen."""
         now, warm, drift = context.now, self.count >= WARM_UP, self.drift
         if len(point) > len(self.gauges):
             self.gauges += [Gauge() for _ in point[len(self.gauges) :]]
@@ -108,16 +108,14 @@ class Watch:
         ):
             self.generation_began, self.generation_count = now, self.count
             self.combinations.age()
-            for peak in self._peaks():
-                peak.age()
+            self.rhythm.age()
+            for gauge in self.gauges:
+                gauge.age()
 
     def _rescale(self) -> None:
         young = self.count <= WARM_UP
         tolerances = [g.readings.tolerance if young or g.warm else 0.0 for g in self.gauges]
         self.combinations.rescale(tolerances, self.sensitivity)
-
-    def _peaks(self) -> list[Peak]:
-        return [*self.rhythm.peaks(), *(peak for gauge in self.gauges for peak in gauge.peaks())]
 
     @property
     def nbytes(self) -> int:
