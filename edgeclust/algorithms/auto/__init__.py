@@ -1,6 +1,6 @@
 """The default clusterer: a device's operating modes, with no parameters."""
 
-from math import sqrt
+from math import frexp, ldexp, sqrt
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from edgeclust.structures.arrays import Floats, Point
 from edgeclust.structures.calibration import NO_KNEE, Calibration
 from edgeclust.structures.tracker import NOISE, USUAL_DEVIATIONS, Grouping
 
-FINEST = 0.025
+FINEST = 0.018
 """The least radius of a cell, in units of each field's occupied range."""
 RADIUS = 2.2
 """Otherwise the radius is this many times the spread within a typical cell."""
@@ -24,17 +24,26 @@ STRAY = 4
 MOST_CELLS = 256
 MOST_SMOOTH_CELLS = 80
 """Only deep valleys count among readings that glide, and fewer cells show those."""
+CELLS_PER_WAIT = 80
+
 FORGOTTEN = 0.05
-SLOWEST_CLOCK = 0.01
+"""A cell is dropped at this weight."""
+DESERTED = 0.5
+"""Half-lives without a reading, after which a cell fades `DESERTED_HASTE` times as fast."""
+DESERTED_HASTE = 40
+SLOWEST_CLOCK = 0.002
+"""The least news in a reading, where an independent one has 1."""
 
 OWN_BLUR = 1.3
-LEAST_BLUR = FINEST**2
-NEAREST_READINGS = 2
-NEAREST_CELLS = 4.5
-MOST_NEAREST = 80
-"""A cell is as wide as the readings nearest to it: a few, and a few cells' worth, up to this."""
-REACH = 2.5
+"""A cell's readings are taken to vary this much more than they do, plus `LEAST_BLUR`."""
+LEAST_BLUR = (1.2 * FINEST) ** 2
+NEAREST_CELLS = 6.7
+MOST_NEAREST = 100
+"""A cell is as wide as the readings nearest to it: a few cells' worth, up to this."""
+REACH = 3
 """How many widths a mode extends past its cells."""
+SMOOTH_REACH = 4
+"""The most that is added for readings that glide, and so stray between regroupings."""
 
 
 class AutoParams(clusterer.Params, frozen=True):
@@ -61,6 +70,10 @@ class Auto(clusterer.Clusterer[AutoParams]):
         """Warm-up only brings the numbers near 1. The units that matter keep adapting."""
         if calibration := super()._calibrate(sample):
             calibration.knee = NO_KNEE
+            if not self.params.radius:
+                # Exact arithmetic, so that 0 W is reported as 0 and not as -1e-16.
+                calibration.offset = [0.0] * self.dims
+                calibration.unit = [ldexp(0.5, frexp(unit)[1]) for unit in calibration.unit]
         return calibration
 
     def _start(self, dims: int) -> None:
@@ -87,30 +100,41 @@ class Auto(clusterer.Clusterer[AutoParams]):
         return self._group(land)
 
     def _group(self, land: Landscape) -> Grouping:
-        cells = self.cells
-        keys, weights = cells.of_cells("keys").astype(np.int64), cells.of_cells("weights")
+        cells, weights = self.cells, land.weights
+        keys = cells.of_cells("keys").astype(np.int64)
         before = [self.tracker.ids.get(key, NOISE) for key in keys.tolist()]
-        labels = valleys.divide(land, weights, cells.of_cells("visits"), before, self.roughness)
-        cells.of_cells("reaches")[:] = np.where(labels == NOISE, 0.0, REACH * land.widths)
+        labels = valleys.divide(land, before, 1 - self.roughness)
+        widths = np.minimum(land.widths, valleys.usual(land.widths, labels, weights))
+        reach = REACH + SMOOTH_REACH * (1 - self.roughness)
+        cells.of_cells("reaches")[:] = np.where(labels == NOISE, 0.0, reach * widths)
         centres, spreads = cells.of_cells("centres").T, np.sqrt(cells.of_cells("scatter") / weights)
         # A mode is never said to range past anything that was seen, such as below 0 W.
         room = np.minimum(centres - cells.of_fields("lowest"), cells.of_fields("highest") - centres)
-        return Grouping(
-            keys, labels, weights, centres, np.minimum(spreads.T, room / USUAL_DEVIATIONS)
-        )
+        spreads = np.minimum(spreads.T, room / USUAL_DEVIATIONS)
+        return Grouping(keys, labels, weights, centres, spreads)
 
     def _fade(self) -> None:
         """Age everything by the news since last time, so that an idle device forgets little."""
         cells = self.cells
         news = max(cells.moves * self.roughness**2, (self.count - self.faded_at) * SLOWEST_CLOCK)
         cells.moves, self.faded_at = 0, self.count
-        weights = cells.of_cells("weights")
-        fade = max(2.0 ** (-news / self.params.half_life), FORGOTTEN)
+        half_lives = min(news / self.params.half_life, 1.0)
+        weights, absences = cells.of_cells("weights"), cells.of_cells("absences")
+        fade = 2.0**-half_lives
+        fades = np.where(absences > DESERTED, fade**DESERTED_HASTE, fade)
+        absences += half_lives
         for sums in (weights, cells.of_cells("visits"), cells.of_cells("scatter")):
-            sums *= fade
+            sums *= fades
         cells.of_fields("travel")[:] *= fade
         if weights.min() < FORGOTTEN:
             cells.keep((weights >= min(FORGOTTEN, weights.max())).nonzero()[0])
+
+    def regroup(self) -> None:
+        """A full table costs more to regroup, so once mature it waits longer."""
+        super().regroup()
+        if self.radius:
+            wait = self.params.regroup_every * self.cells.size // CELLS_PER_WAIT
+            self.next_regroup = max(self.next_regroup, self.count + min(wait, self.count // 8))
 
     def _rescale(self) -> None:
         cells = self.cells
@@ -153,7 +177,7 @@ class Auto(clusterer.Clusterer[AutoParams]):
     def _survey(self) -> Landscape:
         weights = self.cells.of_cells("weights")
         typical = np.sort(weights)[len(weights) // 2]
-        mass = min(NEAREST_READINGS + NEAREST_CELLS * typical, MOST_NEAREST)
+        mass = min(NEAREST_CELLS * typical, MOST_NEAREST)
         return self.cells.survey(OWN_BLUR * self._variances() + LEAST_BLUR, mass)
 
     def details(self) -> dict[str, Any]:

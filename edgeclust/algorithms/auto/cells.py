@@ -23,15 +23,17 @@ NEIGHBOURS = 8
 CLOSEST = 6
 TOUCHING = cython.declare(cython.double, 1e-9)
 MOST_DIMENSIONS = 16
-SMOOTHING = 3.8
+SMOOTHING = 1.9
 """A cell adds to the density as (1 + d² / (SMOOTHING * width²)) ** -4, which needs no `exp`."""
-STRIDE = 2.0
+STRIDE = 1.4
 """On a surface, the squared distance in widths past which two cells have a gap between them."""
 
 
 class Landscape(Struct):
     """A row per cell. Each but the first has a link to its parent, in the densest spanning tree."""
 
+    weights: Floats
+    visits: Floats
     widths: Floats
     levels: Floats
     """The logarithm of the density."""
@@ -64,6 +66,8 @@ class Cells:
     weights: Vector
     visits: Vector
     """Readings that came from another cell."""
+    absences: Vector
+    """The owner adds to these, and a reading clears its cell's."""
     keys: Vector
     reaches: Vector
     """How far each cell's mode extends from it; 0 if it is in none."""
@@ -85,7 +89,7 @@ class Cells:
     def __init__(self, dims: int, radius: float, zoom: float) -> None:
         self.size = self.moves = 0
         self.radius, self.next_key, self.last_key = radius, 0.0, -1.0
-        self.by_cell, self.by_field = np.zeros((2 * dims + 4, 0)), np.zeros((8, dims))
+        self.by_cell, self.by_field = np.zeros((2 * dims + 5, 0)), np.zeros((8, dims))
         self.point = np.zeros(dims)
         self._name_rows()
         self.zoom[:], self.lowest[:], self.highest[:], self.least_step[:] = zoom, FAR, -FAR, FAR
@@ -96,8 +100,9 @@ class Cells:
         dims: cython.Py_ssize_t = self.point.shape[0]
         cells: Matrix = self.by_cell
         fields: Matrix = self.by_field
-        self.weights, self.visits, self.keys, self.reaches = cells[0], cells[1], cells[2], cells[3]
-        self.centres, self.scatter = cells[4 : 4 + dims], cells[4 + dims :]
+        self.weights, self.visits, self.absences = cells[0], cells[1], cells[2]
+        self.keys, self.reaches = cells[3], cells[4]
+        self.centres, self.scatter = cells[5 : 5 + dims], cells[5 + dims :]
         self.zoom, self.previous, self.travel = fields[0], fields[1], fields[2]
         self.lowest, self.highest, self.resolution = fields[3], fields[4], fields[5]
         self.least_step, self.least_step_at = fields[6], fields[7]
@@ -133,6 +138,7 @@ class Cells:
         if cell < 0 or self.squares[cell] > self.radius * self.radius:
             cell = self._found()
         self.weights[cell] += 1.0
+        self.absences[cell] = 0.0
         share: float = 1.0 / self.weights[cell]
         for field in range(self.point.shape[0]):
             value: float = self.point[field]
@@ -251,6 +257,7 @@ class Cells:
             self.scatter[field, into] += self.scatter[field, cell] + between
         self.weights[into] += self.weights[cell]
         self.visits[into] += self.visits[cell]
+        self.absences[into] = min(self.absences[into], self.absences[cell])
         self.weights[cell], self.nearest = 0.0, -1
 
     def survey(self, blurs: Vector, mass: float) -> Landscape:
@@ -261,7 +268,6 @@ class Cells:
         cell: cython.Py_ssize_t
         other: cython.Py_ssize_t
         size: cython.Py_ssize_t = self.size
-        rank: cython.Py_ssize_t
         smoothing: float = SMOOTHING
         squares: Matrix = np.empty((size, size))
         near: Lists = np.empty((size, min(size, 1 + NEIGHBOURS)), np.int64)
@@ -273,14 +279,7 @@ class Cells:
             _rank(self.squares, size, near, cell)
             if size > 1:
                 least = min(least, self.squares[near[cell, 1]])
-            wanted: float = mass
-            total: float = 0.0
-            for rank in range(near.shape[1]):
-                other = near[cell, rank]
-                taken: float = min(wanted, self.weights[other])
-                total += taken * (self.squares[other] + blurs[other])
-                wanted -= taken
-            variance: float = total / (mass - wanted)
+            variance: float = self._variance(near, cell, blurs, mass)
             widths[cell] = sqrt(variance)
             height: float = self.weights[cell] / variance
             for other in range(size):
@@ -289,11 +288,25 @@ class Cells:
                 density[other] += height * (fall * fall) * (fall * fall)
         thinness = _thinness(squares, near)
         parents, links = _span(squares, density, widths, thinness)
-        return Landscape(np.asarray(widths), _logs(density), thinness, parents, links, sqrt(least))
+        own = self.of_cells("weights"), self.of_cells("visits"), np.asarray(widths)
+        return Landscape(*own, _logs(density), thinness, parents, links, sqrt(least))
+
+    @cython.cfunc
+    def _variance(self, near: Lists, cell: cython.Py_ssize_t, blurs: Vector, mass: float) -> float:
+        """The mean squared distance of the `mass` readings nearest to the cell aimed from."""
+        rank: cython.Py_ssize_t
+        wanted: float = mass
+        total: float = 0.0
+        for rank in range(near.shape[1]):
+            other: cython.Py_ssize_t = near[cell, rank]
+            taken: float = min(wanted, self.weights[other])
+            total += taken * (self.squares[other] + blurs[other])
+            wanted -= taken
+        return total / (mass - wanted)
 
     @property
     def nbytes(self) -> int:
-        return int(5000 + 72 * self.point.shape[0] + 8 * self.by_cell.size)
+        return int(6000 + 72 * self.point.shape[0] + 8 * self.by_cell.size)
 
     def save(self) -> State:
         counts = ("size", "next_key", "radius", "moves", "last_key")

@@ -7,7 +7,7 @@ from edgeclust.structures.arrays import Floats
 
 LEAST_UNIT = 1e-30
 """For a field that is constant or has a few exact states, so that any change is a long way."""
-SPARSE = 8
+SPARSE = 12
 """A stretch of a field's range counts in full until it is this much emptier than the rest."""
 CELL_DEVIATIONS = 3
 """A field's unit is at least this many standard deviations within cells."""

@@ -1,5 +1,10 @@
-"""From a landscape to modes: lower the water, and see which hills meet across a real valley."""
+"""From a landscape to modes: lower the water, and see which hills meet across a real valley.
 
+Levels and depths are natural logarithms of density. A valley's depth is the mean height of the
+lower hill above it, less what chance would explain.
+"""
+
+from collections.abc import Iterator
 from math import sqrt
 
 import numpy as np
@@ -12,29 +17,29 @@ from edgeclust.structures.tracker import NOISE
 
 LEAST_WEIGHT = 12
 """Readings that make a mode. It lasts until it has half as many."""
-# Depths are in natural logarithms of density, below the lower hill's mean level.
-SHALLOW = 0.24
+SHALLOW = 0.23
 """No shallower valley divides two modes."""
-DEEP = 0.7
+DEEP = 0.8
 """Any deeper one does."""
-PROMINENCE = 0.65
-"""Between the two, it must be this deep for each level down to the next valley round both."""
-CHANCE = 1.1
-"""The depth that chance gives a hill, times the root of its weight."""
-RIPPLE = 0.036
-"""Likewise, times the root of its share of all the weight."""
+PROMINENCE = 0.6
+"""Between the two, it must be this deep for each level that it lies above the lowest valley."""
+CHANCE = 1.7
+"""The height that chance gives a hill, times the root of its visits."""
+RIPPLE = 0.055
+"""Likewise for the unevenness of the cells, times the root of its share of all visits."""
+LINGERING = 2.5
+"""The height discounted from a hill whose readings all repeat the one before."""
 STEEPNESS = 0.75
-"""Density is reckoned as on a surface, so depth is corrected by this power of thinness."""
+"""Density is reckoned as on a surface, so heights are corrected by this power of thinness."""
 LOYALTY = 0.03
 """Depth granted or denied so that the last division stands."""
-BACKGROUND = 3.2
-"""A cell this far below its mode's mean level is noise."""
+BACKGROUND = 1.9
+"""A cell this far below its mode's mean level, times its thinness, is noise."""
 SCATTERED = 8
 """So is one this many times wider than most, and any hill made mostly of such cells."""
-# Readings that glide pile up wherever they linger, so they must show more. At their smoothest:
+
+# Readings that glide pile up wherever they turn. At their smoothest, these are added.
 SMOOTH_SHALLOW = 1.0
-LINGERING = 2.5
-"""Further depth asked of a hill whose readings all repeat the one before."""
 SMOOTH_LOYALTY = 0.6
 SMOOTH_BACKGROUND = 3
 
@@ -55,7 +60,6 @@ class Hill(Struct, gc=False):
     thinness: float
     summit: tuple[float, int]
     """The weight of the heaviest cell, and the mode that it was in."""
-    doubtful: tuple[Valley, ...] = ()
 
     def height(self, water: float, chance: float) -> float:
         steepness: float = (self.weight / self.thinness) ** STEEPNESS
@@ -69,57 +73,51 @@ class Hill(Struct, gc=False):
         self.level += other.level
         self.thinness += other.thinness
         self.summit = max(self.summit, other.summit)
-        self.doubtful += other.doubtful
 
 
-def divide(
-    land: Landscape, weights: Floats, visits: Floats, before: list[int], roughness: float
-) -> Ints:
+def divide(land: Landscape, before: list[int], smoothness: float) -> Ints:
     """Label each cell by its mode. `before` is the id of the mode that each was in."""
+    weights, cells = land.weights, np.arange(len(before))
     if weights.sum() < LEAST_WEIGHT:
-        return np.full(len(weights), NOISE)
-    links = np.column_stack([np.arange(len(weights)), land.parents])
-    cut = list(_cuts(land, weights, visits, before, roughness))
-    links[cut, 1] = cut
-    labels = components(links, np.ones(len(weights), bool))
-    totals = np.bincount(labels, weights)[labels]
-    usual = np.bincount(labels, weights * land.levels)[labels] / totals
-    kept = land.levels >= usual - BACKGROUND - SMOOTH_BACKGROUND * (1 - roughness)
-    kept &= land.widths <= SCATTERED * np.sort(land.widths)[len(weights) // 2]
-    kept &= np.bincount(labels, weights * kept)[labels] > totals / 2
-    return np.where(kept, labels, NOISE)
+        return np.full(len(cells), NOISE)
+    valleys, parents = list(_drain(land, before, smoothness)), land.parents.copy()
+    for valley in valleys:
+        if valley.depth >= min(DEEP, PROMINENCE * (valley.level - valleys[-1].level)):
+            parents[valley.link] = valley.link
+    labels = components(np.column_stack([cells, parents]), cells >= 0)
+    below = usual(land.levels, labels, weights) - land.levels
+    kept = below <= BACKGROUND * land.thinness + SMOOTH_BACKGROUND * smoothness
+    kept &= land.widths <= SCATTERED * np.sort(land.widths)[len(cells) // 2]
+    return np.where(kept & (usual(kept * 1.0, labels, weights) > 0.5), labels, NOISE)
 
 
-def _cuts(
-    land: Landscape, weights: Floats, visits: Floats, before: list[int], roughness: float
-) -> set[int]:
-    """The links that cross a valley between modes."""
-    smoothness = 1 - roughness
-    chance = CHANCE + RIPPLE * sqrt(visits.sum())
+def usual(values: Floats, labels: Ints, weights: Floats) -> Floats:
+    """For each cell, the mean of the values over all that share its label."""
+    bins = labels - NOISE
+    return np.divide(np.bincount(bins, weights * values)[bins], np.bincount(bins, weights)[bins])
+
+
+def _drain(land: Landscape, before: list[int], smoothness: float) -> Iterator[Valley]:
+    """Join the cells link by link, yielding each valley that is not shallow, highest first."""
+    chance = CHANCE + RIPPLE * sqrt(land.visits.sum())
     loyalty = LOYALTY + SMOOTH_LOYALTY * smoothness
-    sums = np.array([weights, visits, weights * land.levels, weights * land.thinness]).T.tolist()
+    sums = land.weights, land.visits, land.weights * land.levels, land.weights * land.thinness
     hills = [
-        Hill([cell], weight, visited, level, thinness, (weight, before[cell]))
-        for cell, (weight, visited, level, thinness) in enumerate(sums)
+        Hill([cell], weight, visits, level, thinness, (weight, before[cell]))
+        for cell, (weight, visits, level, thinness) in enumerate(np.array(sums).T.tolist())
     ]
     parents, waters = land.parents.tolist(), land.link_levels.tolist()
-    cuts: set[int] = set()
     for link in sorted(range(1, len(hills)), key=waters.__getitem__, reverse=True):
         large, small, water = hills[link], hills[parents[link]], waters[link]
         if large.weight < small.weight:
             large, small = small, large
         apart = small.summit[1] not in (NOISE, large.summit[1])
-        if small.weight >= (LEAST_WEIGHT / 2 if apart else LEAST_WEIGHT):
+        # Most links only add a cell at the water's edge, which has no height to measure.
+        if small.weight >= LEAST_WEIGHT / (1 + apart) and small.level > water * small.weight:
             depth = min(large.height(water, chance), small.height(water, chance))
             depth += (loyalty if apart else -loyalty) - SMOOTH_SHALLOW * smoothness
             if depth > SHALLOW:
-                for inner in large.doubtful + small.doubtful:
-                    if inner.depth < PROMINENCE * (inner.level - water):
-                        cuts.remove(inner.link)
-                cuts.add(link)
-                large.doubtful = ()
-                small.doubtful = (Valley(link, water, depth),) if depth < DEEP else ()
+                yield Valley(link, water, depth)
         large.absorb(small)
         for cell in small.cells:
             hills[cell] = large
-    return cuts
