@@ -17,6 +17,7 @@ FINEST = 0.018
 """The least radius of a cell, in units of each field's occupied range."""
 RADIUS = 2.2
 """Otherwise the radius is this many times the spread within a typical cell."""
+TYPICAL = 0.5
 CROWDED = 0.6 * FINEST
 """Cells this close are merged."""
 STRAY = 4
@@ -42,7 +43,7 @@ MOST_NEAREST = 100
 """A cell is as wide as the readings nearest to it: a few cells' worth, up to this."""
 REACH = 3
 """How many widths a mode extends past its cells."""
-SMOOTH_REACH = 4
+SMOOTH_REACH = 6
 """The most that is added for readings that glide, and so stray between regroupings."""
 
 
@@ -144,7 +145,7 @@ class Auto(clusterer.Clusterer[AutoParams]):
             cells.of_fields("zoom")[:] = 1 / (measured.max() if alike else measured)
         variances, weights = self._variances(), cells.of_cells("weights")
         order = variances.argsort(kind="stable")
-        typical = order[weights[order].cumsum().searchsorted(weights.sum() / 2)]
+        typical = order[weights[order].cumsum().searchsorted(weights.sum() * TYPICAL)]
         cells.radius = max(FINEST, RADIUS * sqrt(variances[typical]))
 
     def _variances(self) -> Floats:

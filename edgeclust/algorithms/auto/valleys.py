@@ -88,7 +88,7 @@ def divide(land: Landscape, before: list[int], smoothness: float) -> Ints:
     below = usual(land.levels, labels, weights) - land.levels
     kept = below <= BACKGROUND * land.thinness + SMOOTH_BACKGROUND * smoothness
     kept &= land.widths <= SCATTERED * np.sort(land.widths)[len(cells) // 2]
-    return np.where(kept & (usual(kept * 1.0, labels, weights) > 0.5), labels, NOISE)
+    return np.where(kept & (usual(kept.astype(float), labels, weights) > 0.5), labels, NOISE)
 
 
 def usual(values: Floats, labels: Ints, weights: Floats) -> Floats:
