@@ -16,8 +16,8 @@ MOST_FOR_DURATION = 3.0
 
 # A spell lasts a share of the age so far, until it reaches both of these lengths.
 SPELL_READINGS = 40
-SPELL_SECONDS = 12 * 3600
-SPELLS_PER_AGE = 20
+SPELL_SECONDS = 18 * 3600
+SPELLS_PER_COUNT, SPELLS_PER_AGE = 20, 15
 SHORTEST_SPELL = 4
 MOST_OVERTIME = 4
 SETTLING_SECONDS = 3600
@@ -26,7 +26,7 @@ SETTLING_SECONDS = 3600
 # Each tolerance is a share of the usual range, plus a share of the field's noise.
 READING_SHARE, READING_NOISE = 0.06, 0.9
 AVERAGE_SHARE, AVERAGE_NOISE = 0.17, 0.15
-MEDIAN_SHARE, MEDIAN_NOISE = 0.25, 0.6
+MEDIAN_SHARE, MEDIAN_NOISE = 0.25, 0.4
 READING_YOUTH, AVERAGE_YOUTH, MEDIAN_YOUTH = 70, 150, 400
 """The count at which a short history still adds a whole range to the tolerance."""
 SWEEPS = 4.0
@@ -78,8 +78,8 @@ class Spell:
         self.left -= 1
         if self.left > 0 or now < self.ends:
             return False
-        self.left = min(SHORTEST_SPELL + count // SPELLS_PER_AGE, SPELL_READINGS)
-        self.ends = now + min((now - self.born) / SPELLS_PER_AGE, SPELL_SECONDS)
+        self.left = min(SHORTEST_SPELL + count // SPELLS_PER_COUNT, SPELL_READINGS)
+        self.ends = now + min((now - self.born - SETTLING_SECONDS) / SPELLS_PER_AGE, SPELL_SECONDS)
         return True
 
 
