@@ -77,7 +77,7 @@ class Incidents:
         if episode.is_over(verdict.score, self.context.now):
             lasted = f"after {duration(episode.lasted)}" if episode.lasted else "at once"
             self.end(source, "recovered", f"went back to normal {lasted}")
-        elif episode.lasted >= NEW_NORMAL_SECONDS:
+        elif episode.lasted >= NEW_NORMAL_SECONDS and source not in self.context.frozen:
             model.accept(source)
             message = f"taken as the new normal after {duration(episode.lasted)}"
             self.end(source, "new_normal", message)

@@ -12,6 +12,8 @@ from edgeclust.state import Pages, State, capture, reinstate
 from edgeclust.structures.arrays import Point
 from edgeclust.structures.tracker import Tracker
 
+HELD_SECONDS = 2 * MIN_HOLD_SECONDS
+
 
 class Sensor:
     SHARED = False
@@ -30,19 +32,20 @@ class Sensor:
         if context.resumed:
             watch.interrupt(context.now)
         point = self.features.update(record, context)
-        if point is not None:
-            warm = self.progress == 1
-            learning = not warm or source not in context.frozen
+        if point is None:
+            watch.follow(self.score, context.now)
+        else:
+            warm, learning = self.progress == 1, source not in context.frozen
             mode = modes.observe(point, warm, learning)
             tracker = modes.clusterer.tracker
+            if tracker.changes and warm:
+                watch.forget(modes.announce(source, self.features.names, context))
             # A field that has vanished keeps its value for a while, and must not seem frozen.
-            stale = context.now - (0.0 if len(record.names) == len(point) else MIN_HOLD_SECONDS)
+            stale = context.now - (0.0 if len(record.names) == len(point) else HELD_SECONDS)
             self.point = point
             self.score = watch.observe(point, stale, mode, tracker, context, learning)
             if not warm:
                 self.progress = watch.count / WARM_UP
-            elif tracker.changes:
-                watch.forget(modes.announce(source, self.features.names, context))
         return Verdict(source, modes.current, self.score, self.score >= 1, self.progress)
 
     def explain(self, source: str) -> Finding:

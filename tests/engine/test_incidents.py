@@ -64,3 +64,9 @@ def test_a_muted_source_alerts_only_once_the_time_is_up():
     script.incidents.muted_until["device"] = 600
     assert not script.play([2] * 9)
     assert script.play([2]) == [("novel", 1)]
+
+
+def test_a_frozen_source_has_no_new_normal():
+    script = Script(3600)
+    script.context.frozen.add("device")
+    assert (script.play([2] * 200), script.accepted) == ([("novel", 1)], 0)

@@ -212,3 +212,22 @@ def test_modes_are_told_in_the_devices_units_and_by_their_given_names():
     bench.sensor.tracker.tracks[on.id].cluster.name = "cooling {fast}"
     (alert,) = bench.feed(volts=noise(200, 230), power=watts(np.ones(200, bool)))
     assert alert.message.startswith("in cooling {fast} (power ")
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_history_gives_finite_events_that_open_and_end_in_turn(seed):
+    rng, bench = np.random.default_rng(seed), Bench(sensitivity=[1, 10, 0.1, 3][seed % 4])
+    for _ in range(40):
+        count, size = rng.integers(1, 200), rng.choice([1, 1, 1, 5, 1e-300, 1e299])
+        shapes = [rng.normal(size=count), rng.integers(0, 2, count), np.ones(count)]
+        names = rng.choice(list("abcd"), rng.integers(1, 5), replace=False).tolist()
+        bench.context.resumed, bench.context.dated = (rng.random(2) < (0.1, 0.9)).tolist()
+        bench.context.time += float(rng.choice([0, 0, 0, -HOUR, 30 * DAY]))
+        bench.context.frozen = {"device"} if rng.random() < 0.1 else set()
+        columns = {name: size * shapes[rng.integers(3)] for name in names}
+        bench.feed(every=float(rng.choice([0.01, 60, 60, 900, DAY])), **columns)
+    assert all(0 <= verdict.score < math.inf for verdict in bench.verdicts)
+    assert b"null" not in msgspec.json.encode(bench.events)
+    story = [(event.incident, event.type) for event in bench.events if event.incident]
+    assert story
+    assert story == sorted(story)

@@ -187,9 +187,8 @@ class Combinations:
         any_row: cython.bint = not alarming or 4 * doubted < self.size
         stalest: cython.Py_ssize_t = -1
         for row in range(self.size):
-            if (any_row or self.doubt[row]) and (
-                stalest < 0 or self.used[row] < self.used[stalest]
-            ):
+            spare: cython.bint = row != self.nearest and (any_row or self.doubt[row] > 0)
+            if spare and (stalest < 0 or self.used[row] < self.used[stalest]):
                 stalest = row
         return stalest
 

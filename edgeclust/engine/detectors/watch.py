@@ -53,6 +53,10 @@ class Watch:
         now, warm, drift = context.now, self.count >= WARM_UP, self.drift
         if len(point) > len(self.gauges):
             self.gauges += [Gauge() for _ in point[len(self.gauges) :]]
+        if learning:
+            self.count += 1
+            if self.spell.is_over(self.count, now):
+                self._end_spell(now)
         self.scores = (
             gauges.observe(self.gauges, point, now, stale, self.sensitivity, learning),
             self.combinations.observe(point, warm, learning),
@@ -64,17 +68,18 @@ class Watch:
             drift.sample(self.gauges, point, now, score < 1, learning)
         if drift.score > score:
             score = drift.score
-        if self.episode:
-            if self.episode.is_over(score, now):
-                # What has lasted as long as all that came before it has as good a claim.
-                self._release(accept=self.episode.lasted > self.episode.opened - self.spell.born)
-        elif score >= 1:
-            self.episode = Episode(now, now)
-        if learning:
-            self.count += 1
-            if self.spell.is_over(self.count, now):
-                self._end_spell(now)
+        if self.episode or score >= 1:
+            self.follow(score, now)
         return score if score < MOST_SCORE else MOST_SCORE
+
+    def follow(self, score: float, now: float) -> None:
+        """Keep step with the source's incident, even while it is muted."""
+        episode = self.episode
+        if episode is None:
+            self.episode = Episode(now, now) if score >= 1 else None
+        elif episode.is_over(score, now):
+            # What has lasted as long as all that came before it has as good a claim.
+            self._release(accept=episode.lasted > episode.opened - self.spell.born)
 
     def interrupt(self, now: float) -> None:
         """Readings were missed, through no fault of the source."""
@@ -113,7 +118,7 @@ class Watch:
                 gauge.age()
 
     def _rescale(self) -> None:
-        young = self.count <= WARM_UP
+        young = self.count <= WARM_UP + 1
         tolerances = [g.readings.tolerance if young or g.warm else 0.0 for g in self.gauges]
         self.combinations.rescale(tolerances, self.sensitivity)
 
