@@ -415,7 +415,8 @@ class Gauge:
         self.readings.tolerance = room + READING_WANDER * wander * width
         self.leap_tolerance = room + LEAP_WANDER * width
         share = _share(AVERAGE_SHARE, crowd, AVERAGE_YOUTH / count) + wander + self.slack
-        self.averages.tolerance = share * self.averages.width() + AVERAGE_NOISE * self.jitter
+        span: float = self.averages.width() or self.grain
+        self.averages.tolerance = share * span + AVERAGE_NOISE * self.jitter
         share = _share(MEDIAN_SHARE, crowd, MEDIAN_YOUTH / count) + wander + self.slack
         self.medians.tolerance = max(
             share * self.medians.width(),
