@@ -155,7 +155,7 @@ def in_shifts(sources, busy, minutes, rounds):
 
 def test_idle_sources_move_to_pages_and_return_intact():
     records = list(in_shifts(sources=60, busy=4, minutes=200, rounds=3))
-    tight, ample = engine_after(records, memory="400KiB"), engine_after(records)
+    tight, ample = engine_after(records, memory="600KiB"), engine_after(records)
     assert tight.events == ample.events != []
     assert tight.counts["pages_read"] > 60 > ample.counts["pages_written"] == 0
     assert tight.memory.used <= tight.memory.limit

@@ -47,6 +47,5 @@ def test_it_shows_table_rows(tmp_path):
 
 
 def test_a_plain_table_keeps_every_column(tmp_path):
-    table = tmp_path / "table.csv"
-    table.write_text("a,b,c,d,e,f\n1,2,3,4,5,6\n")
-    assert list(json_lines(cli("decode", table).stdout)[0]["used"]) == list("abcdef")
+    (line,) = decode(tmp_path, "table.csv", "a,b,c,d,e,f\n1,2,3,4,5,6\n")
+    assert list(line["used"]) == list("abcdef")
