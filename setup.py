@@ -1,0 +1,32 @@
+"""How the modules listed in pyproject.toml are compiled."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from setuptools import setup
+from setuptools.command.build_ext import build_ext
+
+# Without fused multiply-adds, every processor gives the same results.
+FLAGS = ["-O3", "-g0", "-ffp-contract=off"]
+
+
+class BuildHotLoops(build_ext):
+    def build_extensions(self):
+        for extension in self.extensions:
+            extension.optional = True  # with no compiler, the same files run interpreted
+            extension.extra_compile_args = FLAGS
+        super().build_extensions()
+
+    def build_extension(self, extension):
+        # A process for each: in ours, Cython's memory would add up to more than a small Pi has.
+        c_file = Path(self.build_temp, f"{extension.name}.c")
+        c_file.parent.mkdir(parents=True, exist_ok=True)
+        subprocess.run(
+            [sys.executable, "-m", "cython", *extension.sources, "-o", c_file], check=True
+        )
+        extension.sources = [str(c_file)]
+        super().build_extension(extension)
+
+
+setup(cmdclass={"build_ext": BuildHotLoops})
