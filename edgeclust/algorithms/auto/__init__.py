@@ -15,9 +15,9 @@ from edgeclust.structures.tracker import NOISE, USUAL_DEVIATIONS, Grouping
 
 FINEST = 0.018
 """The least radius of a cell, in units of each field's occupied range."""
-RADIUS = 2.2
-"""Otherwise the radius is this many times the spread within a typical cell."""
-TYPICAL = 0.5
+RADIUS = 1.9
+TYPICAL = 0.8
+"""Otherwise it is `RADIUS` times the spread within a cell, at this quantile of the readings."""
 CROWDED = 0.6 * FINEST
 """Cells this close are merged."""
 STRAY = 4
@@ -35,11 +35,11 @@ DESERTED_HASTE = 40
 SLOWEST_CLOCK = 0.002
 """The least news in a reading, where an independent one has 1."""
 
-OWN_BLUR = 1.3
+OWN_BLUR = 1.2
 """A cell's readings are taken to vary this much more than they do, plus `LEAST_BLUR`."""
 LEAST_BLUR = (1.2 * FINEST) ** 2
-NEAREST_CELLS = 6.7
-MOST_NEAREST = 100
+NEAREST_CELLS = 7
+MOST_NEAREST = 95
 """A cell is as wide as the readings nearest to it: a few cells' worth, up to this."""
 REACH = 3
 """How many widths a mode extends past its cells."""

@@ -23,9 +23,9 @@ NEIGHBOURS = 8
 CLOSEST = 6
 TOUCHING = cython.declare(cython.double, 1e-9)
 MOST_DIMENSIONS = 16
-SMOOTHING = 1.9
+SMOOTHING = 1.6
 """A cell adds to the density as (1 + d² / (SMOOTHING * width²)) ** -4, which needs no `exp`."""
-STRIDE = 1.4
+STRIDE = 1.25
 """On a surface, the squared distance in widths past which two cells have a gap between them."""
 
 
