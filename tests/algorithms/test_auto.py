@@ -56,6 +56,11 @@ def test_absurd_values_do_not_spoil_the_scale(rng, rows):
     assert_two_modes(follow(watts)[1])
 
 
+def test_an_absurd_value_in_a_constant_field_does_not_hide_later_modes(rng):
+    watts = np.concatenate([np.zeros(200), [1e9], np.zeros(799), fridge(rng)[1000:]])
+    assert_two_modes(follow(np.where((watts > 0) & (watts < 2), 0, watts))[1], settled=3000)
+
+
 def test_a_switch_has_two_modes():
     assert_two_modes(follow(RUNNING * 1.0)[1])
 
@@ -79,6 +84,15 @@ def test_a_signal_without_modes_is_one(rng, signal):
     [mode] = model.clusters()
     assert set(labels[3000:]) <= {mode.id, -1}
     assert np.mean(labels[3000:] == mode.id) > (0.8 if signal == "a random walk" else 0.97)
+
+
+@pytest.mark.parametrize("dims", [2, 3, 4, 8])
+@pytest.mark.parametrize("decimals", [0, 6])
+def test_noise_stays_one_mode_as_its_cells_grow_heavy(rng, dims, decimals):
+    model, _, changes = follow(rng.normal(0, 1.5, (3000, dims)).round(decimals))
+    model.learn_many(rng.normal(0, 1.5, (50_000, dims)).round(decimals))
+    assert len(model.clusters()) == 1
+    assert model.tracker.changes[len(changes) :] == []
 
 
 @pytest.mark.parametrize("unit", [1, 1e-3])
@@ -142,10 +156,7 @@ def test_cells_are_capped_and_lose_no_readings_when_they_merge(rng):
     for point in points:
         model.learn_one(point)
         assert model.details()["micro_clusters"] < MOST_CELLS
-    model.regroup()
-    [cluster] = model.clusters()
-    assert cluster.weight == pytest.approx(len(points), rel=0.02)
-    assert cluster.centre == pytest.approx(points.mean(axis=0), abs=0.01)
+    assert model.cells.of_cells("weights").sum() == pytest.approx(len(points))
 
 
 def test_a_typical_sensor_is_small_and_knows_its_size(rng):

@@ -26,6 +26,9 @@ MOST_CELLS = 256
 MOST_SMOOTH_CELLS = 80
 """Only deep valleys count among readings that glide, and fewer cells show those."""
 CELLS_PER_WAIT = 80
+"""A table waits `regroup_every` readings for each so many cells."""
+LEAST_WAIT = 48
+"""Any sooner, and a young model would announce each stretch of its first wanderings."""
 
 FORGOTTEN = 0.05
 """A cell is dropped at this weight."""
@@ -35,11 +38,11 @@ DESERTED_HASTE = 40
 SLOWEST_CLOCK = 0.002
 """The least news in a reading, where an independent one has 1."""
 
-OWN_BLUR = 1.2
+OWN_BLUR = 1.7
 """A cell's readings are taken to vary this much more than they do, plus `LEAST_BLUR`."""
 LEAST_BLUR = (1.2 * FINEST) ** 2
-NEAREST_CELLS = 7
-MOST_NEAREST = 95
+NEAREST_CELLS = 8.5
+MOST_NEAREST = 100
 """A cell is as wide as the readings nearest to it: a few cells' worth, up to this."""
 REACH = 3
 """How many widths a mode extends past its cells."""
@@ -131,11 +134,12 @@ class Auto(clusterer.Clusterer[AutoParams]):
             cells.keep((weights >= min(FORGOTTEN, weights.max())).nonzero()[0])
 
     def regroup(self) -> None:
-        """A full table costs more to regroup, so once mature it waits longer."""
+        """Waits longer than other algorithms do, both when young and when the table is full."""
         super().regroup()
         if self.radius:
             wait = self.params.regroup_every * self.cells.size // CELLS_PER_WAIT
-            self.next_regroup = max(self.next_regroup, self.count + min(wait, self.count // 8))
+            wait = max(min(wait, self.count // 8), min(LEAST_WAIT, self.params.regroup_every))
+            self.next_regroup = max(self.next_regroup, self.count + wait)
 
     def _rescale(self) -> None:
         cells = self.cells

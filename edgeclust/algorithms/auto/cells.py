@@ -23,9 +23,14 @@ NEIGHBOURS = 8
 CLOSEST = 6
 TOUCHING = cython.declare(cython.double, 1e-9)
 MOST_DIMENSIONS = 16
-SMOOTHING = 1.6
+SMOOTHING = 1.1
 """A cell adds to the density as (1 + d² / (SMOOTHING * width²)) ** -4, which needs no `exp`."""
-STRIDE = 1.25
+HEAVY = 50
+OWN_SHARES = 2.5
+MOST_BLURS = 4
+"""A heavy cell would be a spike among its neighbours. So it takes the width of `OWN_SHARES`
+times its own readings, though at most this many times its own variance, in case it is alone."""
+STRIDE = 1.3
 """On a surface, the squared distance in widths past which two cells have a gap between them."""
 
 
@@ -280,6 +285,9 @@ class Cells:
             if size > 1:
                 least = min(least, self.squares[near[cell, 1]])
             variance: float = self._variance(near, cell, blurs, mass)
+            if self.weights[cell] > HEAVY:
+                spread: float = self._variance(near, cell, blurs, OWN_SHARES * self.weights[cell])
+                variance = max(variance, min(spread, MOST_BLURS * blurs[cell]))
             widths[cell] = sqrt(variance)
             height: float = self.weights[cell] / variance
             for other in range(size):

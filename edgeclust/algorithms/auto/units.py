@@ -11,7 +11,7 @@ SPARSE = 12
 """A stretch of a field's range counts in full until it is this much emptier than the rest."""
 CELL_DEVIATIONS = 3
 """A field's unit is at least this many standard deviations within cells."""
-STEP_IN_RADII = 0.8
+STEP_IN_RADII = 0.55
 """The most that one step of a sensor's resolution may count for."""
 WIDEST_STEP = 0.25
 """The same, in units."""
@@ -53,5 +53,5 @@ def _occupied(gaps: Floats, weights: Floats) -> Floats:
     # Each column supposes that the gaps up to it count in full, and the rest are capped.
     free = 1 - (allowances.sum(axis=1, keepdims=True) - allowances.cumsum(axis=1))
     lengths = gaps.cumsum(axis=1) / np.where(free > 0, free, np.nan)
-    occupied: Floats = np.fmin.reduce(lengths, axis=1, initial=np.inf)
-    return occupied if gaps.size else np.zeros(len(gaps))
+    occupied = np.fmin.reduce(lengths, axis=1, initial=np.inf)
+    return np.where(allowances.sum(axis=1) > 1, occupied, 0.0)

@@ -17,30 +17,30 @@ from edgeclust.structures.tracker import NOISE
 
 LEAST_WEIGHT = 12
 """Readings that make a mode. It lasts until it has half as many."""
-SHALLOW = 0.23
+SHALLOW = 0.16
 """No shallower valley divides two modes."""
-DEEP = 0.78
+DEEP = 0.7
 """Any deeper one does."""
-PROMINENCE = 0.8
+PROMINENCE = 0.37
 """Between the two, it must be this deep for each level that it lies above the lowest valley."""
-CHANCE = 1.9
+CHANCE = 2.5
 """The height that chance gives a hill, times the root of its visits."""
-RIPPLE = 0.058
+RIPPLE = 0.074
 """Likewise for the unevenness of the cells, times the root of its share of all visits."""
 LINGERING = 2.5
 """The height discounted from a hill whose readings all repeat the one before."""
-STEEPNESS = 0.7
+STEEPNESS = 0.75
 """Density is reckoned as on a surface, so heights are corrected by this power of thinness."""
 LOYALTY = 0.03
 """Depth granted or denied so that the last division stands."""
-BACKGROUND = 1.8
+BACKGROUND = 1.4
 """A cell this far below its mode's mean level, times its thinness, is noise."""
 SCATTERED = 8
 """So is one this many times wider than most, and any hill made mostly of such cells."""
 
 # Readings that glide pile up wherever they turn. At their smoothest, these are added.
-SMOOTH_SHALLOW = 1.4
-SMOOTH_LOYALTY = 0.6
+SMOOTH_SHALLOW = 0.9
+SMOOTH_LOYALTY = 0.4
 SMOOTH_BACKGROUND = 3
 
 
