@@ -44,7 +44,7 @@ LEAST_BLUR = (1.2 * FINEST) ** 2
 NEAREST_CELLS = 8.5
 MOST_NEAREST = 100
 """A cell is as wide as the readings nearest to it: a few cells' worth, up to this."""
-REACH = 3
+REACH = 2.8
 """How many widths a mode extends past its cells."""
 SMOOTH_REACH = 6
 """The most that is added for readings that glide, and so stray between regroupings."""
@@ -143,7 +143,7 @@ class Auto(clusterer.Clusterer[AutoParams]):
 
     def _rescale(self) -> None:
         cells = self.cells
-        measured, self.roughness = units.measure(cells)
+        measured, self.roughness = units.measure(cells, self.roughness)
         if not self.params.radius:
             alike = self.params.standardize is False
             cells.of_fields("zoom")[:] = 1 / (measured.max() if alike else measured)

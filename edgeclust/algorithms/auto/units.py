@@ -7,8 +7,10 @@ from edgeclust.structures.arrays import Floats
 
 LEAST_UNIT = 1e-30
 """For a field that is constant or has a few exact states, so that any change is a long way."""
-SPARSE = 12
+SPARSE = 32
 """A stretch of a field's range counts in full until it is this much emptier than the rest."""
+SMOOTH_SPARSE = 10
+"""The same for readings that glide, whose sparse stretches are only passed through."""
 CELL_DEVIATIONS = 3
 """A field's unit is at least this many standard deviations within cells."""
 STEP_IN_RADII = 0.55
@@ -21,15 +23,18 @@ ROUGH = 0.7
 """Readings count as independent if they travel this share of what they would if shuffled."""
 
 
-def measure(cells: Cells) -> tuple[Floats, float]:
+def measure(cells: Cells, last_roughness: float) -> tuple[Floats, float]:
     """Each field's unit, and the readings' roughness: 1 if independent, near 0 if they glide."""
     centres, weights = cells.of_cells("centres"), cells.of_cells("weights")
     order, total = centres.argsort(kind="stable"), weights.sum()
     values = np.sort(centres)
     gaps, ordered = values[:, 1:] - values[:, :-1], weights[order]
+    sparse = SMOOTH_SPARSE + (SPARSE - SMOOTH_SPARSE) * last_roughness
     within = CELL_DEVIATIONS * np.sqrt(cells.of_cells("scatter").sum(axis=1) / total)
     steps = cells.of_fields("resolution") / min(STEP_IN_RADII * cells.radius, WIDEST_STEP)
-    units = np.maximum(np.maximum(_occupied(gaps, ordered), within), np.maximum(steps, LEAST_UNIT))
+    units = np.maximum(
+        np.maximum(_occupied(gaps, ordered, sparse), within), np.maximum(steps, LEAST_UNIT)
+    )
 
     below = ordered.cumsum(axis=1)[:, :-1] / total
     crossings = 2 * total * below * (1 - below)
@@ -39,7 +44,7 @@ def measure(cells: Cells) -> tuple[Floats, float]:
     return units, float(travel.min(initial=ROUGH)) / ROUGH
 
 
-def _occupied(gaps: Floats, weights: Floats) -> Floats:
+def _occupied(gaps: Floats, weights: Floats, sparse: float) -> Floats:
     """The length of each row's range, leaving out most of what is empty or nearly so.
 
     It is the greatest `length` equal to the sum of `min(gap, allowance * length)`. So neither an
@@ -47,7 +52,7 @@ def _occupied(gaps: Floats, weights: Floats) -> Floats:
     """
     roots = np.sqrt(weights)
     shares = np.minimum(roots[:, 1:], roots[:, :-1]) / roots[0].sum()
-    allowances = np.minimum(SPARSE * shares, WIDEST_GAP)
+    allowances = np.minimum(sparse * shares, WIDEST_GAP)
     order = np.arange(len(gaps))[:, None], (gaps / allowances).argsort(kind="stable")
     gaps, allowances = gaps[order], allowances[order]
     # Each column supposes that the gaps up to it count in full, and the rest are capped.
