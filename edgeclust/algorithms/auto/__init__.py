@@ -58,12 +58,11 @@ class AutoParams(clusterer.Params, frozen=True):
 class Auto(clusterer.Clusterer[AutoParams]):
     """Modes are hills in the density of the readings, with real valleys between them.
 
-    Readings gather in capped micro-clusters, the cells, which merge as in CluStream when the table
+    Readings gather in capped micro-clusters, the cells, whose cheapest pairs merge when the table
     fills. Each regrouping measures the fields afresh (`units`), spans the cells with their densest
-    links as HDBSCAN does (`cells`), and cuts the links that lie deep enough, as in Chazal and
-    others' "Persistence-based clustering in Riemannian manifolds" (`valleys`).
+    links as HDBSCAN does (`cells`), and cuts the links that lie deep enough (`valleys`).
 
-    Unlike those, it allows for readings that follow one another closely, as a sensor's do. They
+    It allows for readings that follow one another closely, as a sensor's do. They
     are less evidence than their number suggests, so they need deeper valleys and fade more slowly.
     """
 

@@ -21,7 +21,9 @@ FAR = cython.declare(cython.double, 1e300)
 SPARE_ROOM = 8
 NEIGHBOURS = 8
 CLOSEST = 6
+"""Of a cell's `NEIGHBOURS`, those whose directions show whether it lies on a line."""
 TOUCHING = cython.declare(cython.double, 1e-9)
+"""Added to squared distances that divide."""
 MOST_DIMENSIONS = 16
 SMOOTHING = 1.1
 """A cell adds to the density as (1 + d² / (SMOOTHING * width²)) ** -4, which needs no `exp`."""
@@ -345,7 +347,8 @@ def _rank(squares: Vector, size: cython.Py_ssize_t, near: Lists, cell: cython.Py
 def _thinness(squares: Matrix, near: Lists) -> Floats:
     """Cells are thin only if both signs agree: their neighbours recede fast, and lie in line.
 
-    The first is Levina and Bickel's estimate. Alone, it takes any small clump for a line.
+    The first is the likeliest dimension given their distances. Alone,
+    it takes any small clump for a line.
     """
     cell: cython.Py_ssize_t
     rank: cython.Py_ssize_t
