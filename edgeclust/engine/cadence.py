@@ -23,16 +23,15 @@ class Cadence(Struct, array_like=True, gc=False):
 
     def note(self, gap: float) -> None:
         """Learn a gap of at least `SAME_ROUND`."""
-        if not self.age:
-            self.usual = self.longest = gap
-        elif gap > self.longest:
+        usual = self.usual or gap
+        if gap > self.longest:
             # One failure must not hide the next, yet a nightly pause is learned in a few nights.
-            self.longest = min(gap, 2 * self.patience)
-        else:
-            self.longest = max(gap, self.longest / (1 + gap / LONGEST_GAP_HALF_LIFE))
+            self.longest = min(gap, 2 * self.patience) if self.age else gap
+        elif gap < self.longest:
+            self.longest /= 1 + gap / LONGEST_GAP_HALF_LIFE
         self.age += gap
-        self.regularity += ((abs(gap - self.usual) < self.usual / 4) - self.regularity) / 32
-        self.usual += (min(gap, 4 * self.usual) - self.usual) / 8
+        self.regularity += ((0.75 * usual < gap < 1.25 * usual) - self.regularity) / 32
+        self.usual = usual + ((gap if gap < 4 * usual else 4 * usual) - usual) / 8
 
     def note_lag(self, behind: float) -> None:
         if behind > self.lag / 2:

@@ -131,9 +131,6 @@ class Crowd:
             self.population.pool()
         return False
 
-    def release(self) -> None:
-        """A crowd writes no pages."""
-
     def describe(self) -> ModelStatus:
         sources = [
             SourceStatus(

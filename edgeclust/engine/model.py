@@ -116,9 +116,6 @@ class Model(Protocol):
     def forget(self, source: str) -> bool:
         """Erase all trace of the source. True if the model should then be dropped."""
 
-    def release(self) -> None:
-        """Free the model's pages. It is not used afterwards."""
-
     def describe(self) -> ModelStatus: ...
 
     @property

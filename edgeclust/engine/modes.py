@@ -33,8 +33,9 @@ class Modes:
         self.current = NOISE
 
     def _start(self) -> None:
-        settings = self.settings
-        self.clusterer = algorithms.create(settings.algorithm_name, settings.params, self.pages)
+        # Fields come in different units, so a configured radius is in units of their spread.
+        params = {"standardize": True} | self.settings.params
+        self.clusterer = algorithms.create(self.settings.algorithm_name, params, self.pages)
 
     def observe(self, point: Point, warm: bool, learning: bool) -> int:
         """The point's mode, before it is learned."""

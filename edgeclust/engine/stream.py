@@ -76,9 +76,9 @@ class Stream:
             if slot is None:
                 return None
         gap = time - slot.heard
-        if gap >= SAME_ROUND:
+        if gap >= SAME_ROUND and not self.shared:
             slot.cadence.note(gap)
-        if behind > SAME_ROUND or slot.cadence.lag:
+        if (behind > SAME_ROUND and not self.shared) or slot.cadence.lag:
             slot.cadence.note_lag(behind)
         if gap > 0:
             slot.clock += gap

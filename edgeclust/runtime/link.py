@@ -124,8 +124,10 @@ class Link:
     def acknowledge(self) -> None:
         """Acknowledge every message received so far on this connection."""
         if client := self.client:
+            self._set_option(socket.TCP_CORK)  # one segment, rather than one for each
             for packet_id in self.window.take():
                 client.ack(packet_id, 1)
+            self._set_option(socket.TCP_CORK, on=False)
 
     def unsubscribe(self, filters: list[str]) -> None:
         if self.client and filters:
@@ -189,14 +191,14 @@ class Link:
         # TLS may hold decrypted bytes that `select` cannot see.
         still_open = client.socket() is channel
         self._more_to_read = still_open and hasattr(channel, "pending") and channel.pending() > 0
-        if self.version == V311 and hasattr(socket, "TCP_QUICKACK"):
+        if self.version == V311:
             self._set_option(socket.TCP_QUICKACK)  # or each small window waits 40 ms on TCP
 
-    def _set_option(self, option: int) -> None:
+    def _set_option(self, option: int, *, on: bool = True) -> None:
         channel: Any = self.client.socket() if self.client else None
         if isinstance(channel, socket.socket):
             with suppress(OSError):
-                channel.setsockopt(socket.IPPROTO_TCP, option, 1)
+                channel.setsockopt(socket.IPPROTO_TCP, option, on)
 
     def _on_message(self, client: Client, userdata: Any, message: MQTTMessage) -> None:
         self.messages += 1
