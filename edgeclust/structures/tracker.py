@@ -6,7 +6,6 @@ cluster keeps its claim on its keys, so one that flickers out comes back under i
 """
 
 from itertools import pairwise
-from sys import getsizeof
 from typing import Literal
 
 import msgspec
@@ -207,9 +206,13 @@ class Tracker:
     @property
     def nbytes(self) -> int:
         """A listed number costs its slot and its object; a track has four lists of floats."""
-        return getsizeof(self.ids) + sum(
-            600 + 40 * len(track.members) + 4 * 32 * len(track.cluster.centre)
-            for track in self.tracks.values()
+        return (
+            200
+            + 48 * len(self.ids)
+            + sum(
+                600 + 40 * len(track.members) + 4 * 32 * len(track.cluster.centre)
+                for track in self.tracks.values()
+            )
         )
 
     def save(self) -> State:
