@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 import pytest
 from hypothesis import HealthCheck, settings
 
-from edgeclust.runtime.broker import Broker, find_mosquitto
+from edgeclust.runtime.demo.broker import Broker, find_mosquitto
 from tests.rig import Daemon, Peer
 
 settings.register_profile(

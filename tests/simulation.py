@@ -8,8 +8,8 @@ from paho.mqtt.client import MQTTMessage
 from edgeclust import algorithms, config
 from edgeclust.formats.recordings import line
 from edgeclust.records import Message
-from edgeclust.runtime.board import Board
-from edgeclust.runtime.consumer import Consumer
+from edgeclust.runtime.live.board import Board
+from edgeclust.runtime.live.consumer import Consumer
 from edgeclust.runtime.session import Session
 from tests.devices import START, fridge, interleave
 

@@ -8,8 +8,8 @@ from paho.mqtt.client import topic_matches_sub
 from edgeclust import config
 from edgeclust.errors import UserError
 from edgeclust.formats.output import cell, level
-from edgeclust.runtime import service
-from edgeclust.runtime.filters import disjoint, pattern
+from edgeclust.runtime.live import service
+from edgeclust.runtime.mqtt.filters import disjoint, pattern
 from tests.rig import ROOT, cli
 
 

@@ -13,7 +13,7 @@ import pytest
 from edgeclust import algorithms, config
 from edgeclust.cli import main
 from edgeclust.events import Event, EventType
-from edgeclust.runtime import service
+from edgeclust.runtime.live import service
 from edgeclust.runtime.requests import REQUESTS
 from tests.rig import ROOT
 

@@ -12,7 +12,7 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from edgeclust.formats.recordings import line
-from edgeclust.runtime.home import Home
+from edgeclust.runtime.demo.home import Home
 from tests.rig import ROOT, cli
 
 STORY = (

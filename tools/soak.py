@@ -14,8 +14,8 @@ from itertools import cycle
 from pathlib import Path
 
 from edgeclust import config
-from edgeclust.runtime import offline
-from edgeclust.runtime.broker import Broker
+from edgeclust.runtime.demo.broker import Broker
+from edgeclust.runtime.replay import engines
 from tests.devices import fridge, interleave, readings
 from tests.evolving import evolving_stream
 from tests.rig import Daemon, Peer, until
@@ -46,7 +46,7 @@ def traffic(messages, seed):
 
 
 def uninterrupted(settings, pairs):
-    engine = offline.passing(settings, "home").engine
+    engine = engines.passing(settings, "home").engine
     for (topic, _), record in zip(pairs, readings(pairs), strict=True):
         engine.feed(topic.partition("/")[0], record)
     return engine

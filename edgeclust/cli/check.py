@@ -13,7 +13,9 @@ def command(options: Options) -> None:
 
     edgeclust check --config edgeclust.toml
     """
-    from edgeclust.runtime import service, systemd, visitor
+    from edgeclust.runtime import systemd
+    from edgeclust.runtime.live import service
+    from edgeclust.runtime.mqtt import visitor
 
     settings = service.check(options.as_service().load())
     click.echo(f"configuration: ok; streams: {', '.join(settings.streams)}")

@@ -15,8 +15,8 @@ def command(options: Options, files: tuple[Path, ...]) -> None:
     edgeclust decode traffic.log
     """
     from edgeclust.formats.output import json_line
-    from edgeclust.runtime.decoding import describe
     from edgeclust.runtime.intake import Intake
+    from edgeclust.runtime.replay.decoding import describe
 
     settings = options.load()
     intake, default = Intake(settings.streams), options.table_stream(settings)

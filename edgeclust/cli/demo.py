@@ -11,7 +11,7 @@ def command() -> None:
     """
     from tempfile import TemporaryDirectory
 
-    from edgeclust.runtime import demo
+    from edgeclust.runtime.demo import story
 
     with TemporaryDirectory() as folder:
-        demo.run(Path(folder), click.echo)
+        story.run(Path(folder), click.echo)

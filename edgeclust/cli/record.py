@@ -14,7 +14,7 @@ def command(options: Options, file: Path, seconds: float | None) -> None:
 
     edgeclust record week.log --topic '#'
     """
-    from edgeclust.runtime.recorder import record
+    from edgeclust.runtime.live.recorder import record
 
     messages = record(options.load(), file, seconds)
     click.echo(f"recorded {messages:,} messages", err=True)

@@ -13,7 +13,7 @@ from edgeclust.errors import Failure, UserError, needs_extra
 if TYPE_CHECKING:
     from edgeclust.evaluation.expectation import Expectation
     from edgeclust.evaluation.quality import Quality
-    from edgeclust.runtime.replay import Replay
+    from edgeclust.runtime.replay.loop import Replay
 
 SAVED = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -42,9 +42,9 @@ def command(
     edgeclust replay history.csv --key device
     """
     from edgeclust.formats.output import json_line
-    from edgeclust.runtime import offline
-    from edgeclust.runtime.scores import Scores
-    from edgeclust.runtime.summary import Summary
+    from edgeclust.runtime.replay import engines
+    from edgeclust.runtime.replay.scores import Scores
+    from edgeclust.runtime.replay.summary import Summary
 
     given, settings = options.given, options.load()
     if speed and not publish:
@@ -58,9 +58,9 @@ def command(
     inputs = (*files, expect, given["path"], settings.state.path)
     with ExitStack() as stack:
         if state := given["state"]:
-            replay = stack.enter_context(offline.lasting(settings, stream, Path(state)))
+            replay = stack.enter_context(engines.lasting(settings, stream, Path(state)))
         else:
-            replay = offline.passing(settings, stream)
+            replay = engines.passing(settings, stream)
         replay.on_event.append(lambda event: sys.stdout.buffer.write(json_line(event)))
         quality = _measure(replay, horizon) if given["label"] else None
         expectation = _expect(replay, expect) if expect else None
@@ -107,7 +107,7 @@ def _expect(replay: "Replay", path: Path) -> "Expectation":
 
 
 def _publish(replay: "Replay", mqtt: config.Mqtt, speed: float | None, stack: ExitStack) -> None:
-    from edgeclust.runtime.rehearsal import Rehearsal
+    from edgeclust.runtime.replay.rehearsal import Rehearsal
 
     rehearsal = stack.enter_context(Rehearsal(mqtt, speed or float("inf")))
     # Each event is printed once it has been sent.

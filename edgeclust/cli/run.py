@@ -10,6 +10,6 @@ def command(options: Options) -> None:
 
     edgeclust run --broker mqtt://localhost --topic 'zigbee2mqtt/#'
     """
-    from edgeclust.runtime.service import serve
+    from edgeclust.runtime.live.service import serve
 
     serve(options.load)

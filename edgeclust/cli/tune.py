@@ -42,7 +42,7 @@ def command(
         from edgeclust.evaluation import tuning
     from edgeclust.evaluation.goals import Goal, implied_by
     from edgeclust.evaluation.space import Space
-    from edgeclust.runtime.trials import Trials, fingerprint
+    from edgeclust.runtime.replay.trials import Trials, fingerprint
 
     given, settings = options.given, options.load()
     if not all(path.is_file() for path in files):

@@ -8,7 +8,7 @@ from edgeclust import config
 from edgeclust.errors import UserError
 from edgeclust.formats.output import ROOT
 from edgeclust.records import Message, Record, Skip
-from edgeclust.runtime.filters import pattern
+from edgeclust.runtime.mqtt.filters import pattern
 from edgeclust.state import State
 
 ROUTES_REMEMBERED = 4096

@@ -19,7 +19,7 @@ from edgeclust.engine.engine import Engine
 from edgeclust.errors import UserError
 from edgeclust.records import Input
 from edgeclust.runtime.intake import Intake
-from edgeclust.runtime.receipts import Receipts
+from edgeclust.runtime.mqtt.receipts import Receipts
 from edgeclust.state import State, pack, unpack
 from edgeclust.storage.file import is_damage
 from edgeclust.storage.outbox import MOST_WAITING

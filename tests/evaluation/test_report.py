@@ -187,5 +187,5 @@ def test_a_stream_that_reveals_its_clients_has_them_named(visits, tmp_path):
 def test_a_plain_replay_loads_none_of_this(kitchen, monkeypatch):
     monkeypatch.setitem(ENVIRONMENT, "PYTHONPROFILEIMPORTTIME", "1")
     loaded = cli("replay", kitchen / "in.csv", "--key", "device").stderr
-    assert "edgeclust.runtime.replay" in loaded
+    assert "edgeclust.runtime.replay.loop" in loaded
     assert not re.search("edgeclust.evaluation|plotly|jinja2|optuna|paho", loaded)

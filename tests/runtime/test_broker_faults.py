@@ -9,8 +9,8 @@ import time
 
 import pytest
 
-from edgeclust.runtime.broker import HOST, free_port
-from edgeclust.runtime.window import Window
+from edgeclust.runtime.demo.broker import HOST, free_port
+from edgeclust.runtime.mqtt.window import Window
 from tests.devices import TIMED, fridge
 from tests.rig import PREFIX, ROOT, until
 

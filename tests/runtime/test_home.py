@@ -2,8 +2,8 @@
 
 from edgeclust import config
 from edgeclust.engine.detectors.gauges import WARM_UP
-from edgeclust.runtime import offline
-from edgeclust.runtime.home import DEVICES, Home
+from edgeclust.runtime.demo.home import DEVICES, Home
+from edgeclust.runtime.replay import engines
 from tests.rig import until
 
 HEALTHY_MINUTES = 3 * WARM_UP
@@ -56,7 +56,7 @@ def test_each_device_is_one_source_and_its_fault_an_alert(broker, daemon, peer):
 
 def test_in_real_time_no_device_gains_a_mode_from_half_a_round():
     home, settings = Home(seed=2), config.load()
-    replay = offline.passing(settings, config.DEFAULT_STREAM)
+    replay = engines.passing(settings, config.DEFAULT_STREAM)
     replay.run((row, message, None) for row, message in enumerate(home.run(HEALTHY_MINUTES)))
     slots = replay.engine.streams[config.DEFAULT_STREAM].slots
     for source in ("well-pump", "greenhouse", "battery/512"):

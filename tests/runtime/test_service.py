@@ -7,7 +7,7 @@ import socket
 import time
 import urllib.request
 
-from edgeclust.runtime.broker import HOST, free_port
+from edgeclust.runtime.demo.broker import HOST, free_port
 from tests.devices import TIMED, fridge
 from tests.rig import PREFIX, until
 

@@ -11,7 +11,7 @@ from edgeclust.engine.features import Features
 from edgeclust.engine.model import Context
 from edgeclust.formats.decoder import Decoder
 from edgeclust.records import Message
-from edgeclust.runtime.home import START, Home
+from edgeclust.runtime.demo.home import START, Home
 
 CALLS = 2000
 ROUNDS = 25

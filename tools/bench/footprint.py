@@ -9,8 +9,9 @@ import time
 import numpy as np
 
 from tests.rig import PREFIX, Daemon, cli, until
-from tools.bench.live import messages, publish_steadily, site, warm_daemon
-from tools.bench.workload import cpu_seconds, peak_mib, proc_value, table
+from tools.bench.site import publish_steadily, simulated, site, warm_site
+from tools.bench.workload import cpu_seconds, peak_mib, proc_value
+from tools.markdown import print_table
 
 BROWSING = '[streams.dns]\nkind = "browsing"\ntopics = ["dns"]\nentity = "who"\nvalue = "site"\n'
 IDLE_SECONDS = 60
@@ -51,11 +52,11 @@ def start_up():
 
 
 def memory():
-    with site() as (folder, broker, peer), warm_daemon(folder, broker, 8, 20) as daemon:
-        drain(daemon.start_listening(), peer, messages(20_000, 8, 20))
+    with warm_site(8, 20) as (daemon, peer):
+        drain(daemon.start_listening(), peer, simulated(20_000, 8, 20))
         yield "Peak resident memory, 20 sensors", f"{peak_mib(daemon.process.pid):.1f} MiB"
-    with site() as (folder, broker, peer), warm_daemon(folder, broker, 8, 50) as daemon:
-        real = messages(20_000, 8, 50)
+    with warm_site(8, 50) as (daemon, peer):
+        real = simulated(20_000, 8, 50)
         mixed = [
             each
             for number, pair in enumerate(real)
@@ -68,9 +69,9 @@ def memory():
 
 
 def a_full_house():
-    with site() as (folder, broker, peer), warm_daemon(folder, broker, 8, 200, more=BROWSING) as daemon:
+    with warm_site(8, 200, more=BROWSING) as (daemon, peer):
         pid = daemon.start_listening().process.pid
-        drain(daemon, peer, [*visits(60_000, 100), *messages(58_000, 8, 200)])
+        drain(daemon, peer, [*visits(60_000, 100), *simulated(58_000, 8, 200)])
         yield "Peak resident memory, 200 sensors and 100 clients", f"{peak_mib(pid):.1f} MiB"
         daemon.stop(signal.SIGKILL)
         yield "Restart after `kill -9`, with a full journal", f"{seconds_to_listen(daemon):.2f} s"
@@ -86,12 +87,12 @@ def a_full_house():
 
 def latency():
     """Each of 200 sources breaks once, amid 1,000 messages a second and across a snapshot."""
-    pairs, sent, heard = messages(70_000, 8, 200), {}, {}
+    pairs, sent, heard = simulated(70_000, 8, 200), {}, {}
     for number in range(200):
         place = 10_000 + number * 201 + number // 2 * 200
         topic, payload = pairs[place]
         pairs[place] = topic, payload | {"field0": 1e4}
-    with site() as (folder, broker, peer), warm_daemon(folder, broker, 8, 200) as daemon:
+    with warm_site(8, 200) as (daemon, peer):
         peer.client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         daemon.start_listening()
         for topic, payload in publish_steadily(peer, pairs, 1000):
@@ -100,7 +101,9 @@ def latency():
         time.sleep(1)
         for message in peer.messages:
             if b'"value":10000' in message.payload:
-                heard.setdefault(message.topic.split("/")[-1].replace("%2F", "/"), message.timestamp)
+                heard.setdefault(
+                    message.topic.split("/")[-1].replace("%2F", "/"), message.timestamp
+                )
     delays = [1000 * (heard[topic] - sent[topic]) for topic in heard]
     median, high = np.percentile(delays, [50, 99])
     name = "Faulty reading to alert at a subscriber, at 1,000 messages a second"
@@ -110,16 +113,15 @@ def latency():
 def stalls():
     """The longest turn of the loop, by the daemon's own count, over a backlog and its snapshots."""
     for sources in (200, 2000):
-        pairs = [*visits(30_000, 100), *messages(max(100_000, 210 * sources), 8, sources)]
-        with site() as (folder, broker, peer), warm_daemon(folder, broker, 8, sources, more=BROWSING) as daemon:
-            peer.client.subscribe(f"{PREFIX}/stats")
+        pairs = [*visits(30_000, 100), *simulated(max(100_000, 210 * sources), 8, sources)]
+        with warm_site(8, sources, more=BROWSING) as (daemon, peer):
             drain(daemon.start_listening(), peer, pairs)
-            before = len(peer.payloads(f"{PREFIX}/stats"))
             daemon.stop()
-            stats = json.loads(until(lambda n=before: peer.payloads(f"{PREFIX}/stats")[n:])[-1])
+            until(lambda: b'"listening":false' in peer.last(f"{PREFIX}/stats"))
+            stats = json.loads(peer.last(f"{PREFIX}/stats"))
             yield f"Longest turn of the loop, {sources} sensors", f"{stats['longest_turn_ms']} ms"
 
 
 def main():
     parts = (start_up, memory, a_full_house, latency, stalls)
-    table(("Daemon", "measured"), (row for part in parts for row in part()))
+    print_table(("Daemon", "measured"), (row for part in parts for row in part()))

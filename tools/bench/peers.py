@@ -11,32 +11,28 @@ import sys
 from collections import defaultdict
 
 
-def dbstream():
-    from river import cluster, preprocessing
-
-    scaler, model = preprocessing.StandardScaler(), cluster.DBSTREAM()
-
+def pipeline(scaler, model, judge):
     def step(x):
         scaler.learn_one(x)
         x = scaler.transform_one(x)
-        model.predict_one(x)
+        judge(x)
         model.learn_one(x)
 
     return step
+
+
+def dbstream():
+    from river import cluster, preprocessing
+
+    model = cluster.DBSTREAM()
+    return pipeline(preprocessing.StandardScaler(), model, model.predict_one)
 
 
 def trees():
     from river import anomaly, preprocessing
 
-    scaler, model = preprocessing.MinMaxScaler(), anomaly.HalfSpaceTrees(seed=1)
-
-    def step(x):
-        scaler.learn_one(x)
-        x = scaler.transform_one(x)
-        model.score_one(x)
-        model.learn_one(x)
-
-    return step
+    model = anomaly.HalfSpaceTrees(seed=1)
+    return pipeline(preprocessing.MinMaxScaler(), model, model.score_one)
 
 
 def live(make, port, protocol):

@@ -8,9 +8,11 @@ from pathlib import Path
 
 from edgeclust import algorithms
 from tests.rig import COMMAND
-from tools.bench.workload import PEERS, run, table, write_table
+from tools.bench.workload import PEERS, run, write_table
+from tools.markdown import print_table
 
 USUAL_ROWS = 100_000
+SIZES = ((1000, 8), (USUAL_ROWS, 8), (10 * USUAL_ROWS, 8), (USUAL_ROWS, 1), (USUAL_ROWS, 32))
 REAL = ("anomalies/skab-anomaly-free", "streams/household-power", "streams/landsat")
 TRUTH = {"label", "anomaly", "changepoint"}
 MOST_DBSTREAM_ROWS = 10_000
@@ -50,7 +52,7 @@ def main(data):
         path = Path(folder, "table.csv")
 
         def comparisons():
-            for rows, fields in ((1000, 8), (USUAL_ROWS, 8), (10 * USUAL_ROWS, 8), (USUAL_ROWS, 1), (USUAL_ROWS, 32)):
+            for rows, fields in SIZES:
                 yield compare(f"simulated, {fields} fields", write_table(path, rows, fields))
             for name in REAL:
                 yield compare(Path(name).name, without_truth(data / f"{name}.csv.gz", path))
@@ -64,8 +66,8 @@ def main(data):
                 write_table(path, 600 * sources, 8, sources)
                 yield alone(sources, "--key", "device", "--set", "limits.memory=256MiB")
 
-        table(("Replay", "rows", "edgeclust", "HalfSpaceTrees", "DBSTREAM"), comparisons())
-        table(("Sources, 600 rows each", "CPU", "peak"), by_sources())
+        print_table(("Replay", "rows", "edgeclust", "HalfSpaceTrees", "DBSTREAM"), comparisons())
+        print_table(("Sources, 600 rows each", "CPU", "peak"), by_sources())
         write_table(path, USUAL_ROWS, 8)
         each = (alone(name, "--algorithm", name) for name in algorithms.CLUSTERERS)
-        table((f"{USUAL_ROWS:,} rows of 8 fields", "CPU", "peak"), each)
+        print_table((f"{USUAL_ROWS:,} rows of 8 fields", "CPU", "peak"), each)

@@ -14,10 +14,13 @@ from unittest.mock import patch
 from paho.mqtt.client import MQTTMessage
 
 from edgeclust import config
-from edgeclust.runtime import daemon, link, publisher, session, window
+from edgeclust.runtime import session
+from edgeclust.runtime.live import daemon, publisher
+from edgeclust.runtime.mqtt import link, window
 from tests.devices import START
 from tools.bench import workload
-from tools.bench.workload import proc_value, table
+from tools.bench.workload import proc_value
+from tools.markdown import print_table
 
 DAY = 86400
 SOURCES, FIELDS = 30, 8
@@ -54,7 +57,7 @@ class Simulated(link.Link):
 def endless(stranger_every=0):
     """The same sensors for ever, and perhaps now and then a device that stays a few minutes."""
     names = workload.names(FIELDS)
-    rows = list(workload.site(3000 * SOURCES, FIELDS, SOURCES))
+    rows = list(workload.sensors(3000 * SOURCES, FIELDS, SOURCES))
     for number in count():
         source, values = rows[number % len(rows)]
         yield source, dict(zip(names, values, strict=True))
@@ -111,5 +114,5 @@ def a_year():
 
 
 def main():
-    table(("MQTT", "written a day"), map(written_in_a_day, (link.V5, link.V311)))
-    table(("Month", "messages", "learned state", "this process", "files"), a_year())
+    print_table(("MQTT", "written a day"), map(written_in_a_day, (link.V5, link.V311)))
+    print_table(("Month", "messages", "learned state", "this process", "files"), a_year())

@@ -25,7 +25,7 @@ def sensor(rows, fields, seed=0):
     return (levels[modes] + rng.normal(0, 3, (rows, fields))).round(2)
 
 
-def site(rows, fields, sources):
+def sensors(rows, fields, sources):
     """Rows of (source, readings), the sources taking turns."""
     logs = [sensor(-(-rows // sources), fields, seed) for seed in range(sources)]
     for row in range(rows):
@@ -41,7 +41,7 @@ def write_table(path, rows, fields, sources=1):
     keyed = sources > 1
     with path.open("w") as table:
         print("timestamp", *["device"] * keyed, *names(fields), sep=",", file=table)
-        for row, (source, values) in enumerate(site(rows, fields, sources)):
+        for row, (source, values) in enumerate(sensors(rows, fields, sources)):
             print(START + row // sources * 60, *[source] * keyed, *values, sep=",", file=table)
     return path
 
@@ -71,11 +71,3 @@ def proc_value(pid, file, name):
 
 def peak_mib(pid):
     return proc_value(pid, "status", "VmHWM") / 1024
-
-
-def table(header, rows):
-    """Print Markdown, a row at a time."""
-    print(f"| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)
-    for row in rows:
-        print(f"| {' | '.join(map(str, row))} |", flush=True)
-    print()

@@ -11,8 +11,8 @@ import msgspec
 from edgeclust import config
 from edgeclust.evaluation.goals import Part
 from edgeclust.formats.recordings import Recording
-from edgeclust.runtime import offline
-from edgeclust.runtime.summary import Summary
+from edgeclust.runtime.replay import engines
+from edgeclust.runtime.replay.summary import Summary
 
 
 class Trials:
@@ -21,7 +21,7 @@ class Trials:
 
     def survey(self) -> Part:
         """Replay it all as configured, and say what was read."""
-        replay, recording = offline.passing(self.settings, self.stream), self.read()
+        replay, recording = engines.passing(self.settings, self.stream), self.read()
         whole = Part(self.stream, range(sys.maxsize))
         replay.observers.append(whole)
         summary = Summary(replay, recording)
@@ -32,7 +32,7 @@ class Trials:
     def run(self, candidate: config.Stream, parts: list[Part]) -> None:
         streams = self.settings.streams | {self.stream: candidate}
         settings = msgspec.structs.replace(self.settings, streams=streams)
-        replay, end = offline.passing(settings, self.stream), parts[-1].rows.stop
+        replay, end = engines.passing(settings, self.stream), parts[-1].rows.stop
         replay.observers += parts
         replay.on_event += [part.event for part in parts]
         replay.run(takewhile(lambda row: row[0] < end, self.read()))

@@ -8,12 +8,12 @@ from time import monotonic_ns
 from edgeclust import config
 from edgeclust.engine.engine import validate
 from edgeclust.errors import UserError
-from edgeclust.runtime.client import Endpoint
-from edgeclust.runtime.clock import Clock
-from edgeclust.runtime.daemon import Daemon
 from edgeclust.runtime.intake import Intake
+from edgeclust.runtime.live.clock import Clock
+from edgeclust.runtime.live.daemon import Daemon
+from edgeclust.runtime.live.signals import Signals
+from edgeclust.runtime.mqtt.client import Endpoint
 from edgeclust.runtime.session import Session
-from edgeclust.runtime.signals import Signals
 from edgeclust.runtime.systemd import Notifier, state_path
 from edgeclust.storage.scratch import ScratchPages
 from edgeclust.version import banner

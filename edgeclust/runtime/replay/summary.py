@@ -7,7 +7,7 @@ from time import monotonic
 from edgeclust.errors import UserError
 from edgeclust.formats.output import printable
 from edgeclust.formats.recordings import Recording
-from edgeclust.runtime.replay import Replay
+from edgeclust.runtime.replay.loop import Replay
 
 PROGRESS_SECONDS = 0.5
 CLEAR_LINE = "\r\x1b[K"

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from edgeclust.records import Message
-from edgeclust.runtime import dialects
-from edgeclust.runtime.dialects import Dialect, Values
+from edgeclust.runtime.demo import dialects
+from edgeclust.runtime.demo.dialects import Dialect, Values
 
 START = 1_767_571_200.0
 """2026-01-05, midnight UTC."""

@@ -12,14 +12,14 @@ from edgeclust import config
 from edgeclust.errors import needs_extra
 from edgeclust.formats.output import level, prefix
 from edgeclust.runtime import disk, requests
-from edgeclust.runtime.board import Board
-from edgeclust.runtime.client import Endpoint
-from edgeclust.runtime.clock import Clock
-from edgeclust.runtime.consumer import Consumer
 from edgeclust.runtime.control import SYNC, ControlSocket
-from edgeclust.runtime.filters import disjoint
-from edgeclust.runtime.link import Link, Listener
-from edgeclust.runtime.publisher import Publisher
+from edgeclust.runtime.live.board import Board
+from edgeclust.runtime.live.clock import Clock
+from edgeclust.runtime.live.consumer import Consumer
+from edgeclust.runtime.live.publisher import Publisher
+from edgeclust.runtime.mqtt.client import Endpoint
+from edgeclust.runtime.mqtt.filters import disjoint
+from edgeclust.runtime.mqtt.link import Link, Listener
 from edgeclust.runtime.session import Session
 from edgeclust.runtime.status import stats
 
@@ -56,7 +56,7 @@ class Daemon(Listener):
         self.metrics = None
         if settings.metrics.port:
             with needs_extra("metrics"):
-                from edgeclust.runtime.metrics import Metrics
+                from edgeclust.runtime.live.metrics import Metrics
             self.metrics = Metrics(settings.metrics, self.stats)
         session.configure(settings)  # last, since a mistake above must change nothing
         session.intake.reserved += tuple(self.consumer.handlers)

@@ -8,7 +8,7 @@ from edgeclust import config
 from edgeclust.engine.engine import Engine, validate
 from edgeclust.errors import Failure
 from edgeclust.runtime.intake import Intake
-from edgeclust.runtime.replay import Replay
+from edgeclust.runtime.replay.loop import Replay
 from edgeclust.storage.scratch import ScratchPages
 
 

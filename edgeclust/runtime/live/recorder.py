@@ -16,11 +16,11 @@ from edgeclust.errors import UserError
 from edgeclust.formats.output import ROOT
 from edgeclust.formats.recordings import line
 from edgeclust.records import Message, Resume
-from edgeclust.runtime.client import Endpoint
-from edgeclust.runtime.clock import Clock
-from edgeclust.runtime.link import Link, Listener
-from edgeclust.runtime.signals import Signals
-from edgeclust.runtime.visitor import filters_of
+from edgeclust.runtime.live.clock import Clock
+from edgeclust.runtime.live.signals import Signals
+from edgeclust.runtime.mqtt.client import Endpoint
+from edgeclust.runtime.mqtt.link import Link, Listener
+from edgeclust.runtime.mqtt.visitor import filters_of
 
 log = logging.getLogger(__name__)
 

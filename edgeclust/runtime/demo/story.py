@@ -15,12 +15,12 @@ from edgeclust.errors import Failure
 from edgeclust.events import Event
 from edgeclust.formats.output import ROOT
 from edgeclust.formats.terminal import event_line
-from edgeclust.runtime.broker import Broker
-from edgeclust.runtime.clock import Clock
-from edgeclust.runtime.daemon import Daemon
-from edgeclust.runtime.home import DEVICES, Home
+from edgeclust.runtime.demo.broker import Broker
+from edgeclust.runtime.demo.home import DEVICES, Home
+from edgeclust.runtime.live.clock import Clock
+from edgeclust.runtime.live.daemon import Daemon
+from edgeclust.runtime.mqtt.visitor import PATIENCE, Visitor
 from edgeclust.runtime.session import Session
-from edgeclust.runtime.visitor import PATIENCE, Visitor
 
 LEARNING_MINUTES = 600
 FAULT_MINUTES, RECOVERY_MINUTES = 25, 75

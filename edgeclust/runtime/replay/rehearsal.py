@@ -7,7 +7,7 @@ from time import monotonic
 from edgeclust import config
 from edgeclust.events import Event
 from edgeclust.formats.output import ENCODERS, event_topic, prefix
-from edgeclust.runtime.visitor import Visitor
+from edgeclust.runtime.mqtt.visitor import Visitor
 
 
 class Rehearsal(Visitor):

@@ -7,9 +7,9 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from edgeclust import config
 from edgeclust.errors import Failure
-from edgeclust.runtime.client import Endpoint
-from edgeclust.runtime.filters import disjoint
-from edgeclust.runtime.link import Link, Listener
+from edgeclust.runtime.mqtt.client import Endpoint
+from edgeclust.runtime.mqtt.filters import disjoint
+from edgeclust.runtime.mqtt.link import Link, Listener
 
 PATIENCE = 10.0
 

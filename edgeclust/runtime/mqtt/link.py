@@ -15,8 +15,8 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
-from edgeclust.runtime.client import Endpoint
-from edgeclust.runtime.window import ASKED, BEFORE_MQTT_5, Window
+from edgeclust.runtime.mqtt.client import Endpoint
+from edgeclust.runtime.mqtt.window import ASKED, BEFORE_MQTT_5, Window
 
 log = logging.getLogger(__name__)
 

@@ -9,10 +9,10 @@ from paho.mqtt.client import MQTTMessage
 from edgeclust.errors import describe_bug
 from edgeclust.formats.output import ROOT
 from edgeclust.records import Message, Resume, Skip, Tick
-from edgeclust.runtime.board import Board
-from edgeclust.runtime.clock import Clock
 from edgeclust.runtime.intake import UNROUTED, Routes
-from edgeclust.runtime.receipts import receipt
+from edgeclust.runtime.live.board import Board
+from edgeclust.runtime.live.clock import Clock
+from edgeclust.runtime.mqtt.receipts import receipt
 from edgeclust.runtime.session import Session
 
 log = logging.getLogger(__name__)

@@ -9,8 +9,8 @@ from paho.mqtt.reasoncodes import ReasonCode
 from edgeclust import config
 from edgeclust.formats.homeassistant import Discovery
 from edgeclust.formats.output import ENCODERS, event_topic, level, prefix
-from edgeclust.runtime.board import Board, Key, SourceState
-from edgeclust.runtime.link import Link
+from edgeclust.runtime.live.board import Board, Key, SourceState
+from edgeclust.runtime.mqtt.link import Link
 from edgeclust.runtime.session import Session
 
 log = logging.getLogger(__name__)

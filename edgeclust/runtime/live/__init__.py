@@ -1,0 +1,1 @@
+"""The daemon, and the recorder of live traffic."""

@@ -1,0 +1,1 @@
+"""The engine over recordings, and what is done with its output."""
