@@ -4,6 +4,7 @@ import re
 import socket
 import tomllib
 from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 from urllib.parse import urlsplit
@@ -21,6 +22,7 @@ Count = Annotated[int, Meta(ge=1, le=10**9)]
 S = TypeVar("S", bound=Struct)
 
 _SIZE_UNITS = {"": 1, "k": 1000, "m": 1000**2, "g": 1000**3, "ki": 2**10, "mi": 2**20, "gi": 2**30}
+_type_info = cache(inspect.type_info)  # slow, and needed whenever a model is built
 _NAME = re.compile(r"[\w.-]+", re.ASCII)
 
 
@@ -174,7 +176,7 @@ def load(
 
 def convert(table: Mapping[str, Any], kind: type[S], where: str = "") -> S:
     """Check a table against a `Section`. `where` is the table's own dotted name."""
-    _reject_unknown_keys(table, inspect.type_info(kind), where)
+    _reject_unknown_keys(table, _type_info(kind), where)
     try:
         return msgspec.convert(table, kind)
     except msgspec.ValidationError as error:

@@ -189,7 +189,7 @@ class Clusterer(ABC, Generic[P]):
 
     def _warm_up(self, point: Point) -> None:
         self.dims = len(point)
-        self.sample = np.append(self.sample, point)
+        self.sample = np.concatenate((self.sample, point))
         sample = self.sample.reshape(-1, self.dims)
         if calibration := self._calibrate(sample):
             self.sample = np.zeros(0)

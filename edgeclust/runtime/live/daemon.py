@@ -20,6 +20,7 @@ from edgeclust.runtime.live.publisher import Publisher
 from edgeclust.runtime.mqtt.client import Endpoint
 from edgeclust.runtime.mqtt.filters import disjoint
 from edgeclust.runtime.mqtt.link import Link, Listener
+from edgeclust.runtime.mqtt.window import ASKED
 from edgeclust.runtime.session import Session
 from edgeclust.runtime.status import stats
 
@@ -77,13 +78,13 @@ class Daemon(Listener):
         wait = 0 if self._busy else min(self._commit_at - monotonic(), LONGEST_WAIT)
         if self.board.changed and link.is_connected:
             wait = min(wait, self.publisher.states_at - monotonic())
-        if self._trickling and wait > NAP_SECONDS:
+        if self._trickling and wait > NAP_SECONDS and not link.is_behind:
             sleep(NAP_SECONDS)
         before, woke_before = link.messages, link.woke_at
         ready = link.poll(wait, [wakeup, *self.control.sockets])
         # Waking costs more than a message does, so those that come close together share a turn.
         soon = link.woke_at - woke_before < 2 * NAP_SECONDS
-        self._trickling = soon and 0 < link.messages - before < link.window.size // 20
+        self._trickling = soon and link.messages > before and link.window.size == ASKED
         if ready and wakeup not in ready:
             self.control.serve(self._respond)
         if jump := self.clock.catch_up():
@@ -104,6 +105,7 @@ class Daemon(Listener):
         self.session.commit()
         self.link.acknowledge()
         self._commit_at, self._committed_at = inf, monotonic()
+        self._trickling = False  # the acks may release a backlog
         disk.enforce_limit(self.session)
 
     def close(self) -> None:

@@ -27,7 +27,8 @@ LARGEST_PACKET = 16 * 2**20
 FIRST_RETRY, SLOWEST_RETRY = 0.25, 15.0
 V5_PATIENCE = 2.0
 BRIEF_CONNECTION = 20.0
-MESSAGES_PER_READ = 200
+READ_SECONDS = 0.005
+"""Then the owner has its turn, however many messages are waiting."""
 SHARED_ID = "is another client using the id {!r}? Give each its own mqtt.node"
 
 
@@ -81,7 +82,7 @@ class Link:
         self._retry_at, self._retry_delay = 0.0, FIRST_RETRY
         self._opened_at, self._brief_connections = 0.0, 0
         self._refusal: ReasonCode | None = None
-        self._more_to_read = self._has_spoken_v5 = False
+        self.is_behind = self._has_spoken_v5 = False
 
     @property
     def version_name(self) -> str:
@@ -99,12 +100,12 @@ class Link:
             ready = select(others, [], [], max(min(timeout, self._retry_at - monotonic()), 0))[0]
             self.woke_at = monotonic()
             return ready
-        timeout = 0 if self._more_to_read else max(min(timeout, self.endpoint.keepalive / 2), 0)
+        timeout = 0 if self.is_behind else max(min(timeout, self.endpoint.keepalive / 2), 0)
         readable, writable, _ = select(
             [channel, *others], [channel] * client.want_write(), [], timeout
         )
         self.woke_at = monotonic()
-        if channel in readable or self._more_to_read:
+        if channel in readable or self.is_behind:
             self._read(client, channel)
         if writable or client.want_write():
             client.loop_write()
@@ -183,14 +184,14 @@ class Link:
         return {"clean_start": not self.client_id, "properties": properties}
 
     def _read(self, client: Client, channel: Any) -> None:
-        for _ in range(MESSAGES_PER_READ):
+        before, until = -1, monotonic() + READ_SECONDS
+        while self.messages > before and monotonic() < until:
             before = self.messages
             client.loop_read()
-            if self.messages == before:
-                break
         # TLS may hold decrypted bytes that `select` cannot see.
-        still_open = client.socket() is channel
-        self._more_to_read = still_open and hasattr(channel, "pending") and channel.pending() > 0
+        self.is_behind = client.socket() is channel and (
+            self.messages > before or (hasattr(channel, "pending") and channel.pending() > 0)
+        )
         if self.version == V311:
             self._set_option(socket.TCP_QUICKACK)  # or each small window waits 40 ms on TCP
 
@@ -235,7 +236,7 @@ class Link:
 
     def _drop(self, reason: ReasonCode | None) -> None:
         was_connected, version = self.is_connected, self.version
-        self.client, self.window, self._more_to_read = None, Window(), False
+        self.client, self.window, self.is_behind = None, Window(), False
         self.is_connected = self.is_ready = False
         if was_connected:
             self.listener.disconnected()
