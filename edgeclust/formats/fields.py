@@ -25,10 +25,10 @@ LABELS = {
         "id|uid|uuid|guid|mac|eui|serial|serial (number|no)|sn|addr|address|imei|ip",
         "model|name",
     )
-    + "|^(channel|device|subtype|protocol)$",
+    + "|^(channel|device|subtype|protocol|message type)$",
     "clock": _ending(
-        "ts|timestamp|datetime|date|epoch|last (seen|updated|changed|reset)",
-        "(created|updated|received|measured) at|(start|local|unix|utc) time",
+        "ts|tst|timestamp|datetime|date|epoch|updated|last (seen|update|changed|reset)",
+        "(created|updated|received|measured) at|(start|frame|local|unix|utc) ?time",
     )
     + "|^time( (s|ms|us|ns|utc))?$|"
     + _holding("timestamp"),

@@ -37,7 +37,9 @@ ENTITY_FIELDS = ("entity", "client", "user", "id.orig_h")
 VALUE_FIELDS = ("value", "domain", "site", "url")
 TIME_FIELDS = ("time", "timestamp", "ts")
 
-_URL = re.compile(r"(?:[\w+.-]+:)?//|[\w-]+(\.[\w-]+)+(:\d+)?[/?#]")
+_URL = re.compile(
+    r"(?:[\w+.-]+:)*//|([\w-]+(\.[\w-]+)+|\[[\w:.]+\]|localhost|[\w-]+(?=:\d))(:\d+)?[/?#]"
+)
 _QUERY = re.compile(r"[?#]")
 
 
@@ -76,8 +78,8 @@ class VisitDecoder:
         if entity in self.excluded:
             return EXCLUDED
         if "/" in value or "?" in value:
-            if _URL.match(value):
-                value = host_of(value)
+            if _URL.match(url := value.strip()):
+                value = host_of(url)
             elif "/" in value:
                 value = _QUERY.split(value, 1)[0]
         if not entity or not value:

@@ -21,7 +21,8 @@ MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", 
 
 _MONTH = "|".join(MONTHS)
 _DNSMASQ = re.compile(
-    rf"(?:({_MONTH}) +(\d\d?) (\d\d):(\d\d):(\d\d(?:\.\d+)?) |(\d{{4}}-\S+) )?(?:\S+ )?"
+    r"(?:<\d+>)?(?:(?:\w{3} )??"  # syslog's priority; OpenWrt's weekday, and below its year
+    rf"({_MONTH}) +(\d\d?) (\d\d):(\d\d):(\d\d(?:\.\d+)?) (?:(2\d\d\d) )?|(\d{{4}}-\S+) )?(?:\S+ )?"
     r"dnsmasq[\w-]*(?:\[\d+\])?: (?:(?:(?:UDP |TCP )?\d+ \S+ )?query\[[^\]]+\] (\S+) from (\S+))?",
     re.ASCII,
 )
@@ -29,7 +30,7 @@ _SQUID = re.compile(r"(\d+\.\d+) +-?\d+ (\S+) \w+/\d+ +\d+ [A-Z_]+ (\S+)", re.AS
 _NGINX = re.compile(
     rf'(\S+) \S+ \S+ \[(\d\d)/({_MONTH})/(\d{{4}}):([\d:]+) ([+-]\d+)\] "[A-Z]+ ([^ "]+)', re.ASCII
 )
-_HOST = re.compile(r"(?:(?:[\w+.-]+:)?//)?(?:[^/?#@]*@)*(?:\[([^\]/?#]*)|([^/?#:]*))")
+_HOST = re.compile(r"(?:(?:[\w+.-]+:)*//)?(?:[^/?#@]*@)*(?:\[([^\]/?#]*)|([^/?#:]*))")
 _ZEEK_HEADER = "#fields\t"
 
 
@@ -59,14 +60,14 @@ class LogReader:
     def dnsmasq(self, line: str, topic: str, arrival: float) -> Entry | Skip | None:
         if not (match := _DNSMASQ.match(line)):
             return None
-        month, day, hour, minute, second, iso, name, client = match.groups()
+        month, day, hour, minute, second, year, iso, name, client = match.groups()
         if not name:
             return NOT_A_QUERY
         time = from_iso(iso, self.zone) if iso else None
         if month:
             number = MONTHS.index(month) + 1
             start = number, int(day), int(hour), int(minute), self.zone
-            time = _minute(self._year(number, arrival), *start) + float(second)
+            time = _minute(int(year or self._year(number, arrival)), *start) + float(second)
         return query(client, time, name)
 
     def squid(self, line: str, topic: str, arrival: float) -> Entry | Skip | None:

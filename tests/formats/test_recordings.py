@@ -88,6 +88,23 @@ def test_mqtt_recorder(payload):
 
 
 @pytest.mark.parametrize(
+    "row",
+    [
+        "a/b,7,0,TRUE,1773480000.5,0",
+        "a/b;7;0;True;1773480000,5;0,25",
+        '"a/b"\t"7"\t"0"\t"True"\t"1773480000.5"\t"0"',
+    ],
+)
+def test_mqtt_recorder_saved_again_by_a_spreadsheet(row):
+    assert read(f"{row}\n").items == [Message(1773480000.5, "a/b", b"7", True)]
+
+
+def test_a_table_is_not_mistaken_for_mqtt_recorder():
+    (reading,) = read("room,level,mode,on,power,temp\nloft,7,1,True,88.5,4.2\n").items
+    assert reading.values == [7, 1, 1, 88.5, 4.2]
+
+
+@pytest.mark.parametrize(
     "log",
     [
         "Mar  4 09:20:00 dnsmasq[611]: query[A] video.example.com from 192.0.2.31",

@@ -24,6 +24,8 @@ CLIENT = "192.0.2.31"
 QUERY = f"query[A] Video.Example.COM from {CLIENT}"
 ZEEK = f"{SENT}\tCx1\t{CLIENT}\t40112\t192.0.2.1\t53"
 SITE_VISITS = [
+    f"<30>Mar 14 09:20:00 router dnsmasq[611]: {QUERY}",
+    f"Sat Mar 14 09:20:00 2026 daemon.info dnsmasq[1]: 12 {CLIENT}/5353 {QUERY}",
     f"Mar 14 09:20:00 dnsmasq[611]: {QUERY}",
     f"Mar 14 09:20:00.000 pi dnsmasq[611]: UDP 5120 {CLIENT}/50514 {QUERY}\r\n",
     f"2026-03-14T10:20:00+01:00 pi dnsmasq[611]: 5120 {CLIENT}/50514 {QUERY}",
@@ -186,3 +188,17 @@ def test_a_damaged_line_gives_a_storable_visit_or_a_skip(line, start, cut, noise
     for visit in (each for each in results if not isinstance(each, Skip)):
         assert isfinite(visit.time)
         assert unpack(pack([visit.source, visit.value])) == [visit.source, visit.value]
+
+
+@pytest.mark.parametrize(
+    ("url", "host"),
+    [
+        ("nas:8080/secret", "nas"),
+        ("localhost/secret", "localhost"),
+        ("[2001:db8::1]:80/secret", "2001:db8::1"),
+        (" https://example.com/secret", "example.com"),
+        ("view-source:https://example.com/secret", "example.com"),
+    ],
+)
+def test_an_unusual_url_loses_its_path_too(url, host):
+    assert decode({"client": CLIENT, "url": url}) == [Visit(CLIENT, ARRIVAL, host)]

@@ -27,8 +27,11 @@ TRUNCATED = Skip("truncated")
 
 _FALSE_Z = re.compile(r"Z(?=[-+]\d)")  # mosquitto 2.0.0 to 2.0.12 put it before an offset
 _HEX = re.compile(r"(\d{9,10}\.\d+)\t([01])\t([^\t]+)(?:\t(\w*))?\s*")
-_RECORDER_TAIL = re.compile(r",[012],(True|False),[\d.]+,[-\d.e]+\s*$")
-_BASE64 = re.compile(r"[^,]*,([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}[A-Za-z0-9+/=]=)?,")
+_RECORDER_TAIL = re.compile(
+    r"([,;\t]) *[012](\.0+)?\1 *(true|false)\1 *\d{10}([.,]\d+)?\1 *[-\d.,e+]+\1?\s*$",
+    re.IGNORECASE,
+)
+_BASE64 = re.compile(r"[^,;\t]*[,;\t]([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}[A-Za-z0-9+/=]=)?[,;\t]")
 _STAMP = re.compile(r"(\d{4}-\d\d-\d\dT[\d:.Z+-]+|\d{10}(?:\.\d+)?) ")
 _TOPIC_WITHIN = 512
 _TOPIC_LIKE = re.compile(
@@ -77,12 +80,13 @@ def line(item: Message | Resume) -> bytes:
 
 def recognise(sample: list[str], *, strict: bool = False) -> Parser | None:
     """The parser that can read half of these lines. One line shows a `strict` format."""
-    starts = [text for text in sample if text.strip() and not text.startswith(_CONTINUATIONS)]
-    coded = all(map(_BASE64.match, starts)) and any("=," in text for text in starts)
+    filled = [text for text in sample if text.strip()]
+    coded = all(map(_BASE64.match, filled)) and any("=" in text for text in filled)
     parsers: list[Parser] = [_envelope, _hex, partial(_mqtt_recorder, coded=coded)]
     for parse in parsers[:2] if strict else parsers:
-        if sum(_can_read(parse, text) for text in starts) * 2 >= len(starts) > 0:
+        if sum(_can_read(parse, text) for text in filled) * 2 >= len(filled) > 0:
             return parse
+    starts = [text for text in filled if not text.startswith(_CONTINUATIONS)]
     return _verbose if not strict and _is_verbose(starts) else None
 
 
@@ -152,11 +156,16 @@ def _hex(text: str) -> Message:
 
 
 def _mqtt_recorder(text: str, *, coded: bool) -> Message:
-    if _RECORDER_TAIL.search(text[-80:]):
+    """Also as a spreadsheet saves it again."""
+    if tail := _RECORDER_TAIL.search(text[-80:].replace('"', "")):
         with suppress(csv.Error):
-            topic, payload, _, retain, stamp, _ = next(csv.reader([text]))
+            row = text.rstrip().removesuffix(tail[1])
+            cells = next(csv.reader([row], delimiter=tail[1], skipinitialspace=True))
+            topic, payload, _, retain, stamp, _ = cells
             body = binascii.a2b_base64(payload) if coded else _bytes(payload)
-            return Message(_time(stamp), _topic(topic), body, retain == "True")
+            return Message(
+                _time(stamp.replace(",", ".")), _topic(topic), body, retain.lower() == "true"
+            )
     raise ValueError("not a row of mqtt-recorder")
 
 

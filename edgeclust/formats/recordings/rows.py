@@ -5,8 +5,12 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from edgeclust.formats.recordings.lines import MAX_LINE
+
 MAX_ROW_LINES = 20
 """How many lines a row may span. Past this, its open quote is taken for a stray one."""
+
+csv.field_size_limit(MAX_LINE)
 
 
 def split_rows(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:

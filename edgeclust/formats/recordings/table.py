@@ -135,7 +135,7 @@ class Table:
         if not kept:
             raise UserError(
                 f"found no column of numbers among {_listed(columns.names)}; "
-                "for browsing, give --entity and --value"
+                "for browsing, give --entity and --value, or for a log --kind browsing"
             )
         if text:
             hint = "" if columns.keys else "; if one names the device, give it as --key"
