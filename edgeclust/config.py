@@ -3,7 +3,7 @@
 import re
 import socket
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
@@ -152,12 +152,18 @@ class Config(Section, frozen=True):
 def load(
     path: Path | None = None,
     settings: Iterable[tuple[str, Any]] = (),
-    every_stream: Iterable[tuple[str, Any]] = (),
+    of_streams: Iterable[tuple[str, Any]] = (),
+    choose: Callable[[dict[str, str]], Iterable[str]] = list,
 ) -> Config:
-    """Read the file, then apply dotted-key overrides: to the whole, and to every stream."""
+    """Read the file, then apply dotted-key overrides: to the whole, and to some streams.
+
+    `choose` names those streams, given the kind of each.
+    """
     try:
         tables = tomllib.loads(path.read_text("utf-8-sig")) if path else {}
-    except (OSError, ValueError) as error:
+    except OSError as error:
+        raise UserError(f"cannot read {path}: {error.strerror}") from None
+    except ValueError as error:
         raise UserError(f"cannot read {path}: {error}") from None
     for key, value in settings:
         _assign(tables, key, value)
@@ -167,36 +173,41 @@ def load(
             raise UserError(f"streams.{name}: must be a table, as in [streams.home]")
     if not streams.keys() - {DEFAULT_STREAM}:
         streams.setdefault(DEFAULT_STREAM, {}).setdefault("topics", ["#"])
+    for name in choose({name: stream.get("kind", "sensor") for name, stream in streams.items()}):
+        for key, value in of_streams:
+            _assign(streams[name], key, value)
     for name, stream in streams.items():
-        for key, value in every_stream:
-            _assign(stream, key, value)
         convert(stream, Stream, f"streams.{name}")  # alone, so that an error can name it
     return convert(tables, Config)
 
 
 def convert(table: Mapping[str, Any], kind: type[S], where: str = "") -> S:
     """Check a table against a `Section`. `where` is the table's own dotted name."""
-    _reject_unknown_keys(table, _type_info(kind), where)
+    _reject_unknown_names(table, _type_info(kind), where)
     try:
         return msgspec.convert(table, kind)
     except msgspec.ValidationError as error:
         problem, _, path = str(error).partition(" - at `$")
         key = f"{where}{path.rstrip('`')}".lstrip(".")
+        if problem == "Expected `array`, got `str`":
+            problem = 'must be a list, even of one: ["like this"]'
         raise UserError(f"{key}: {problem}" if key else problem) from None
 
 
-def _reject_unknown_keys(table: Any, kind: inspect.Type, where: str) -> None:
+def _reject_unknown_names(table: Any, kind: inspect.Type, where: str) -> None:
+    if isinstance(kind, inspect.LiteralType) and table not in kind.values:
+        raise unknown(where, str(table), map(str, kind.values))
     if not isinstance(table, Mapping):
         return
     for key, value in table.items():
         dotted = f"{where}.{key}".lstrip(".")
         if isinstance(kind, inspect.DictType):
-            _reject_unknown_keys(value, kind.value_type, dotted)
+            _reject_unknown_names(value, kind.value_type, dotted)
         elif isinstance(kind, inspect.StructType):
             known = {each.name: each.type for each in kind.fields}
             if key not in known:
                 raise unknown(f"key in [{where}]:" if where else "section", key, known)
-            _reject_unknown_keys(value, known[key], dotted)
+            _reject_unknown_names(value, known[key], dotted)
 
 
 def _assign(table: Any, dotted: str, value: Any) -> None:

@@ -27,7 +27,8 @@ from tests.rig import ROOT, cli
         ('[mqtt]\nurl = "mqtts://h"\nca_file = "/absent"', "mqtt.ca_file"),
         ('[limits]\nmemory = "lots"', "16MiB"),
         ("[streams.a]", "streams.a: Object missing required field `topics`"),
-        ('[streams.a]\ntopics = "x"', "streams.a.topics"),
+        ('[streams.a]\ntopics = "x"', "streams.a.topics: must be a list"),
+        ('[streams.a]\ntopics = ["x"]\nkind = "dns"', "choose from: browsing, sensor"),
         ('[streams.a]\ntopics = ["a/#/b"]', "no filter"),
         ('[streams.a]\ntopics = ["$share/g/a"]', "shared subscription"),
         ('[streams."a/b"]\ntopics = ["x"]', "stream name"),
@@ -54,6 +55,14 @@ def test_a_mistake_exits_with_2_before_anything_is_made(tmp_path):
     cli("run", "--state", tmp_path / "state.db", "--param", "radios=1", expect=2)
     cli("status", "--state", tmp_path / "state.db", expect=2)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_file_mistaken_for_the_state_is_left_alone(tmp_path):
+    table = tmp_path / "history.csv"
+    table.write_text("level\n2\n")
+    for command in (["replay", table], ["snapshot"]):
+        assert "not a state file" in cli(*command, "--state", table, expect=2).stderr
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["level\n2\n"]
 
 
 def test_the_example_is_valid_with_its_streams_switched_on(tmp_path):

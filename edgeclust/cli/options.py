@@ -18,7 +18,16 @@ if TYPE_CHECKING:
 
 Function = Callable[..., None]
 INPUT = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
-OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
+
+
+class _Output(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if value == "-":
+            self.fail("name a file; for standard output, that is /dev/stdout", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+OUTPUT = _Output(dir_okay=False, writable=True, path_type=Path)
 
 
 def _assignments(_: click.Context, __: click.Parameter, texts: list[str]) -> list[tuple[str, Any]]:
@@ -61,17 +70,7 @@ TABLE = (
     _option("--decimal", ".|,", "Settles 1,234.", type=click.Choice([".", ","])),
     _option("--encoding", "NAME", "Of the file, if not UTF-8."),
 )
-STREAM_KEYS = (
-    "topics",
-    "kind",
-    "algorithm",
-    "key",
-    "time",
-    "ignore",
-    "entity",
-    "value",
-    "timezone",
-)
+STREAM_KEYS = ("topics", "algorithm", "key", "time", "ignore", "entity", "value", "timezone")
 READER_KEYS = ("label", "source", "encoding", "date_order", "decimal")
 
 
@@ -80,14 +79,27 @@ class Options:
     given: dict[str, Any] = field(default_factory=dict)
 
     def load(self) -> config.Config:
-        """The file, overridden by the options. Those about a stream apply to every stream."""
+        """The file, overridden by the options."""
         given = self.given
         whole = [("state.path", given["state"]), ("mqtt.url", given["broker"])]
         stream = [(key, given[key]) for key in STREAM_KEYS if given.get(key)]
-        if given.get("entity") or given.get("value"):
-            stream.append(("kind", "browsing"))
+        stream += [("kind", self._kind)] if self._kind else []
         stream += [(f"params.{name}", value) for name, value in given["param"]]
-        return config.load(given["path"], [p for p in whole if p[1]] + given["set"], stream)
+        settings = [pair for pair in whole if pair[1]] + given["set"]
+        return config.load(given["path"], settings, stream, self._chosen)
+
+    @property
+    def _kind(self) -> str | None:
+        given = self.given
+        return "browsing" if given.get("entity") or given.get("value") else given["kind"]
+
+    def _chosen(self, kinds: dict[str, str]) -> list[str]:
+        """The streams that the options are about: that named, or those of the kind, or all."""
+        if name := self.given.get("stream"):
+            if name not in kinds:
+                raise unknown("stream", name, kinds)
+            return [name]
+        return [name for name in kinds if kinds[name] == (self._kind or "sensor")] or list(kinds)
 
     def as_service(self) -> "Options":
         """For root, the installed service's configuration is the default."""
@@ -98,10 +110,7 @@ class Options:
         return self
 
     def table_stream(self, settings: config.Config) -> str:
-        name: str = self.given["stream"] or next(iter(settings.streams))
-        if name not in settings.streams:
-            raise unknown("stream", name, settings.streams)
-        return name
+        return self._chosen({name: stream.kind for name, stream in settings.streams.items()})[0]
 
     def recording(self, paths: tuple[Path, ...], settings: config.Config) -> "Recording":
         from edgeclust.formats import recordings

@@ -1,5 +1,6 @@
-"""What the commands that evaluate have in common: files to write, and lines for stderr."""
+"""What the commands have in common: files to write, and lines for stderr."""
 
+import os
 from collections.abc import Iterable
 from math import inf
 from pathlib import Path
@@ -9,6 +10,8 @@ import click
 
 from edgeclust.errors import UserError
 from edgeclust.formats.output import printable
+
+SQLITE_HEADER = b"SQLite format 3\0"
 
 
 def positive(text: str) -> float:
@@ -30,3 +33,12 @@ def create(path: Path, others: Iterable[Path | str | None]) -> TextIO:
         return path.open("w", encoding="utf-8", newline="")
     except OSError as error:
         raise UserError(f"cannot write {path}: {error.strerror}") from None
+
+
+def state_file(path: Path) -> Path:
+    """Refuse another kind of file, which would otherwise be set aside as a damaged one."""
+    if path.is_file() and os.access(path, os.R_OK):
+        with path.open("rb") as file:
+            if not SQLITE_HEADER.startswith(file.read(len(SQLITE_HEADER))):
+                raise UserError(f"{path} is not a state file; name another with --state")
+    return path

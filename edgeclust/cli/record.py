@@ -1,8 +1,10 @@
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
 from edgeclust.cli.options import OUTPUT, Options, shared
+from edgeclust.config import DEFAULT_STREAM, Stream
 
 
 @click.command("record")
@@ -16,5 +18,8 @@ def command(options: Options, file: Path, seconds: float | None) -> None:
     """
     from edgeclust.runtime.live.recorder import record
 
-    messages = record(options.load(), file, seconds)
+    settings = options.load()
+    if topics := options.given["topics"]:  # these alone, whatever else is configured
+        settings = replace(settings, streams={DEFAULT_STREAM: Stream(topics=topics)})
+    messages = record(settings, file, seconds)
     click.echo(f"recorded {messages:,} messages", err=True)

@@ -7,7 +7,7 @@ import click
 
 from edgeclust import config
 from edgeclust.cli.options import INPUT, OUTPUT, Options, shared_and_table
-from edgeclust.cli.outputs import create, positive, say
+from edgeclust.cli.outputs import create, positive, say, state_file
 from edgeclust.errors import Failure, UserError, needs_extra
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def command(
     inputs = (*files, expect, given["path"], settings.state.path)
     with ExitStack() as stack:
         if state := given["state"]:
-            replay = stack.enter_context(engines.lasting(settings, stream, Path(state)))
+            replay = stack.enter_context(engines.lasting(settings, stream, state_file(Path(state))))
         else:
             replay = engines.passing(settings, stream)
         replay.on_event.append(lambda event: sys.stdout.buffer.write(json_line(event)))

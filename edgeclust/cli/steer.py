@@ -1,11 +1,13 @@
 """The operator's commands. They reach a running daemon, or else act on the state file."""
 
+import re
 from typing import Any
 
 import click
 import msgspec
 
 from edgeclust.cli.options import Options, shared
+from edgeclust.cli.outputs import state_file
 from edgeclust.errors import Failure, UserError
 
 UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -23,7 +25,7 @@ def send(options: Options, command: str, **arguments: Any) -> Any:
     path, payload = state_path(options.as_service().load()), msgspec.json.encode(arguments)
     require_readable(path)
     try:
-        with Session(path) as session:
+        with Session(state_file(path)) as session:
             response = msgspec.to_builtins(requests.respond(session, command, payload, {}))
             if not session.saving:
                 raise Failure(f"{path} cannot be written, so nothing has changed")
@@ -60,10 +62,9 @@ def mute(options: Options, source: str, duration: str, stream: str | None) -> No
 
     edgeclust mute freezer_plug 2h
     """
-    try:
-        seconds = float(duration[:-1]) * UNITS[duration[-1:]]
-    except (ValueError, KeyError):
-        raise UserError(f"{duration!r} is not a duration like 30s, 90m, 2h or 7d") from None
+    if not (parts := re.fullmatch(r"(\d*\.?\d+) ?([smhd])", duration)):
+        raise UserError(f"{duration!r} is not a duration like 30s, 90m, 2h or 7d")
+    seconds = float(parts[1]) * UNITS[parts[2]]
     send(options, "mute", source=source, stream=stream, seconds=seconds)
 
 
