@@ -94,6 +94,38 @@ def test_lasting_clusters_keep_their_ids_through_paging(dims):
         assert len(set(labels[truth == cluster]) - {-1}) == 1
 
 
+@pytest.mark.parametrize("dims", RADII)
+def test_separates_close_shapes_with_no_parameters(dims):
+    points, truth = evolving_stream(dims)
+    assert adjusted_rand_score(truth, follow(trained([]), points).labels) >= 0.92
+
+
+def test_constant_fields_do_not_break_shapes():
+    points, truth = evolving_stream()
+    points = np.pad(points[:7000], [(0, 0), (0, 28)])
+    labels = trained(points[:6000]).predict_many(points[6000:])
+    assert adjusted_rand_score(truth[6000:7000], labels) >= 0.92
+
+
+def test_a_finer_radius_keeps_ids_frees_pages_and_reports_nothing():
+    model, probes = trained(blobs(900)), [[0, 0], [12, 12], [24, 24]]
+    radius, ids, pages = model.radius, model.predict_many(probes).tolist(), set(model.pages.held)
+    model.tracker.changes.clear()
+    model.learn_many(blobs(1000, seed=1))
+    assert model.radius < radius
+    assert model.predict_many(probes).tolist() == ids
+    assert pages and not pages & set(model.pages.held)
+    assert not model.tracker.changes
+
+
+def test_a_finer_radius_does_not_part_the_levels_of_a_coarse_sensor():
+    rng = np.random.default_rng(0)
+    points = np.column_stack([rng.normal(21.5, 0.08, 3000).round(1), rng.normal(size=3000)])
+    labels = trained(points).predict_many([[21.4, 0], [21.5, 0], [21.6, 0]])
+    assert len(set(labels)) == 1
+    assert -1 not in labels
+
+
 @given(st.integers(0, 2**32), st.sampled_from([2, 3, 10]))
 @settings(max_examples=15)
 def test_a_page_out_and_in_preserves_cells_weight_and_partition(seed, dims):
@@ -216,6 +248,9 @@ def test_the_threshold_rises_in_a_crowd_and_falls_back():
         {"half_life": 1e-9},
         {"half_life": 1e300},
         {"window": 1},
+        {"window": 101, "radius": None},
+        {"capacity": 1, "radius": None},
+        {"density": 1e300, "radius": None},
         {"capacity": 1},
         {"min_points": 1, "density": 1e-300},
         {"density": 1e300},

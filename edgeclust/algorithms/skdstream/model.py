@@ -4,13 +4,13 @@ from itertools import accumulate, chain
 
 import numpy as np
 
+from edgeclust.algorithms.skdstream import survey
 from edgeclust.algorithms.skdstream.cells import (
     ABSORB,
     DEATH,
     FARTHEST,
     MEMBER,
     Cells,
-    adjacency,
 )
 from edgeclust.algorithms.skdstream.pager import MOST_CELLS_PER_PAGE, Pager
 from edgeclust.algorithms.skdstream.recent import UNASSIGNED, Recent
@@ -18,6 +18,7 @@ from edgeclust.algorithms.skdstream.tree import FIRST_LEAF, Tree, most_tree_byte
 from edgeclust.config import Count, Positive
 from edgeclust.structures import clusterer
 from edgeclust.structures.arrays import Ints, Point
+from edgeclust.structures.calibration import WARM_UP
 from edgeclust.structures.table import NO_CLUSTERS
 from edgeclust.structures.tracker import NOISE, Grouping
 
@@ -55,6 +56,7 @@ class SKDStream(clusterer.Clusterer[SKDStreamParams]):
     - Planes halve the widest spread. Unlike medians, they tend to fall between clusters.
     - A dense subtree is paged out only if its cells are connected and no other cluster is near.
     - Summaries are audited as they age, because a cluster can split inside a dense one.
+    - With no `radius` given, the first full window is surveyed for one, and cells form anew.
     """
 
     Params = SKDStreamParams
@@ -64,10 +66,13 @@ class SKDStream(clusterer.Clusterer[SKDStreamParams]):
         self.tree = Tree(Cells.of(np.zeros((0, dims)), np.zeros((0, dims))))
         self.recent = Recent(dims, self.params.half_life)
         self.pager = Pager(self.pages, self.tree, self.recent, self.params.density)
-        self.adjacent = adjacency(dims)
         self.threshold = self.params.density
         self.next_key = 0
         self.next_paging = self.params.half_life / 2
+
+    @property
+    def adjacent(self) -> float:
+        return self.pager.adjacent
 
     def _learn(self, point: Point) -> None:
         self.recent.arrivals.fromlist(point)
@@ -80,6 +85,9 @@ class SKDStream(clusterer.Clusterer[SKDStreamParams]):
 
     def _regroup(self) -> Grouping:
         arrivals = self.recent.admit(self.radius)
+        if self._is_due_a_survey(arrivals):
+            self._recalibrate()
+            arrivals = 0
         idle = self._absorb(self.recent.fade**arrivals)
         due = self.count - AUDIT_HALF_LIVES * self.params.half_life
         self._page_in(self.pager.review(due, self.count))
@@ -91,6 +99,29 @@ class SKDStream(clusterer.Clusterer[SKDStreamParams]):
         self.recent.trim(self.params.window)
         self._adapt_threshold()
         return self._group(idle)
+
+    def _is_due_a_survey(self, arrivals: int) -> bool:
+        """On a line there is no way round a chance gap, so one field keeps its first radius."""
+        enough = min(self.params.window, survey.SURVEY_POINTS)
+        just_filled = max(self.count - arrivals, WARM_UP) < enough <= self.count
+        return just_filled and self.dims > 1 and not self.params.radius
+
+    def _recalibrate(self) -> None:
+        """Measure the window, which still holds every point, and form all cells anew from it."""
+        recent, former = self.recent, self.tree
+        offsets = survey.neighbour_offsets(recent.points)
+        share = survey.finer_radius(recent.points, offsets)
+        self.radius = self.calibration.radius = self.radius * share
+        recent.points /= share
+        recent.owners[:] = UNASSIGNED
+        self.release()
+        self.tree = self.pager.tree = Tree(Cells(former.nodes.rows[:0]))
+        self.pager.adjacent = survey.narrower_adjacency(offsets)
+        self._form_cells(len(recent.points))
+        cells = self.tree.nodes[self.tree.leaves()]
+        forebears = former.claim((cells.low + cells.high) * (share / 2), MEMBER)
+        for leaf in set(forebears[forebears >= 0].tolist()):
+            self._introduce(int(former.nodes.keys[leaf]), cells[forebears == leaf])
 
     def _absorb(self, fade: float) -> set[int]:
         """Fade the cells, and offer them the unassigned points. Returns the idle clusters."""
@@ -124,7 +155,7 @@ class SKDStream(clusterer.Clusterer[SKDStreamParams]):
         return bool(pages)
 
     def _introduce(self, key: int, cells: Cells) -> None:
-        """Tell the tracker that a summary's cells were in its cluster all along."""
+        """Tell the tracker that the cells which replace this one were in its cluster all along."""
         for track in self.tracker.tracks.values():
             if key in track.members:
                 track.members = sorted({*track.members, *map(int, cells.keys.tolist())})

@@ -169,7 +169,9 @@ class Pager:
         return SUMMARY_BYTES * len(self.summaries)
 
     def save(self) -> State:
-        return {"summaries": [(key, *astuple(summary)) for key, summary in self.summaries.items()]}
+        summaries = [(key, *astuple(summary)) for key, summary in self.summaries.items()]
+        return {"adjacent": self.adjacent, "summaries": summaries}
 
     def restore(self, state: State) -> None:
+        self.adjacent = state["adjacent"]
         self.summaries = {key: Summary(*fields) for key, *fields in state["summaries"]}
