@@ -393,3 +393,15 @@ def test_any_text_gives_finite_readings_or_a_message(noise, start):
         assert "log0.csv" in str(error)
     else:
         assert all(math.isfinite(x) for item in items for x in getattr(item, "values", ()))
+
+
+def test_a_column_that_changes_its_unit_is_refused():
+    with pytest.raises(UserError, match="line 4: 'oven' mixes W and kW"):
+        read("oven,air\n900 W,20 °C\n0,21 °C\n1.2 kW,22 °C\n")
+    rows = read("device,value\noven,900 W\nair,20 °C\n", key="device").rows
+    assert [fields for _, _, fields in rows] == [{"value": 900}, {"value": 20}]
+
+
+def test_lines_that_are_no_table_get_a_hint():
+    with pytest.raises(UserError, match=r"no commas.*--kind browsing"):
+        read("Mar  4 09:20:00 dnsmasq[611]: query[A] example.com from 192.0.2.31\n" * 2)

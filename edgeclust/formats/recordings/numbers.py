@@ -14,7 +14,7 @@ MISSING = frozenset(
 
 _DRESSED = re.compile(
     r"(?P<sign>[-+\N{MINUS SIGN}\N{EN DASH}(]?)(?P<digits>[\d.,' ]*\d)(?P<exponent>[eE][-+]?\d+)?"
-    r"(?P<after>[-)]?)(?: ?[%°][A-Za-z]{0,2}| [^\W\d][\w/]{0,5})?"
+    r"(?P<after>[-)]?)(?P<unit> ?[%°][A-Za-z]{0,2}| [^\W\d][\w/]{0,5})?"
 )
 _DIGITS = {
     ".": re.compile(r"([1-9]\d{0,2}(?:[,' ]\d{3})+|\d*)(?:\.(\d+))?"),
@@ -36,6 +36,12 @@ def meanings(cell: str) -> dict[str, float]:
         for mark, pattern in _DIGITS.items()
         if (parts := pattern.fullmatch(number["digits"]))
     }
+
+
+def unit_of(cell: str) -> str:
+    """Empty if it states none."""
+    number = _DRESSED.fullmatch(cell[:MAX_LENGTH]) if cell[-1:].isalpha() else None
+    return (number["unit"] or "").strip() if number else ""
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:

@@ -16,7 +16,7 @@ from edgeclust.formats.recordings.clock import Cells
 from edgeclust.formats.recordings.columns import Columns, Job
 from edgeclust.formats.recordings.layout import Layout, tidy
 from edgeclust.formats.recordings.lines import TOO_LONG
-from edgeclust.formats.recordings.numbers import MISSING, decimal_mark
+from edgeclust.formats.recordings.numbers import MISSING, decimal_mark, unit_of
 from edgeclust.formats.recordings.options import Entry
 from edgeclust.formats.skips import MALFORMED, OVERSIZED
 from edgeclust.records import Reading
@@ -37,6 +37,7 @@ class Table:
         self.job, self.layout = job, layout
         names = layout.names()
         self.width, self._met_words = len(names), False
+        self._units: dict[str, str] = {}
         self.columns = Columns(job, names, [*map(self._padded, layout.sample)], self._parse)
         self.features = [] if self.columns.is_browsing else self._find_features()
         if not layout.header:
@@ -119,8 +120,14 @@ class Table:
                     problem = f"{cell[:40]!r} in {name!r} is no number"
                     lines.note(f"{lines.where()}: {problem}; such cells are taken as empty")
             elif number not in failed:
+                self._check_unit(name, unit_of(cell))
                 numbers[name] = number
         return numbers
+
+    def _check_unit(self, name: str, unit: str) -> None:
+        """Dashboards export 900 W above 1.2 kW. Several sources may each have their own unit."""
+        if unit and not self.columns.keys and unit != (first := self._units.setdefault(name, unit)):
+            raise UserError(f"{name!r} mixes {first} and {unit}; export the numbers unformatted")
 
     def _find_features(self) -> list[Feature]:
         (lines, settings, options), columns = self.job, self.columns
@@ -132,10 +139,15 @@ class Table:
         text = [at for at in cells if not settings.fields and features.is_text(cells[at])]
         numeric = [at for at in cells if at not in text and not _counts_rows(names[at], cells[at])]
         kept = [numeric[i] for i in features.choose([names[at] for at in numeric], settings)]
+        if not kept and self.width == 1:
+            raise UserError(
+                "found no column of numbers, and no commas, semicolons, tabs or bars between "
+                "columns; if this is a DNS or web log, give --kind browsing"
+            )
         if not kept:
             raise UserError(
                 f"found no column of numbers among {_listed(columns.names)}; "
-                "for browsing, give --entity and --value, or for a log --kind browsing"
+                "for browsing, give --entity and --value"
             )
         if text:
             hint = "" if columns.keys else "; if one names the device, give it as --key"
