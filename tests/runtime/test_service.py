@@ -6,9 +6,13 @@ import signal
 import socket
 import time
 import urllib.request
+from types import SimpleNamespace
+
+import pytest
 
 from edgeclust.runtime.demo.broker import HOST, free_port
-from tests.devices import TIMED, fridge
+from edgeclust.runtime.live import clock
+from tests.devices import START, TIMED, fridge
 from tests.rig import PREFIX, until
 
 BREAKING = list(fridge(1900, fault=range(1800, 1830)))
@@ -123,3 +127,19 @@ def test_metrics_and_stats_name_no_topic(broker, daemon, peer):
     assert 'edgeclust_skipped_total{reason="malformed"} 1.0' in text
     until(lambda: json.loads(listener.last(f"{PREFIX}/stats"))["received"] == 4)
     assert "private" not in text + listener.last(f"{PREFIX}/stats").decode()
+
+
+@pytest.mark.parametrize(
+    ("wall", "steady", "jump"), [(5, 5, 0), (START, 5, START - 5), (-95, 5, -100), (900, 900, 900)]
+)
+def test_the_clock_notices_jumps_and_pauses(monkeypatch, wall, steady, jump):
+    def set_time(wall, steady):
+        times = SimpleNamespace(time=lambda: 1000 + wall, monotonic=lambda: steady)
+        monkeypatch.setattr(clock, "time", times)
+
+    set_time(0, 0)
+    ours = clock.Clock()
+    set_time(wall, steady)
+    assert ours.now() == 1000 + steady
+    assert (ours.catch_up(), ours.catch_up()) == (jump, 0)
+    assert (ours.now(), ours.is_dated) == (1000 + wall, wall == START)

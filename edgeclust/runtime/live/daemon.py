@@ -87,10 +87,6 @@ class Daemon(Listener):
         self._trickling = soon and link.messages > before and link.window.size == ASKED
         if ready and wakeup not in ready:
             self.control.serve(self._respond)
-        if jump := self.clock.catch_up():
-            session.count("clock_jumps")
-            log.warning("%s jumped by %.0f seconds", "the clock", jump)
-            self.consumer.resume()
         if link.is_ready:
             self.consumer.tick()
         if self._commit_is_due():
@@ -188,6 +184,12 @@ class Daemon(Listener):
             self.session.count("long_silences")
             self._heard_at = inf
             self.link.close()
+
+    def woke(self) -> None:
+        if jump := self.clock.catch_up():
+            self.session.count("clock_jumps")
+            log.warning("%s by %.0f seconds, or we were paused", "the clock jumped", jump)
+            self.consumer.resume()
 
     def connected(self, *, session_present: bool) -> None:
         session = self.session

@@ -29,6 +29,10 @@ class Recorder(Listener):
     def __init__(self, file: IO[bytes] | gzip.GzipFile) -> None:
         self.file, self.clock, self.messages = file, Clock(), 0
 
+    def woke(self) -> None:
+        if self.clock.catch_up():
+            self.mark_gap()
+
     def connected(self, *, session_present: bool) -> None:
         self.mark_gap()
 
@@ -62,8 +66,6 @@ def record(settings: config.Config, path: Path, seconds: float | None) -> int:
         link = Link(endpoint, recorder, filters_of(settings))
         while not signals.caught and (left := deadline - monotonic()) > 0:
             link.poll(min(left, 1), [signals.wakeup])
-            if recorder.clock.catch_up():
-                recorder.mark_gap()
             file.flush()
         link.close()
     return recorder.messages

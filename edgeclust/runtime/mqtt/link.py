@@ -35,6 +35,9 @@ SHARED_ID = "is another client using the id {!r}? Give each its own mqtt.node"
 class Listener:
     """What a link tells its owner, always from within `Link.poll`."""
 
+    def woke(self) -> None:
+        """The wait is over, and any messages are about to follow."""
+
     def connected(self, *, session_present: bool) -> None: ...
 
     def subscribed(self) -> None:
@@ -98,13 +101,13 @@ class Link:
             if client:
                 self._drop(None)
             ready = select(others, [], [], max(min(timeout, self._retry_at - monotonic()), 0))[0]
-            self.woke_at = monotonic()
+            self._wake()
             return ready
         timeout = 0 if self.is_behind else max(min(timeout, self.endpoint.keepalive / 2), 0)
         readable, writable, _ = select(
             [channel, *others], [channel] * client.want_write(), [], timeout
         )
-        self.woke_at = monotonic()
+        self._wake()
         if channel in readable or self.is_behind:
             self._read(client, channel)
         if writable or client.want_write():
@@ -125,10 +128,10 @@ class Link:
     def acknowledge(self) -> None:
         """Acknowledge every message received so far on this connection."""
         if client := self.client:
-            self._set_option(socket.TCP_CORK)  # one segment, rather than one for each
+            self._set_option("TCP_CORK")  # one segment, rather than one for each
             for packet_id in self.window.take():
                 client.ack(packet_id, 1)
-            self._set_option(socket.TCP_CORK, on=False)
+            self._set_option("TCP_CORK", on=False)
 
     def unsubscribe(self, filters: list[str]) -> None:
         if self.client and filters:
@@ -156,6 +159,10 @@ class Link:
             self.is_connected = self.is_ready = False
             self.listener.disconnected()
 
+    def _wake(self) -> None:
+        self.woke_at = monotonic()
+        self.listener.woke()
+
     def _connect(self) -> None:
         # A new client each time: paho would otherwise resend what the outbox also resends.
         client = self.endpoint.client(self.client_id, self.version, persistent=bool(self.client_id))
@@ -172,7 +179,7 @@ class Link:
             self._back_off("connections_failed", f"cannot reach the broker at {endpoint}: {error}")
             return
         self.client = client
-        self._set_option(socket.TCP_NODELAY)
+        self._set_option("TCP_NODELAY")
 
     def _session(self) -> dict[str, Any]:
         if self.version != V5:
@@ -189,17 +196,16 @@ class Link:
             before = self.messages
             client.loop_read()
         # TLS may hold decrypted bytes that `select` cannot see.
-        self.is_behind = client.socket() is channel and (
-            self.messages > before or (hasattr(channel, "pending") and channel.pending() > 0)
-        )
+        hidden = hasattr(channel, "pending") and channel.pending() > 0
+        self.is_behind = (self.messages > before or hidden) and client.socket() is channel
         if self.version == V311:
-            self._set_option(socket.TCP_QUICKACK)  # or each small window waits 40 ms on TCP
+            self._set_option("TCP_QUICKACK")  # or each small window waits 40 ms on TCP
 
-    def _set_option(self, option: int, *, on: bool = True) -> None:
+    def _set_option(self, option: str, *, on: bool = True) -> None:
         channel: Any = self.client.socket() if self.client else None
-        if isinstance(channel, socket.socket):
+        if isinstance(channel, socket.socket) and hasattr(socket, option):
             with suppress(OSError):
-                channel.setsockopt(socket.IPPROTO_TCP, option, on)
+                channel.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), on)
 
     def _on_message(self, client: Client, userdata: Any, message: MQTTMessage) -> None:
         self.messages += 1
