@@ -13,8 +13,11 @@ FLAGS = ["-O3", "-g0", "-ffp-contract=off"]
 
 class BuildHotLoops(build_ext):
     def build_extensions(self):
+        # With no compiler, or no Python headers, the same files run interpreted.
+        if not self.compiler.has_function("exit"):
+            self.extensions = []
         for extension in self.extensions:
-            extension.optional = True  # with no compiler, the same files run interpreted
+            extension.optional = True
             extension.extra_compile_args = FLAGS
         super().build_extensions()
 
