@@ -12,6 +12,7 @@ from tools.papers._common import label_then_learn, load, shuffled
 
 SPIRAL_RADII = {
     "hypercube": {},
+    "hypercube, `window=2000`": {"window": 2000},
     "hypercube, `window=2500`": {"window": 2500},
     "fixed, `radius=0.05`": {"radius": 0.05},
 }
