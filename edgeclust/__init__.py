@@ -22,4 +22,7 @@ def clusterer(algorithm: str = "auto", **params: Any) -> "Clusterer[Any]":
     from edgeclust import algorithms
     from edgeclust.storage.scratch import ScratchPages
 
-    return algorithms.create(algorithm, params, ScratchPages())
+    plain = {
+        key: value.item() if hasattr(value, "item") else value for key, value in params.items()
+    }
+    return algorithms.create(algorithm, plain, ScratchPages())
