@@ -1,10 +1,12 @@
 import re
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from paho.mqtt.client import topic_matches_sub
 
+import edgeclust
 from edgeclust import config
 from edgeclust.errors import UserError
 from edgeclust.formats.output import cell, level
@@ -98,3 +100,8 @@ def test_names_stay_one_level_each(names):
 
 def test_a_name_never_becomes_a_formula():
     assert [cell(name) for name in ("=1+1", 'a,"b"', "ok")] == ["'=1+1", '"a,""b"""', "ok"]
+
+
+def test_parameters_may_be_numpy_numbers():
+    model = edgeclust.clusterer("dbstream", radius=np.float64(0.5), capacity=np.int64(9))
+    assert (model.params.radius, model.params.capacity) == (0.5, 9)

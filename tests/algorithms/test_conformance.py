@@ -274,8 +274,3 @@ def test_any_sequence_of_numbers_is_a_point_and_is_not_kept(name):
         reused[:] = point
         model.learn_one(kinds[number % 4](point) if number % 5 else reused)
     assert outlook(model) == outlook(trained(name, points))
-
-
-def test_parameters_may_be_numpy_numbers():
-    model = edgeclust.clusterer("dbstream", radius=np.float64(0.5), capacity=np.int64(9))
-    assert (model.params.radius, model.params.capacity) == (0.5, 9)
