@@ -7,8 +7,10 @@ from edgeclust.engine.model import Context, Finding, Model, Verdict
 from edgeclust.events import duration, rounded
 from edgeclust.state import State
 
-SILENT = "silent"
+SILENT, DRIFT = "silent", "drift"
 NEW_NORMAL_SECONDS = 2 * 86400
+STILL_GROWING = 2.0
+"""Each time that its score grows by this factor, a drift must last that long again."""
 
 MUCH_WORSE = 4.0
 SETTLING_RECORDS = 30
@@ -51,6 +53,10 @@ class Incident(Struct):
     time: float
     """When it opened, as events tell time."""
     episode: Episode
+    level: float
+    level_since: float
+    """The score when it was last seen to grow, and when that was by the model's clock."""
+    creeping: bool = False
     settling: int = 0
 
 
@@ -73,11 +79,14 @@ class Incidents:
             if verdict.score >= 1:
                 self.begin(source, model.explain(source), verdict.score)
             return
-        episode = incident.episode
-        if episode.is_over(verdict.score, self.context.now):
+        episode, now = incident.episode, self.context.now
+        if incident.creeping and verdict.score >= STILL_GROWING * incident.level:
+            incident.level, incident.level_since = verdict.score, now
+        learning = source not in self.context.frozen
+        if episode.is_over(verdict.score, now):
             lasted = f"after {duration(episode.lasted)}" if episode.lasted else "at once"
             self.end(source, "recovered", f"went back to normal {lasted}")
-        elif episode.lasted >= NEW_NORMAL_SECONDS and source not in self.context.frozen:
+        elif learning and episode.latest - incident.level_since >= NEW_NORMAL_SECONDS:
             model.accept(source)
             message = f"taken as the new normal after {duration(episode.lasted)}"
             self.end(source, "new_normal", message)
@@ -92,8 +101,10 @@ class Incidents:
             return
         self.end(source, "superseded", finding.message)
         self.count += 1
-        episode = Episode(self.context.now, self.context.now)
-        incident = Incident(self.count, "", "", score, self.context.time, episode)
+        now = self.context.now
+        incident = Incident(
+            self.count, "", "", score, self.context.time, Episode(now, now), score, now
+        )
         self.open[source] = incident
         self._alert(source, incident, finding, score)
 
@@ -109,6 +120,7 @@ class Incidents:
 
     def _alert(self, source: str, incident: Incident, finding: Finding, score: float) -> None:
         incident.reason, incident.message, incident.score = finding.reason, finding.message, score
+        incident.creeping |= finding.reason == DRIFT
         incident.settling = SETTLING_RECORDS
         self.context.emit(
             "anomaly",

@@ -2,7 +2,6 @@
 
 from edgeclust import config
 from edgeclust.engine.detectors import findings
-from edgeclust.engine.detectors.gauges import WARM_UP
 from edgeclust.engine.detectors.watch import Watch
 from edgeclust.engine.features import MIN_HOLD_SECONDS, Features
 from edgeclust.engine.model import Context, Finding, ModelStatus, SourceStatus, Verdict
@@ -24,7 +23,7 @@ class Sensor:
         self.watch = Watch(settings.sensitivity)
         self.source = ""
         self.point: Point = []
-        self.score = self.progress = 0.0
+        self.score = 0.0
 
     def observe(self, record: Reading, context: Context) -> Verdict:
         source = self.source = record.source
@@ -35,7 +34,7 @@ class Sensor:
         if point is None:
             watch.follow(self.score, context.now)
         else:
-            warm, learning = self.progress == 1, source not in context.frozen
+            warm, learning = watch.progress == 1, source not in context.frozen
             mode = modes.observe(point, warm, learning)
             tracker = modes.clusterer.tracker
             if tracker.changes and warm:
@@ -44,9 +43,7 @@ class Sensor:
             stale = context.now - (0.0 if len(record.names) == len(point) else HELD_SECONDS)
             self.point = point
             self.score = watch.observe(point, stale, mode, tracker, context, learning)
-            if not warm:
-                self.progress = watch.count / WARM_UP
-        return Verdict(source, modes.current, self.score, self.score >= 1, self.progress)
+        return Verdict(source, modes.current, self.score, self.score >= 1, watch.progress)
 
     def explain(self, source: str) -> Finding:
         return findings.explain(self.watch, self.modes, self.features.names, self.point)
@@ -61,14 +58,11 @@ class Sensor:
     def forget(self, source: str) -> bool:
         return True
 
-    def release(self) -> None:
-        self.modes.clusterer.release()
-
     def describe(self) -> ModelStatus:
         names = self.features.names
         status = SourceStatus(
             source=self.source,
-            progress=self.progress,
+            progress=self.watch.progress,
             cluster=self.modes.current,
             fields=list(names),
         )
@@ -83,7 +77,7 @@ class Sensor:
         return self.features.nbytes + self.modes.nbytes + self.watch.nbytes
 
     def save(self) -> State:
-        return capture(self, ("features", "modes", "watch", "source", "point", "score", "progress"))
+        return capture(self, ("features", "modes", "watch", "source", "point", "score"))
 
     def restore(self, state: State) -> None:
         reinstate(self, state)

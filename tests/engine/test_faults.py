@@ -139,3 +139,22 @@ def test_last_months_fault_is_caught_again(hours):
         assert "anomaly" not in [event.type for event in bench.feed(celsius=month)]
         alert, *_ = bench.feed(celsius=noise(6 * hours, -5, 0.1))
         assert (alert.reason, bench.delay(alert)) == ("novel", 0)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_slow_wear_is_called_drift_and_then_stays_one_incident(seed):
+    bench = Bench()
+    bench.feed(vibration=noise(5000, 2, 0.1, seed))
+    events = bench.feed(vibration=noise(4320, 2, 0.1, seed) + np.linspace(0, 1, 4320))
+    wear = events[reasons(events).index("drift") :]
+    assert bench.delay(wear[0]) < DAY
+    assert {(event.type, event.incident) for event in wear} == {("anomaly", wear[0].incident)}
+
+
+@pytest.mark.parametrize(("every", "history"), [(10, 1000), (60, 300), (60, 2000), (300, 600)])
+def test_a_slow_thaw_is_not_learned(every, history):
+    bench = Bench(every)
+    bench.feed(celsius=freezer(history, 2700 / every + 0.3))
+    hours = np.arange(0, 10 * HOUR, every) / HOUR
+    alert, *_ = bench.feed(celsius=(-18 + 1.5 * hours + noise(len(hours), 0, 0.1)).round(1))
+    assert alert.fields[0].value < -10

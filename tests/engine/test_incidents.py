@@ -7,13 +7,14 @@ from edgeclust.engine.model import Context, Finding, Verdict
 class Script:
     """Plays scores to `Incidents`, and stands in for the model that gave them."""
 
-    def __init__(self, every=60):
+    def __init__(self, every=60, reason="novel"):
+        self.reason = reason
         self.every, self.events, self.accepted = every, [], 0
         self.context = Context("home", self.events)
         self.incidents = Incidents(self.context)
 
     def explain(self, source):
-        return Finding("novel", "odd")
+        return Finding(self.reason, "odd")
 
     def accept(self, source):
         self.accepted += 1
@@ -51,6 +52,12 @@ def test_a_change_that_lasts_two_days_is_the_new_normal():
     script = Script(3600)
     assert (script.play([2] * 48), script.accepted) == ([("novel", 1)], 0)
     assert (script.play([2])[1], script.accepted) == (("new_normal", 1), 1)
+
+
+def test_a_drift_is_not_the_new_normal_while_it_keeps_doubling():
+    script = Script(3600, "drift")
+    assert script.play([1] * 40 + [2] * 48) == [("drift", 1)]
+    assert script.play([2])[1] == ("new_normal", 1)
 
 
 def test_a_silent_source_recovers_with_its_next_record():

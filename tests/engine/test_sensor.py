@@ -19,6 +19,24 @@ def test_nothing_alerts_during_warm_up():
     assert [verdict.progress == 1 for verdict in bench.verdicts[-2:]] == [False, True]
 
 
+@pytest.mark.parametrize(("every", "needed"), [(600, 250), (1800, 145), (HOUR, 100), (DAY, 100)])
+def test_a_slow_source_warms_up_on_fewer_readings(every, needed):
+    bench = Bench(every)
+    assert not bench.feed(celsius=room(needed + 1, every))
+    assert [verdict.progress == 1 for verdict in bench.verdicts].index(True) == needed - 1
+    assert reasons(bench.feed(celsius=[45])) == ["novel"]
+
+
+def test_a_room_is_quiet_whatever_the_hour_of_its_first_reading():
+    assert not any(Bench().feed(celsius=room(1800 + late, 60)[late:]) for late in range(0, 720, 90))
+
+
+def test_smooth_noise_seldom_alerts():
+    signals = [np.convolve(noise(3000, seed=n), 0.9 ** np.arange(60), "same") for n in range(12)]
+    events = [event for signal in signals for event in Bench().feed(flow=signal)]
+    assert sum(event.type == "anomaly" for event in events) <= len(signals) / 2
+
+
 @pytest.mark.parametrize("absurd", [1e300, -1e300, 65535])
 @pytest.mark.parametrize("at", [0, 5, 12, 100, 500])
 def test_one_absurd_value_does_not_spoil_the_scale(absurd, at):

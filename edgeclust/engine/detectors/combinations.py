@@ -18,13 +18,13 @@ Counts: Any = cython.typedef(cython.longlong[::1])
 
 CAPACITY = 96
 ROWS_AT_A_TIME = 16
-SHARPENING = 0.2
+SHARPENING = 0.07
 """A weight grows by this share of its due at a time, so that centres can fill in."""
 TINY = 1e-305
 """A smaller tolerance has no finite weight."""
 LEAST_LIMIT = 1.5
 """In tolerances."""
-MARGIN = 0.6
+MARGIN = 0.45
 """How far beyond the usual distance from a centre a reading may lie."""
 RADIUS = cython.declare(cython.double, 0.35)
 """As a share of the limit."""
@@ -96,12 +96,12 @@ class Combinations:
         margin: float = MARGIN * sqrt(min(len(tolerances), MOST_CROWD)) / sensitivity
         self.limit = max(LEAST_LIMIT / sensitivity, (1 + margin) * self.usual.value)
 
-    def observe(self, point: list[float], warm: cython.bint, learning: cython.bint) -> float:
+    def observe(self, point: list[float], judging: cython.bint, learning: cython.bint) -> float:
         field: cython.Py_ssize_t
         for field in range(self.point.shape[0]):
             self.point[field] = point[field]
         distance: float = self._find_trusted()
-        score: float = distance / self.limit if warm else 0.0
+        score: float = distance / self.limit if judging else 0.0
         if self.alarmed:
             score *= HELD_GAIN
         if learning:

@@ -10,7 +10,7 @@ from edgeclust.state import State, capture, reinstate
 SAMPLE_SECONDS = 1200
 QUARTER_DAY = 6 * 3600
 BASELINE_QUARTERS = 4 * 7
-BASELINE_WIDTHS = 1.5
+BASELINE_WIDTHS = 2.0
 """How far a day's mean may lie outside the baseline."""
 LEAST_TOLERANCE = 0.25
 """As a share of the range of the field's averages."""

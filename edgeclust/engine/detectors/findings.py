@@ -17,13 +17,12 @@ MOST_FIELDS = 4
 
 def explain(watch: Watch, modes: Modes, names: tuple[str, ...], point: Point) -> Finding:
     """The most telling of the reasons that the point just judged scored 1 or more."""
-    _, together, _, hour = watch.scores
     stay = watch.rhythm.stay
     fields = zip(names, watch.gauges, point, strict=False)
     present = {name: gauge for name, gauge, value in fields if value == value}
     if found := _worst(_out_of_range(present)):
         return found
-    if together >= 1:
+    if watch.together >= 1:
         return _unlike_any(watch, names, point)
     if watch.rhythm.cycling_score() >= 1:
         return _cycling(watch, modes, names, point)
@@ -32,7 +31,7 @@ def explain(watch: Watch, modes: Modes, names: tuple[str, ...], point: Point) ->
     if stay.seconds >= stay.limit or (shifted and stay.seconds > 1.5 * stay.usual):
         problem = f"for {duration(stay.seconds)}; it usually leaves within {duration(stay.usual)}"
         return _in_mode("stuck", stay.mode, problem, modes, names, point)
-    if hour >= 1:
+    if watch.untimely >= 1:
         usual = _hours(watch.timetable.usual_hours())
         problem = f"in the hour from {watch.timetable.hour % 24:02}:00 UTC; it usually is {usual}"
         return _in_mode("wrong_time", watch.timetable.mode, problem, modes, names, point)
@@ -63,8 +62,9 @@ def _shifted(gauges: dict[str, Gauge]) -> Iterator[tuple[float, Finding]]:
             kind, value, usual = "median", gauge.trend.median, gauge.medians
         if usual.score >= 1:
             odd = field(name, value, *usual.usual())
-            message = f"the recent {kind} of {name} is {number(odd.value)}"
-            yield usual.score, Finding("shift", f"{message}; it is usually {span(odd)}", [odd])
+            reason, verb = ("drift", "has crept to") if gauge.is_creeping() else ("shift", "is")
+            message = f"the recent {kind} of {name} {verb} {number(odd.value)}"
+            yield usual.score, Finding(reason, f"{message}; it is usually {span(odd)}", [odd])
 
 
 def _frozen(gauges: dict[str, Gauge]) -> Iterator[tuple[float, Finding]]:

@@ -6,10 +6,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import cython
-from cython.cimports.libc.math import fabs, sqrt
+from cython.cimports.libc.math import fabs
 
 WARM_UP = 250
-HELD_GAIN = 1.5
+SLOW_WARM_UP, SLOW_WARM_UP_SECONDS = 100, 3 * 86400
+"""Fewer readings will do, once they cover this long."""
+HELD_GAIN = 1.3
 """What has raised an alarm must come well back, or a fault near the threshold would flap."""
 MOST_FOR_DURATION = 3.0
 """The highest score for a fault that only goes on, since more of the same is not much worse."""
@@ -17,33 +19,28 @@ MOST_FOR_DURATION = 3.0
 # A spell lasts a share of the age so far, until it reaches both of these lengths.
 SPELL_READINGS = 40
 SPELL_SECONDS = 18 * 3600
-SPELLS_PER_COUNT, SPELLS_PER_AGE = 20, 15
+SPELLS_PER_COUNT, SPELLS_PER_AGE = 20, 17
 SHORTEST_SPELL = 4
 MOST_OVERTIME = 4
 SETTLING_SECONDS = 3600
 """Machines and their sensors climb to a working level after they are switched on."""
 
 # Each tolerance is a share of the usual range, plus a share of the field's noise.
-READING_SHARE, READING_NOISE = 0.06, 0.9
-AVERAGE_SHARE, AVERAGE_NOISE = 0.17, 0.15
-MEDIAN_SHARE, MEDIAN_NOISE = 0.25, 0.4
-READING_YOUTH, AVERAGE_YOUTH, MEDIAN_YOUTH = 70, 150, 400
+READING_SHARE, READING_NOISE = 0.05, 1.6
+AVERAGE_SHARE, AVERAGE_NOISE = 0.07, 0.16
+MEDIAN_SHARE, MEDIAN_NOISE = 0.22, 0.6
+READING_SMOOTH, AVERAGE_SMOOTH, MEDIAN_SMOOTH = 3.0, 0.9, 0.2
+"""Added for a smooth field: its readings repeat each other, so they have shown less of it."""
+READING_YOUTH, AVERAGE_YOUTH, MEDIAN_YOUTH = 100, 250, 600
 """The count at which a short history still adds a whole range to the tolerance."""
 SWEEPS = 4.0
 """A field that has crossed its range fewer times than this has not shown all of it."""
-MOST_WANDER, READING_WANDER, LEAP_WANDER = 6.0, 0.4, 0.6
-HORIZON = 2500
-"""A wandering field is allowed no more than it travels in this many readings."""
-SMOOTH_SHARE = 0.3
-"""Added for a field whose average fills its range, as the weather's do."""
+MOST_WANDER, READING_WANDER, LEAP_WANDER = 4.0, 0.4, 0.6
+STEADY_WANDER = 0.1
 MOST_CROWD = 8
-
-# Once a field is some generations old, each marginal alarm widens its shares for about a year.
-SEASONED = 3
-MARGINAL_SCORE = 2.0
-SLACK_PER_ALARM, MOST_SLACK = 0.06, 0.4
-SLACK_KEPT, TRAVEL_KEPT = 0.98, 0.8
-"""From one generation to the next."""
+CREEP_READINGS, CREEP_SECONDS = 100, 2 * 3600
+CREEP_GAIN = 4.0
+"""In place of `HELD_GAIN`: a creep is so long near the threshold that noise would end it."""
 
 NOTHING = cython.declare(cython.double, float("-inf"))
 AVERAGE_READINGS = cython.declare(cython.double, 12)
@@ -200,10 +197,13 @@ class Range:
     def width(self) -> float:
         return max(self.top.value + self.bottom.value, 0.0)
 
-    def was_marginal(self) -> bool:
-        """Whether it raised an alarm, but never went far."""
-        reach = MARGINAL_SCORE * self.tolerance
-        return any(peak.held and peak.best - peak.value < reach for peak in (self.top, self.bottom))
+    @cython.cfunc
+    def middle(self) -> float:
+        return self.top.value - self.width() / 2
+
+    @cython.cfunc
+    def is_held(self) -> cython.bint:
+        return self.top.held or self.bottom.held
 
     def usual(self) -> tuple[float, float]:
         return -self.bottom.value, self.top.value
@@ -245,12 +245,15 @@ class Gauge:
     count: cython.longlong
     warm: cython.bint
     spell: Spell
-    generation: cython.longlong
     overtime: cython.longlong
+    steady: cython.bint
+    """Whether it is smooth and has been through its range many times, as under a thermostat."""
     readings: Range
     averages: Range
     medians: Range
     leap_tolerance: float
+    unit: float
+    """In which this field's gaps are measured beside other fields'."""
     trend: Trend
     calm_trend: Trend
     """The trend before the readings strayed. It resumes when they return, so no alarm lingers."""
@@ -263,10 +266,8 @@ class Gauge:
     """Its mean step."""
     travel: float
     """The length of the average's path."""
-    travelled: float
-    """The readings that it took."""
-    slack: float
-    """Added to each share, for a field that keeps raising alarms."""
+    lean: cython.longlong
+    """Readings in a row for which the average was above the middle; negative for below."""
     moves: cython.longlong
     moved: float
     run: cython.longlong
@@ -276,9 +277,9 @@ class Gauge:
 
     def __init__(self) -> None:
         self.value = self.grain = self.jitter = self.travel = self.moved = self.frozen_score = 0.0
-        self.count = self.generation = self.overtime = self.outside = self.moves = self.run = 0
-        self.leap_tolerance = self.travelled = self.slack = 0.0
-        self.warm = self.strayed = False
+        self.count = self.overtime = self.outside = self.lean = self.moves = self.run = 0
+        self.leap_tolerance = self.unit = 0.0
+        self.warm = self.steady = self.strayed = False
         self.readings, self.averages, self.medians = Range(), Range(), Range()
         self.trend, self.calm_trend = Trend(), Trend()
         self.spell, self.longest_run = Spell(), Peak()
@@ -300,6 +301,8 @@ class Gauge:
             self.grain = step
             self._set_tolerances(fields)
         self.readings.observe(value, gain * self._suddenness(), learning)
+        if not self.readings.width():  # with no scale, no move is much worse than another
+            self.readings.score = min(self.readings.score, MOST_FOR_DURATION)
         self._watch_movement(step, now, stale, gain, learning)
         if self.count >= UNSMOOTHED_READINGS:
             self._smooth(gain, learning)
@@ -324,18 +327,20 @@ class Gauge:
     @cython.cfunc
     def _learn(self, step: float, now: float, fields: float) -> None:
         self.count += 1
-        if not self.warm:
-            self.warm = self.count >= WARM_UP
         step = min(step, self.readings.width())
         self.jitter += (step - self.jitter) / min(self.count, JITTER_READINGS)
         if self.spell.is_over(self.count, now):
             self._end_spell(now)
             self._set_tolerances(fields)
+        if not self.warm:
+            self.warm = progress(self.count, now - self.spell.born) == 1
 
     @cython.cfunc
     def _end_spell(self, now: float) -> None:
-        """An excursion still under way prolongs the spell, or a steady climb would be learned."""
-        settled: cython.bint = self.warm and now - self.spell.born > SETTLING_SECONDS
+        """A steady field's excursion prolongs the spell, or a slow climb would be learned."""
+        settled: cython.bint = (
+            self.steady and self.warm and now - self.spell.born > SETTLING_SECONDS
+        )
         if settled and self.readings.excess(self.trend.average) and self.overtime < MOST_OVERTIME:
             self.overtime += 1
             return
@@ -378,50 +383,54 @@ class Gauge:
 
         # A spike is the readings' business: it neither alarms the averages nor teaches them.
         self.outside = self.outside + 1 if self.averages.excess(self.value) else 0
-        sustained: cython.bint = self.outside > 1 or self.averages.score >= 1
         spike: cython.bint = strayed and 2 * self.outside < AVERAGE_READINGS
-        held: cython.bint = self.averages.top.held or self.averages.bottom.held
-        keenness: float = gain * HELD_GAIN if held else gain
-        self.averages.observe(trend.average, keenness * sustained, learning and not spike)
+        self.averages.observe(trend.average, gain, learning and not spike)
         # The median is slow to come back, so it counts only while the average is further out.
         ahead: float = self.medians.excess(trend.average) - self.medians.excess(trend.median)
         self.medians.observe(trend.median, gain * (ahead >= 0), learning)
+        if self.averages.is_held() or self.medians.is_held():
+            hold: float = CREEP_GAIN if self.is_creeping() else HELD_GAIN
+            self.averages.score = max(self.averages.score, hold * self.averages.score >= 1)
+        side: cython.longlong = 1 if trend.average > self.medians.middle() else -1
+        self.lean = self.lean + side if side * self.lean > 0 else side
         if learning and not strayed and self.averages.score < 1:
             self.travel += fabs(trend.average - before)
-            self.travelled += 1
+
+    @cython.ccall
+    def is_creeping(self) -> cython.bint:
+        """Whether the average took long to get where it is, with the median keeping up."""
+        readings: float = fabs(self.lean)
+        seconds: float = (self.moved - self.spell.born) * readings / self.count
+        lag: float = fabs(self.trend.average - self.trend.median)
+        gradual: cython.bint = lag < 2 * fabs(self.trend.median - self.medians.middle())
+        return gradual and readings >= CREEP_READINGS and seconds >= CREEP_SECONDS
 
     @cython.cfunc
     def _set_tolerances(self, fields: float) -> None:
-        """More fields, a short history and a wandering value each call for more room."""
-        crowd: float = min(fields, MOST_CROWD)
+        """More fields, a short history, smoothness and wandering each call for more room."""
+        crowd: float = (1 + min(fields, MOST_CROWD)) / 2
         count: float = max(self.count, 1)
-        wander: float = 0.0
-        if self.travel and self.averages.width():
-            sweeps: float = self.travel / self.averages.width()
-            unseen: float = SWEEPS / max(sweeps, 1.0)
-            wander = min(
-                crowd * unseen * _square(unseen), HORIZON * sweeps / self.travelled, MOST_WANDER
-            )
-
         width: float = self.readings.width()
-        filled: float = min(self.averages.width() / width, 1.0) if width else 0.0
-        smooth: float = _square(_square(_square(filled)))
-        share: float = (
-            _share(READING_SHARE + SMOOTH_SHARE * smooth, crowd, READING_YOUTH / count) + self.slack
-        )
-        room: float = max(
-            share * (width or self.grain) + READING_NOISE * self.jitter, 1.25 * self.resolution()
-        )
-        self.readings.tolerance = room + READING_WANDER * wander * width
+        span: float = self.averages.width()
+        smooth: float = min(span / width, 1.0) if width else 0.0
+        unseen: float = SWEEPS * span / max(self.travel, span) if span else 0.0
+        wander: float = min(min(fields, MOST_CROWD) * unseen * _square(unseen), MOST_WANDER)
+        self.steady = 2 * smooth > 1 and wander < STEADY_WANDER
+
+        share: float = READING_SHARE * crowd + _square(READING_YOUTH / count)
+        room: float = share * (width or self.grain) + READING_NOISE * self.jitter
+        room = max(room, 1.25 * self.resolution())
+        self.unit = room + READING_WANDER * wander * width
+        self.readings.tolerance = self.unit + READING_SMOOTH * smooth * self.jitter
         self.leap_tolerance = room + LEAP_WANDER * width
-        share = _share(AVERAGE_SHARE, crowd, AVERAGE_YOUTH / count) + wander + self.slack
-        span: float = self.averages.width() or self.grain
-        self.averages.tolerance = share * span + AVERAGE_NOISE * self.jitter
-        share = _share(MEDIAN_SHARE, crowd, MEDIAN_YOUTH / count) + wander + self.slack
+
+        share = AVERAGE_SHARE * crowd + _square(AVERAGE_YOUTH / count) + wander
+        share += AVERAGE_SMOOTH * _square(smooth)
+        self.averages.tolerance = share * (span or self.grain) + AVERAGE_NOISE * self.jitter
+        share = MEDIAN_SHARE * crowd + _square(MEDIAN_YOUTH / count) + wander
+        share += MEDIAN_SMOOTH * _square(smooth)
         self.medians.tolerance = max(
-            share * self.medians.width(),
-            MEDIAN_NOISE * sqrt(crowd) * self.trend.scatter,
-            self.grain,
+            share * self.medians.width(), MEDIAN_NOISE * crowd * self.trend.scatter, self.grain
         )
 
     @cython.ccall
@@ -431,10 +440,6 @@ class Gauge:
 
     def release(self, fields: float, accept: bool) -> None:
         """An incident is over."""
-        smooth = 2 * self.averages.width() > self.readings.width()
-        marginal = self.readings.was_marginal() or self.averages.was_marginal()
-        if smooth and marginal and self.generation >= SEASONED:
-            self.slack = min(self.slack + SLACK_PER_ALARM, MOST_SLACK)
         for edge, median in (
             (self.readings.top, self.medians.top),
             (self.readings.bottom, self.medians.bottom),
@@ -450,10 +455,6 @@ class Gauge:
         self._set_tolerances(fields)
 
     def age(self) -> None:
-        if self.generation >= SEASONED:
-            self.travel, self.travelled = self.travel * TRAVEL_KEPT, self.travelled * TRAVEL_KEPT
-            self.slack *= SLACK_KEPT
-        self.generation += 1
         for peak in self.peaks():
             peak.age()
 
@@ -462,9 +463,11 @@ class Gauge:
         return [self.longest_run, *(peak for each in ranges for peak in (each.top, each.bottom))]
 
 
-@cython.cfunc
-def _share(share: float, crowd: float, youth: float) -> float:
-    return share * sqrt(crowd) + _square(youth)
+@cython.ccall
+def progress(count: float, seconds: float) -> float:
+    """Of a warm-up, from 0 to 1."""
+    slow: float = min(count / SLOW_WARM_UP, seconds / SLOW_WARM_UP_SECONDS)
+    return min(max(count / WARM_UP, slow), 1.0)
 
 
 @cython.cfunc

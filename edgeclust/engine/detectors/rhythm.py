@@ -60,6 +60,8 @@ class Stay:
     """The mode's longest usual stay."""
     limit: float = inf
     heard: float = 0.0
+    astray: bool = True
+    """Whether the last reading was in no mode."""
     blind_until: float = 0.0
 
 
@@ -72,9 +74,14 @@ class Rhythm:
         """The pair of modes whose last round was too quick."""
         self.sensitivity = sensitivity
 
-    def observe(self, mode: int, now: float, tracker: Tracker, learning: bool) -> float:
+    def observe(
+        self, mode: int, last: float, now: float, tracker: Tracker, learning: bool
+    ) -> float:
+        """Readings of an unchanged mode may be left out for `rest()`. `last` is the latest."""
         stay = self.stay
-        gap, stay.heard = now - stay.heard, now
+        if not stay.astray:
+            stay.seconds += last - stay.heard
+        gap, stay.heard, stay.astray = now - last, now, mode == NOISE
         if mode == NOISE:
             return 0.0
         # One long silence is not a long stay.
@@ -85,6 +92,9 @@ class Rhythm:
         if score >= 1:
             score = self._overstay(score, tracker, learning)
         return max(score, self.cycling_score()) if self.racing else score
+
+    def rest(self) -> float:
+        return 0.0 if self.racing else self.stay.limit - self.stay.seconds
 
     def interrupt(self, now: float) -> None:
         """We missed some readings. A stay that was already too long still is."""

@@ -46,6 +46,10 @@ class Timetable:
             self.mode, self.since = mode, now
         return min((now - self.since) / self.patience, MOST_FOR_DURATION)
 
+    def rest(self, time: float) -> float:
+        """For how long an unchanged mode need not be observed."""
+        return HOUR - time % HOUR if self.mode == NOISE else 0.0
+
     def accept(self) -> None:
         """The mode that is out of hours keeps no timetable, until it has shown a new one."""
         self.forget({self.mode})

@@ -5,7 +5,7 @@ import msgspec
 from edgeclust.engine.detectors import gauges
 from edgeclust.engine.detectors.combinations import Combinations
 from edgeclust.engine.detectors.drift import Drift
-from edgeclust.engine.detectors.gauges import WARM_UP, Gauge, Spell
+from edgeclust.engine.detectors.gauges import Gauge, Spell
 from edgeclust.engine.detectors.rhythm import Rhythm
 from edgeclust.engine.detectors.saving import flatten, refill
 from edgeclust.engine.detectors.timetable import Timetable
@@ -13,16 +13,17 @@ from edgeclust.engine.incidents import Episode
 from edgeclust.engine.model import Context
 from edgeclust.state import State, capture, reinstate
 from edgeclust.structures.arrays import Point
-from edgeclust.structures.tracker import Tracker
+from edgeclust.structures.tracker import NOISE, Tracker
 
 GENERATION_SECONDS = 7.25 * 86400
 """Long enough that the remembered generations always hold a weekly event twice."""
-GENERATION_READINGS = 600
+GENERATION_READINGS = 1000
 MOST_SCORE = 1e9
 GAUGE_BYTES = 1500
 
 PARTS = ("combinations", "rhythm", "timetable", "drift")
-COUNTERS = ("count", "generation_began", "generation_count", "scores")
+COUNTERS = ("count", "progress", "generation_began", "generation_count")
+LATEST = ("mode", "heard", "due", "together", "untimely")
 
 
 class Watch:
@@ -36,9 +37,11 @@ class Watch:
         self.episode: Episode | None = None
         self.spell = Spell()
         self.count = self.generation_count = 0
-        self.generation_began = 0.0
-        self.scores = 0.0, 0.0, 0.0, 0.0
-        """Of the last point: its fields alone and together, its mode's rhythm and its hour."""
+        self.progress = self.generation_began = self.heard = 0.0
+        self.mode, self.due = NOISE, 0.0
+        """Until the mode changes or this time comes, no habit can be broken."""
+        self.together = self.untimely = 0.0
+        """The last point's scores for its fields together, and for its hour."""
 
     def observe(
         self,
@@ -50,27 +53,51 @@ class Watch:
         learning: bool,
     ) -> float:
         """Judge a point, then learn it. Values that moved after `stale` are not called frozen."""
-        now, warm, drift = context.now, self.count >= WARM_UP, self.drift
+        now, warm = context.now, self.progress == 1
         if len(point) > len(self.gauges):
             self.gauges += [Gauge() for _ in point[len(self.gauges) :]]
         if learning:
             self.count += 1
             if self.spell.is_over(self.count, now):
                 self._end_spell(now)
-        self.scores = (
-            gauges.observe(self.gauges, point, now, stale, self.sensitivity, learning),
-            self.combinations.observe(point, warm, learning),
-            self.rhythm.observe(mode, now, tracker, learning),
-            self.timetable.observe(mode, context.time, now, learning) if context.dated else 0.0,
-        )
-        score = max(self.scores) if warm else 0.0
-        if now >= drift.next_sample:
-            drift.sample(self.gauges, point, now, score < 1, learning)
-        if drift.score > score:
-            score = drift.score
+        score = gauges.observe(self.gauges, point, now, stale, self.sensitivity, learning)
+        # Just past its range a field is far from every centre, but its gauge is the better judge.
+        judging = warm and (not score or self.episode is not None)
+        together = self.together = self.combinations.observe(point, judging, learning)
+        if together > score:
+            score = together
+        if mode != self.mode or now >= self.due:
+            score = self._check_habits(score, point, mode, tracker, context, learning)
+        self.heard = now
+        if not warm:
+            if learning:
+                self.progress = gauges.progress(self.count, now - self.spell.born)
+            return 0.0
         if self.episode or score >= 1:
             self.follow(score, now)
         return score if score < MOST_SCORE else MOST_SCORE
+
+    def _check_habits(
+        self,
+        score: float,
+        point: Point,
+        mode: int,
+        tracker: Tracker,
+        context: Context,
+        learning: bool,
+    ) -> float:
+        """Consult the detectors that go by the clock, and ask when they are next due."""
+        now, drift = context.now, self.drift
+        habits = self.rhythm.observe(mode, self.heard, now, tracker, learning)
+        self.untimely = 0.0
+        if context.dated:
+            self.untimely = self.timetable.observe(mode, context.time, now, learning)
+        score = max(score, habits, self.untimely)
+        if now >= drift.next_sample:
+            drift.sample(self.gauges, point, now, score < 1, learning)
+        rest = min(self.rhythm.rest(), self.timetable.rest(context.time), drift.next_sample - now)
+        self.mode, self.due = mode, now + rest if drift.score < 1 else now
+        return max(score, drift.score)
 
     def follow(self, score: float, now: float) -> None:
         """Keep step with the source's incident, even while it is muted."""
@@ -85,6 +112,7 @@ class Watch:
         """Readings were missed, through no fault of the source."""
         self.rhythm.interrupt(now)
         self.drift.interrupt()
+        self.due = now
 
     def accept(self) -> None:
         self.timetable.accept()
@@ -95,9 +123,10 @@ class Watch:
         """These modes are gone, or are no longer what they were."""
         self.rhythm.forget(modes)
         self.timetable.forget(modes)
+        self.due = 0.0
 
     def _release(self, *, accept: bool) -> None:
-        self.episode = None
+        self.episode, self.due = None, 0.0
         for gauge in self.gauges:
             gauge.release(len(self.gauges), accept)
         self.combinations.release(accept)
@@ -118,8 +147,8 @@ class Watch:
                 gauge.age()
 
     def _rescale(self) -> None:
-        young = self.count <= WARM_UP + 1
-        tolerances = [g.readings.tolerance if young or g.warm else 0.0 for g in self.gauges]
+        young = self.progress < 1
+        tolerances = [g.unit if young or g.warm else 0.0 for g in self.gauges]
         self.combinations.rescale(tolerances, self.sensitivity)
 
     @property
@@ -127,14 +156,14 @@ class Watch:
         return GAUGE_BYTES * len(self.gauges) + sum(getattr(self, part).nbytes for part in PARTS)
 
     def save(self) -> State:
-        return capture(self, PARTS + COUNTERS) | {
+        return capture(self, PARTS + COUNTERS + LATEST) | {
             "gauges": [flatten(gauge) for gauge in self.gauges],
             "spell": flatten(self.spell),
             "episode": msgspec.to_builtins(self.episode),
         }
 
     def restore(self, state: State) -> None:
-        reinstate(self, {name: state[name] for name in PARTS + COUNTERS})
+        reinstate(self, {name: state[name] for name in PARTS + COUNTERS + LATEST})
         self.gauges = [refill(Gauge(), saved) for saved in state["gauges"]]
         refill(self.spell, state["spell"])
         self.episode = state["episode"] and Episode(*state["episode"])
