@@ -23,6 +23,7 @@ from edgeclust.runtime.mqtt.receipts import Receipts
 from edgeclust.state import State, pack, unpack
 from edgeclust.storage.file import is_damage
 from edgeclust.storage.outbox import MOST_WAITING
+from edgeclust.storage.pages import DELETIONS_PER_COMMIT
 from edgeclust.storage.store import Snapshot, Store
 
 log = logging.getLogger(__name__)
@@ -148,8 +149,8 @@ class Session:
 
     @property
     def has_news(self) -> bool:
-        """Whether anything awaits a commit. Counters alone can wait for other news."""
-        return bool(self.batch.inputs or self.batch.received or self.store.outbox.unmarked)
+        """Whether anything awaits a commit. Counters and idle ticks can wait for other news."""
+        return bool(self.batch.received or self.store.outbox.unmarked)
 
     @property
     def is_urgent(self) -> bool:
@@ -183,13 +184,15 @@ class Session:
         if self._snapshot is None and self._snapshot_is_due():
             self._begin_snapshot(follows_journal=True)
         if self._snapshot is None:
-            return False
+            if behind := len(self.store.pages.undeleted) > DELETIONS_PER_COMMIT:
+                self.commit()
+            return behind
         until = monotonic() + SLICE_SECONDS
         while self.engine.memory.settle_one():
             if monotonic() > until or self.is_urgent:
                 return True
         self._finish_snapshot()
-        return False
+        return True
 
     def snapshot(self, *, follows_journal: bool = True) -> None:
         """Take a whole snapshot now."""
@@ -200,6 +203,8 @@ class Session:
             self._finish_snapshot()
         self._begin_snapshot(follows_journal=follows_journal and not recovering)
         self._finish_snapshot()
+        while self.saving and self.store.pages.undeleted:
+            self.commit()
         if recovering and self.saving:
             log.info("saving to %s again", self.store.file.path)
 

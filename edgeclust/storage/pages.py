@@ -12,6 +12,9 @@ from edgeclust.storage.file import StateFile, is_damage
 
 log = logging.getLogger(__name__)
 
+DELETIONS_PER_COMMIT = 32
+"""More would stall the loop."""
+
 
 class PageStore:
     """Writes and frees wait in memory for the next commit, so short-lived pages cost no wear."""
@@ -59,16 +62,19 @@ class PageStore:
         """Call within a transaction, and `flushed` once it has committed."""
         rows = ((page, seal(data)) for page, data in self.unwritten.items())
         db.conn.executemany("INSERT OR REPLACE INTO pages VALUES (?, ?)", rows)
-        db.conn.executemany("DELETE FROM pages WHERE id = ?", zip(self.undeleted))
+        db.conn.executemany(
+            "DELETE FROM pages WHERE id = ?", zip(self.undeleted[-DELETIONS_PER_COMMIT:])
+        )
 
     def flushed(self) -> None:
-        self.unwritten, self.unwritten_bytes, self.undeleted = {}, 0, []
+        self.unwritten, self.unwritten_bytes = {}, 0
+        del self.undeleted[-DELETIONS_PER_COMMIT:]
 
-    def sweep(self, db: Database, keep: Collection[int]) -> None:
-        stored = db.execute("SELECT id FROM pages WHERE id <= ?", [self.protected]).fetchall()
-        db.conn.executemany(
-            "DELETE FROM pages WHERE id = ?", (r for r in stored if r[0] not in keep)
-        )
+    def sweep(self, keep: Collection[int]) -> None:
+        """Mark for deletion all that a snapshot now committed leaves unused."""
+        stored = self.file.db.execute("SELECT id FROM pages WHERE id <= ?", [self.protected])
+        later = [page for page in self.undeleted if page > self.protected]
+        self.undeleted = [page for (page,) in stored if page not in keep] + later
 
 
 def fetch(db: Database, page: int) -> bytes | None:

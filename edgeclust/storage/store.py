@@ -97,6 +97,7 @@ class Store:
         self.outbox.flushed()
         self.pages.flushed()
         if snapshot:
+            self.pages.sweep({*(self.latest or snapshot).pages, *snapshot.pages})
             self.latest, self._latest_id = msgspec.structs.replace(snapshot, state=b""), number
 
     def shrink(self) -> None:
@@ -115,13 +116,12 @@ class Store:
         damaged.close()
 
     def _rotate(self, db: Database, snapshot: Snapshot) -> int:
-        """Add a snapshot, keep the one before it, and delete whatever neither needs."""
+        """Add a snapshot, keep the one before it, and delete the journal that neither needs."""
         blob = seal(msgspec.msgpack.encode(snapshot))
         number = db.execute("INSERT INTO snapshots (data) VALUES (?)", [blob]).lastrowid or 0
         db.execute("DELETE FROM snapshots WHERE id NOT IN (?, ?)", [number, self._latest_id])
         older = self.latest or snapshot
         db.execute("DELETE FROM journal WHERE id <= ?", [older.position])
-        self.pages.sweep(db, {*older.pages, *snapshot.pages})
         return number
 
 

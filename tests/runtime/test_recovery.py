@@ -1,5 +1,6 @@
 """Crashes and damage, against a real SQLite file."""
 
+import gc
 import random
 import sqlite3
 from contextlib import closing
@@ -174,6 +175,20 @@ def test_a_source_that_died_during_an_outage_is_missed_in_the_end(path):
     node.consumer.tick()
     silent = {event.stream for event in node.session.engine.events if event.reason == "silent"}
     assert silent == set(algorithms.CLUSTERERS)
+
+
+def test_models_are_freed_without_the_cycle_collector(path):
+    node = Node(path)
+    node.deliver(TRAFFIC[:3000])
+    gc.collect()
+    gc.disable()
+    try:
+        node.deliver(TRAFFIC[3000:], 3000)
+        for _, slot in node.session.engine.slots():
+            node.session.engine.memory.page_out(slot)
+        assert gc.collect() == 0
+    finally:
+        gc.enable()
 
 
 def test_a_bug_in_a_decoder_skips_one_message(path):

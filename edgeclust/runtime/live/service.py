@@ -1,5 +1,6 @@
 """The daemon as a process: signals, reloads and systemd."""
 
+import gc
 import logging
 import signal
 from collections.abc import Callable
@@ -20,6 +21,8 @@ from edgeclust.version import banner
 
 log = logging.getLogger(__name__)
 
+NEVER = 2**31 - 1
+
 
 def check(settings: config.Config) -> config.Config:
     """Raise `UserError` for any mistake that can be found without the broker or the state file."""
@@ -32,6 +35,8 @@ def check(settings: config.Config) -> config.Config:
 def serve(load: Callable[[], config.Config]) -> None:
     """Run until SIGTERM or SIGINT. SIGHUP calls `load` again."""
     signals, notifier = Signals(signal.SIGTERM, signal.SIGINT, signal.SIGHUP), Notifier()
+    # A full collection visits every model, and would stall the loop. Models hold no cycles.
+    gc.set_threshold(*gc.get_threshold()[:2], NEVER)
     settings = check(load())
     path = state_path(settings)
     with Session(path) as session:
@@ -47,6 +52,7 @@ def serve(load: Callable[[], config.Config]) -> None:
                 break
             notifier.send(f"RELOADING=1\nMONOTONIC_USEC={monotonic_ns() // 1000}")
             daemon = _reload(daemon, load)
+            gc.collect()  # the old daemon is full of cycles
             notifier.send("READY=1")
         notifier.send("STOPPING=1")
         daemon.close()
