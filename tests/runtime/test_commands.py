@@ -45,8 +45,9 @@ def operator(broker, daemon, peer):
     return Operator(running, peer(broker, [("edgeclust/#", 1), ("homeassistant/device/#", 1)]))
 
 
-def test_accept_ends_the_incident_and_it_does_not_return(operator):
-    operator.feed(1815)
+@pytest.mark.parametrize("minutes", [1801, 1804, 1815])
+def test_accept_ends_the_incident_and_it_does_not_return(operator, minutes):
+    operator.feed(minutes)
     operator.ask("accept")
     operator.feed(1830)
     assert until(lambda: operator.peer.events("anomaly_end"))[0]["reason"] == "accepted"

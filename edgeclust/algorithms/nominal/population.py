@@ -49,7 +49,7 @@ class Population:
 
     def remove(self, keys: list[int]) -> None:
         for key in keys:
-            del self.profiles[key]
+            self.profiles.pop(key).meet([], 0)  # or two that leave together would hold each other
         self.peers = {
             key: [peer for peer in peers if peer in self.profiles]
             for key, peers in self.peers.items()

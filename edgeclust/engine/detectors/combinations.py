@@ -203,7 +203,7 @@ class Combinations:
         row: cython.Py_ssize_t
         self.alarmed = False
         for row in range(self.size):
-            if self.met[row]:
+            if self.met[row] or (accept and self.used[row] == self.count):
                 self.doubt[row] = 0 if accept else self.doubt[row] - 1
                 self.met[row] = self.born[row] = 0
 

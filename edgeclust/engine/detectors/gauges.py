@@ -454,6 +454,13 @@ class Gauge:
                 self.moves = 0
         self._set_tolerances(fields)
 
+    def adopt(self) -> None:
+        """Take a stray reading for a level that may last, which the averages have yet to reach."""
+        if self.strayed:
+            above = self.value > self.readings.top.value
+            for each in (self.readings, self.averages, self.medians):
+                (each.top if above else each.bottom).admit(self.value if above else -self.value)
+
     def age(self) -> None:
         for peak in self.peaks():
             peak.age()

@@ -115,6 +115,8 @@ class Watch:
         self.due = now
 
     def accept(self) -> None:
+        for gauge in self.gauges:
+            gauge.adopt()
         self.timetable.accept()
         self.drift.accept()
         self._release(accept=True)

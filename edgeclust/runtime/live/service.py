@@ -4,9 +4,10 @@ import gc
 import logging
 import signal
 from collections.abc import Callable
-from time import monotonic_ns
+from time import monotonic, monotonic_ns
 
 from edgeclust import config
+from edgeclust.engine.cadence import DAY
 from edgeclust.engine.engine import validate
 from edgeclust.errors import UserError
 from edgeclust.runtime.intake import Intake
@@ -35,7 +36,7 @@ def check(settings: config.Config) -> config.Config:
 def serve(load: Callable[[], config.Config]) -> None:
     """Run until SIGTERM or SIGINT. SIGHUP calls `load` again."""
     signals, notifier = Signals(signal.SIGTERM, signal.SIGINT, signal.SIGHUP), Notifier()
-    # A full collection visits every model, and would stall the loop. Models hold no cycles.
+    # A full collection visits every model, and stalls the loop. Once a day is enough.
     gc.set_threshold(*gc.get_threshold()[:2], NEVER)
     settings = check(load())
     path = state_path(settings)
@@ -43,16 +44,20 @@ def serve(load: Callable[[], config.Config]) -> None:
         log.info("%s; state in %s", banner(), path)
         daemon = Daemon(settings, session, Clock())
         notifier.send("READY=1")
+        collect_at = monotonic() + DAY
         while True:
             notifier.heartbeat(daemon.health)
             daemon.step(signals.wakeup)
+            if monotonic() >= collect_at:
+                gc.collect()
+                collect_at = monotonic() + DAY
             if not signals.caught:
                 continue
             if signals.take() != {signal.SIGHUP}:
                 break
             notifier.send(f"RELOADING=1\nMONOTONIC_USEC={monotonic_ns() // 1000}")
             daemon = _reload(daemon, load)
-            gc.collect()  # the old daemon is full of cycles
+            collect_at = 0.0  # the old daemon is full of cycles
             notifier.send("READY=1")
         notifier.send("STOPPING=1")
         daemon.close()
