@@ -94,9 +94,16 @@ class Tracker:
 
     def update(self, grouping: Grouping) -> None:
         rows, bounds = _sort(grouping.labels)
-        keys, weights = grouping.keys[rows].tolist(), grouping.weights[rows].tolist()
+        keys = grouping.keys[rows].tolist()
         groups = _describe(grouping, rows, bounds)
-        overlaps = self._overlaps(keys, weights, bounds)
+        members = [keys[start:end] for start, end in pairwise(bounds)]
+        # Most groupings are the same as the last, and need no search.
+        before = [[] if track.missing else track.members for track in self.tracks.values()]
+        if same := sorted(members) == sorted(before):
+            overlaps = [Overlap(self.ids[m[0]], g, groups[g].weight) for g, m in enumerate(members)]
+        else:
+            weights = grouping.weights[rows].tolist()
+            overlaps = self._overlaps(members, dict(zip(keys, weights, strict=True)))
         matched = self._match(groups, overlaps)
         for group, cluster in enumerate(groups):
             if group not in matched:
@@ -107,18 +114,18 @@ class Tracker:
         for track in self.tracks.values():
             track.missing += 1
         for group, track in matched.items():
-            track.cluster, track.members = groups[group], keys[bounds[group] : bounds[group + 1]]
+            track.cluster, track.members = groups[group], members[group]
             track.seen, track.missing = track.seen + 1, 0
         for track in list(self.tracks.values()):
             self._review(track)
         del self.changes[:-MOST_UNREAD_CHANGES]
-        self._index()
+        if not same:
+            self._index()
 
-    def _overlaps(self, keys: list[int], weights: list[float], bounds: list[int]) -> list[Overlap]:
-        weight_of = dict(zip(keys, weights, strict=True))
+    def _overlaps(self, members: list[list[int]], weight_of: dict[int, float]) -> list[Overlap]:
         group_of: dict[int, int] = {}
-        for group, (start, end) in enumerate(pairwise(bounds)):
-            group_of.update(dict.fromkeys(keys[start:end], group))
+        for group, keys in enumerate(members):
+            group_of.update(dict.fromkeys(keys, group))
         overlaps = []
         for number, track in self.tracks.items():
             shares: dict[int, float] = {}
@@ -206,13 +213,9 @@ class Tracker:
     @property
     def nbytes(self) -> int:
         """A listed number costs its slot and its object; a track has four lists of floats."""
-        return (
-            200
-            + 48 * len(self.ids)
-            + sum(
-                600 + 40 * len(track.members) + 4 * 32 * len(track.cluster.centre)
-                for track in self.tracks.values()
-            )
+        return 36 * len(self.ids) + sum(
+            600 + 40 * len(track.members) + 4 * 32 * len(track.cluster.centre)
+            for track in self.tracks.values()
         )
 
     def save(self) -> State:

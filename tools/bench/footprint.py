@@ -85,6 +85,13 @@ def a_full_house():
         yield "Idle", f"{cpu / IDLE_SECONDS:.3%} of a core, {written} bytes written"
 
 
+def a_lighter_house():
+    with warm_site(3, 200, more=BROWSING) as (daemon, peer):
+        drain(daemon.start_listening(), peer, [*visits(60_000, 100), *simulated(58_000, 3, 200)])
+        name = "Peak resident memory, 200 sensors of 3 fields and 100 clients"
+        yield name, f"{peak_mib(daemon.process.pid):.1f} MiB"
+
+
 def latency():
     """Each of 200 sources breaks once, amid 1,000 messages a second and across a snapshot."""
     pairs, sent, heard = simulated(70_000, 8, 200), {}, {}
@@ -123,5 +130,5 @@ def stalls():
 
 
 def main():
-    parts = (start_up, memory, a_full_house, latency, stalls)
+    parts = (start_up, memory, a_lighter_house, a_full_house, latency, stalls)
     print_table(("Daemon", "measured"), (row for part in parts for row in part()))
