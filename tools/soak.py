@@ -71,8 +71,10 @@ def soak(folder, kills, restarts, seed):
                         daemon.start() if number % 4 == 0 else daemon.start_listening()
                     elif index == strike:
                         peer.publish_all([])  # or the publisher itself would send some twice
+                        peer.ready = False
                         broker.stop()
                         broker.start()
+                        until(lambda: peer.ready)  # or it would send some out of order
             peer.publish_all(pairs[len(rounds) * MESSAGES_PER_ROUND :])
             engine = uninterrupted(config.load(daemon.config), pairs)
             with suppress(AssertionError):
