@@ -21,7 +21,7 @@ from edgeclust.state import Pages, State, capture, reinstate
 
 log = logging.getLogger(__name__)
 
-RECORDS_PER_WEIGHING = 16
+RECORDS_PER_WEIGHING = 32
 LATEST_RECORD = 3600.0
 """A record older than this is not late: its source's clock has been set back."""
 BRIEF_OUTAGE = 120.0

@@ -72,7 +72,7 @@ def a_full_house():
     with warm_site(8, 200, more=BROWSING) as (daemon, peer):
         pid = daemon.start_listening().process.pid
         drain(daemon, peer, [*visits(60_000, 100), *simulated(58_000, 8, 200)])
-        yield "Peak resident memory, 200 sensors and 100 clients", f"{peak_mib(pid):.1f} MiB"
+        yield "The same with 8 fields", f"{peak_mib(pid):.1f} MiB"
         daemon.stop(signal.SIGKILL)
         yield "Restart after `kill -9`, with a full journal", f"{seconds_to_listen(daemon):.2f} s"
         daemon.stop()

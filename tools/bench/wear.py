@@ -37,7 +37,7 @@ class Simulated(link.Link):
         self.listener.connected(session_present=False)
 
     def poll(self, timeout, others=()):
-        Simulated.time += self.period
+        self.woke_at = Simulated.time = Simulated.time + self.period
         while self.unanswered:
             self.listener.published(self.unanswered.pop(), link.ReasonCode(4))
         topic, payload = next(self.pairs)

@@ -11,6 +11,7 @@ from edgeclust.records import Message, Record, Resume, Skip
 from edgeclust.runtime.intake import UNROUTED, Intake
 
 Row = tuple[int, Message | Record | Skip | Resume, str | None]
+NOT_A_RECORD = (Message, Skip, Resume)
 ROWS_PER_PAUSE = 4096
 PLACES_PER_REASON = 3
 
@@ -42,7 +43,7 @@ class Replay:
         observe = streams[self.default].observe
         step = 0
         for step, (row, item, label) in enumerate(rows, 1):
-            if isinstance(item, Message | Skip | Resume):
+            if isinstance(item, NOT_A_RECORD):
                 for name, record in self._unpack(item, where):
                     verdict = streams[name].observe(record)
                     self.records += 1
