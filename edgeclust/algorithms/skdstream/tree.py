@@ -219,7 +219,7 @@ class Tree:
             behind: float = self.boxes[b, low] - self.boxes[a, self.dims + low]
             step: float = max(ahead, behind)
             step = (step + abs(step)) / 2  # zero if they overlap, with no branch to mispredict
-            total += step * step
+            total += float(step) * float(step)  # interpreted, a numpy scalar would warn
             if total > enough:
                 break
         return total
