@@ -148,6 +148,11 @@ class Config(Section, frozen=True):
             if not _NAME.fullmatch(name):
                 raise ValueError(f"stream name {name!r} may hold only letters, digits, '-' and '_'")
 
+    @property
+    def topics(self) -> list[str]:
+        """The filters of all the streams."""
+        return [topic for stream in self.streams.values() for topic in stream.topics]
+
 
 def load(
     path: Path | None = None,

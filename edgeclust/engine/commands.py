@@ -66,7 +66,8 @@ def _resume(stream: Stream, slot: Slot, source: str) -> str:
     return "learning again"
 
 
-def _erase(stream: Stream, slot: Slot, source: str, why: str = "erased by the operator") -> str:
+def _erase(stream: Stream, slot: Slot, source: str) -> str:
+    why = "erased by the operator"
     if slot.quarantined or not stream.shared:
         stream.remove(slot, why)
         return why

@@ -92,7 +92,7 @@ def _carry_out(
     message = session.feed(stream.name, Command(command, source, time, arguments))
     session.commit()
     if command == "forget":
-        _scrub(session, stream, {source}, request.source)
+        _scrub(session, stream, source, request.source)
     return {"message": message}
 
 
@@ -111,7 +111,7 @@ def _find(session: Session, request: AboutSource) -> tuple[Stream, str]:
     return found[0]
 
 
-def _scrub(session: Session, stream: Stream, sources: set[str], name: str) -> None:
+def _scrub(session: Session, stream: Stream, source: str, name: str) -> None:
     """Leave no trace in the file: not in older state, the journal, past events or free pages."""
     engine, store = session.engine, session.store
     for old in engine.set_aside:
@@ -122,7 +122,7 @@ def _scrub(session: Session, stream: Stream, sources: set[str], name: str) -> No
     _require_saving(session)
     try:
         with store.file.transaction() as db:
-            store.outbox.erase_history(db, stream.name, sources)
+            store.outbox.erase_history(db, stream.name, source)
         store.file.scrub()
     except sqlite3.Error as error:
         raise UserError(f"forgotten, but the state file could not be scrubbed: {error}") from None

@@ -65,12 +65,12 @@ class Outbox:
     def flushed(self) -> None:
         self.unwritten, self.unmarked = {}, []
 
-    def erase_history(self, db: Database, stream: str, sources: set[str]) -> None:
-        """Delete the events that name any of these sources, bar the news that they are gone."""
+    def erase_history(self, db: Database, stream: str, source: str) -> None:
+        """Delete the events that name the source, bar the news that it is gone."""
         for number, event in history(db, MOST_WAITING + HISTORY).items():
             named = {event.source, *(event.joined or ()), *(event.left or ())}
             closing = event.type in ("source_gone", "anomaly_end") and number in self.waiting
-            if event.stream == stream and named & sources and not closing:
+            if event.stream == stream and source in named and not closing:
                 db.execute("DELETE FROM outbox WHERE id = ?", [number])
                 self.waiting.pop(number, None)
 

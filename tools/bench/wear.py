@@ -14,6 +14,7 @@ from unittest.mock import patch
 from paho.mqtt.client import MQTTMessage
 
 from edgeclust import config
+from edgeclust.engine.cadence import DAY
 from edgeclust.runtime import session
 from edgeclust.runtime.live import daemon, publisher
 from edgeclust.runtime.mqtt import link, window
@@ -22,7 +23,6 @@ from tools.bench import workload
 from tools.bench.workload import proc_value
 from tools.markdown import print_table
 
-DAY = 86400
 SOURCES, FIELDS = 30, 8
 
 

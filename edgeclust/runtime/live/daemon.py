@@ -129,7 +129,7 @@ class Daemon(Listener):
 
     def _filters(self) -> list[str]:
         settings, handlers = self.settings, self.consumer.handlers
-        filters = [topic for stream in settings.streams.values() for topic in stream.topics]
+        filters = settings.topics
         if settings.mqtt.commands:
             start = f"{prefix(settings.mqtt.node)}/request/"
             handlers[start] = self._answer

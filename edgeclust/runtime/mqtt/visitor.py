@@ -15,7 +15,7 @@ PATIENCE = 10.0
 
 
 def filters_of(settings: config.Config) -> list[str]:
-    return disjoint(topic for stream in settings.streams.values() for topic in stream.topics)
+    return disjoint(settings.topics)
 
 
 class Visitor(Listener):
