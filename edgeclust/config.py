@@ -62,7 +62,7 @@ class StateFile(Section, frozen=True):
 
 
 class Limits(Section, frozen=True):
-    memory: str | int = "16MiB"
+    memory: str | int = "64MiB"
     disk: str | int = "256MiB"
     expire_days: Positive = 30
 

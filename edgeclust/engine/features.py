@@ -5,6 +5,7 @@ with several groups reports in rounds, and each round gives one point: as soon a
 reported, or else when the next round begins. No point mixes half of one round with half of another.
 """
 
+from collections.abc import Callable
 from math import isclose, nan
 
 import msgspec
@@ -54,7 +55,7 @@ class Field(Struct, array_like=True, gc=False):
 class Features:
     def __init__(self) -> None:
         self.names: tuple[str, ...] = ()
-        """The columns. New fields are appended; none is ever moved or removed."""
+        """The columns. New fields are appended; only `drop` moves or removes any."""
         self.refused = 0
         """Values dropped because the source already had `MAX_FIELDS` fields."""
         self._fields: dict[str, Field] = {}
@@ -169,6 +170,17 @@ class Features:
                 field.value = counter.rate
                 if counter.proven and field.column is None:
                     self._add_column(name + RATE_SUFFIX, field)
+
+    def drop(self, is_unwanted: Callable[[str], bool]) -> list[int]:
+        """Forget some fields. Returns the old place of each column that is left."""
+        self._catch_up()
+        kept = {name: field for name, field in self._fields.items() if not is_unwanted(name)}
+        columns = sorted(field.column for field in kept.values() if field.column is not None)
+        for field in kept.values():
+            if field.column is not None:
+                field.column = columns.index(field.column)
+        self._fields, self.names = kept, tuple(self.names[column] for column in columns)
+        return columns
 
     def _add_column(self, name: str, field: Field) -> None:
         field.column = len(self.names)

@@ -50,14 +50,26 @@ class Modes:
     def _complete(self, point: Point, warm: bool) -> Point:
         values = dict(zip(self.columns, self.point, strict=True))
         known = {column: value for column, value in enumerate(point) if not isnan(value)}
-        if not warm and known.keys() - values.keys():
+        if not (warm and values) and known.keys() - values.keys():
             self.columns = sorted(values | known)
-            old = self.clusterer
-            old.release()
-            self._start()
-            self.clusterer.tracker.next_id = old.tracker.next_id
+            self._start_over()
         values |= known
         return [values[column] for column in self.columns]
+
+    def keep(self, columns: list[int]) -> None:
+        """Only these columns are left. Modes that rested on any other are learned afresh."""
+        values = dict(zip(self.columns, self.point, strict=True))
+        if values.keys() - columns:
+            self._start_over()
+            self.current = NOISE
+        self.columns = [place for place, column in enumerate(columns) if column in values]
+        self.point = [values[column] for column in columns if column in values]
+
+    def _start_over(self) -> None:
+        old = self.clusterer
+        old.release()
+        self._start()
+        self.clusterer.tracker.next_id = old.tracker.next_id
 
     def announce(self, source: str, names: tuple[str, ...], context: Context) -> set[int]:
         """Emit the changes that have lasted, and return the modes that they have reshaped."""

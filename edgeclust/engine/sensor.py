@@ -1,5 +1,7 @@
 """One sensor source's model: its features, its operating modes, and how strange it looks."""
 
+from collections.abc import Callable
+
 from edgeclust import config
 from edgeclust.engine.detectors import findings
 from edgeclust.engine.detectors.watch import Watch
@@ -51,6 +53,16 @@ class Sensor:
     def accept(self, source: str) -> None:
         self.watch.accept()
         self.score = 0.0
+
+    def drop_fields(self, is_unwanted: Callable[[str], bool]) -> None:
+        """Erase all that was learned of some fields, and keep what is known of the others."""
+        before, columns = len(self.features.names), self.features.drop(is_unwanted)
+        if len(columns) < before:
+            self.modes.keep(columns)
+            old, self.watch = self.watch, Watch(self.watch.sensitivity)
+            self.watch.gauges = [old.gauges[at] for at in columns if at < len(old.gauges)]
+            self.watch.count, self.watch.progress = old.count, old.progress
+            self.point, self.score = [], 0.0
 
     def resolve(self, name: str) -> str | None:
         return name
