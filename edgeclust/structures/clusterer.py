@@ -165,18 +165,38 @@ class Clusterer(ABC, Generic[P]):
         return 2 * BASE_BYTES + warm_up + self.most_keys * (key + self.tracker.patience * track)
 
     def save(self) -> State:
-        shared = capture(self, ("tracker", "count", "next_regroup", "dims", "sample"))
+        state = {
+            "made_as": [type(self).__name__, msgspec.to_builtins(self.params)],
+            "shared": capture(self, ("tracker", "count", "next_regroup", "dims", "sample")),
+        }
         if not self.radius:
-            return {"shared": shared}
+            return state
         calibration = msgspec.structs.astuple(self.calibration)
-        return {"shared": shared, "calibration": calibration, "own": capture(self, self.SAVED)}
+        return state | {"calibration": calibration, "own": capture(self, self.SAVED)}
 
     def restore(self, state: State) -> None:
+        """Raises `UserError`, and changes nothing, if a model made otherwise saved the state."""
+        if not self._could_have_saved(state):
+            saved = "{} with {}".format(*state["made_as"]) if "made_as" in state else "another"
+            raise UserError(
+                f"this model is {type(self).__name__} with {msgspec.to_builtins(self.params)}, "
+                f"but the state is that of {saved}; make the model with the same arguments"
+            )
         reinstate(self, state["shared"])
         self.radius = 0.0
         if "own" in state:
             self._adopt(Calibration(*state["calibration"]))
             reinstate(self, state["own"])
+
+    def _could_have_saved(self, state: State) -> bool:
+        if "made_as" in state:
+            name, params = state["made_as"]
+            return bool(name == type(self).__name__ and self.Params(**params) == self.params)
+        # A state from 0.1.0 does not say. Its parts and its radius are all there is to go by.
+        return "own" not in state or (
+            state["own"].keys() == set(self.SAVED)
+            and self.params.radius in (None, Calibration(*state["calibration"]).radius)
+        )
 
     def _calibrate(self, sample: Floats) -> Calibration | None:
         """The model's units and radius, or None to wait for a larger sample."""
