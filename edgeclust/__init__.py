@@ -19,10 +19,11 @@ def clusterer(algorithm: str = "auto", **params: Any) -> "Clusterer[Any]":
     2
     """
     # Imported here so that `edgeclust --help` does not wait for numpy.
-    from edgeclust import algorithms
+    from edgeclust import algorithms, config
     from edgeclust.storage.scratch import ScratchPages
 
     plain = {
         key: value.item() if hasattr(value, "item") else value for key, value in params.items()
     }
+    config.refuse_unread(config.unread_params(algorithm, plain), "params")
     return algorithms.create(algorithm, plain, ScratchPages())

@@ -16,6 +16,11 @@ from edgeclust.errors import UserError, unknown
 
 PORTS = {"mqtt": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
 DEFAULT_STREAM = "default"
+KEYS_OF_KIND = {
+    "sensor": ("fields", "ignore", "key", "rename"),
+    "browsing": ("entity", "value", "names", "exclude", "reveal"),
+}
+"""The keys of a stream that only one kind reads."""
 
 Positive = Annotated[float, Meta(gt=0, le=1e300)]
 Count = Annotated[int, Meta(ge=1, le=10**9)]
@@ -49,6 +54,10 @@ class Mqtt(Section, frozen=True):
             raise ValueError("url must not hold a password; put it in password_file")
         if url.scheme not in PORTS or not url.hostname or url.port == 0:
             raise ValueError("url must be like mqtt://host:1883 (or mqtts, ws or wss)")
+        if url.query or url.fragment or (url.path.strip("/") and url.scheme not in ("ws", "wss")):
+            raise ValueError("url must end at the port, or for ws and wss at the path")
+        if self.username and url.username not in (None, self.username):
+            raise ValueError("url and username name different users; keep one")
         if not _NAME.fullmatch(self.node):
             raise ValueError("node may hold only letters, digits, '.', '-' and '_'")
         if self.key_file and not self.cert_file:
@@ -107,7 +116,6 @@ class Stream(Section, frozen=True):
     timezone: str | None = None
     rename: dict[str, str] = {}
 
-    # Browsing only.
     entity: str | None = None
     value: str | None = None
     names: dict[str, str] = {}
@@ -131,6 +139,25 @@ class Stream(Section, frozen=True):
     @property
     def algorithm_name(self) -> str:
         return self.algorithm or ("nominal" if self.kind == "browsing" else "auto")
+
+    def unread(self) -> dict[str, str]:
+        """The keys that are set but that nothing would read, each with what it needs."""
+        keys = {
+            key: f'kind = "{kind}"'
+            for kind, own in KEYS_OF_KIND.items()
+            for key in own
+            if kind != self.kind and getattr(self, key)
+        }
+        if self.time == "":
+            keys["time"] = "a field's name"
+        params = unread_params(self.algorithm_name, self.params)
+        return keys | {f"params.{name}": need for name, need in params.items()}
+
+    def in_effect(self) -> "Stream":
+        """The same stream, less what is `unread`."""
+        unread, table = self.unread(), msgspec.to_builtins(self)
+        table["params"] = {k: v for k, v in self.params.items() if f"params.{k}" not in unread}
+        return msgspec.convert({k: v for k, v in table.items() if k not in unread}, Stream)
 
 
 class Config(Section, frozen=True):
@@ -182,8 +209,34 @@ def load(
         for key, value in of_streams:
             _assign(streams[name], key, value)
     for name, stream in streams.items():
-        convert(stream, Stream, f"streams.{name}")  # alone, so that an error can name it
-    return convert(tables, Config)
+        where = f"streams.{name}"  # each is converted alone, so that an error can name it
+        refuse_unread(convert(stream, Stream, where).unread(), where)
+    whole = convert(tables, Config)
+    for section, key, switch in (
+        ("homeassistant", "prefix", "discovery"),
+        ("metrics", "address", "port"),
+    ):
+        if key in tables.get(section, ()) and switch not in tables[section]:
+            refuse_unread({key: f"{section}.{switch}"}, section)
+    return whole
+
+
+def unread_params(algorithm: str, params: Mapping[str, Any]) -> dict[str, str]:
+    """The parameters that others among them switch off, each with what it needs."""
+    needs = {}
+    if algorithm == "nominal" and params.get("rule") == "paper":
+        needs = {"half_life": 'rule = "affinity"'}
+    elif algorithm == "nominal":
+        needs = dict.fromkeys(("initial_windows", "delta"), 'rule = "paper"')
+    elif algorithm == "boceds-tshc" and params.get("radius"):
+        needs = {"window": "the hypercube, which a radius turns off"}
+    return {name: need for name, need in needs.items() if name in params}
+
+
+def refuse_unread(needs: Mapping[str, str], where: str) -> None:
+    """This is apart from a `Section`'s own checks, which settings in a state file must pass too."""
+    for key, need in needs.items():
+        raise UserError(f"{where}.{key} has no effect without {need}; remove it")
 
 
 def convert(table: Mapping[str, Any], kind: type[S], where: str = "") -> S:

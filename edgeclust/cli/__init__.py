@@ -1,21 +1,40 @@
 """The command line. Each command imports what it needs when it runs, so `--help` is quick."""
 
 import os
+import sys
 from typing import Any
 
 import click
 
-from edgeclust.cli import check, decode, demo, record, replay, run, status, steer, tune
+from edgeclust.cli import (
+    check,
+    decode,
+    demo,
+    record,
+    replay,
+    run,
+    standard_streams,
+    status,
+    steer,
+    tune,
+)
 from edgeclust.errors import Failure, UserError
-from edgeclust.formats.output import printable
+from edgeclust.text import printable
 from edgeclust.version import banner
 
 
-class Mistake(click.ClickException):
-    exit_code = 2
-
-
 class Commands(click.Group):
+    def main(self, *args: Any, **options: Any) -> Any:
+        standard_streams.reopen_closed()
+        try:
+            try:
+                return super().main(*args, **options)
+            finally:
+                standard_streams.flush_output()
+        except (UserError, Failure, OSError) as error:
+            click.echo(f"Error: {printable(str(error))}", err=True)
+            sys.exit(2 if isinstance(error, UserError) else 1)
+
     def invoke(self, ctx: click.Context) -> Any:
         from edgeclust.runtime import logs
 
@@ -24,12 +43,8 @@ class Commands(click.Group):
         logs.to_stderr()
         try:
             return super().invoke(ctx)
-        except UserError as error:
-            raise Mistake(printable(str(error))) from None
-        except BrokenPipeError:
-            raise  # click leaves quietly
-        except (Failure, OSError) as error:
-            raise click.ClickException(printable(str(error))) from None
+        except click.UsageError as error:
+            raise click.UsageError(printable(error.format_message()), error.ctx) from None
 
 
 @click.group(

@@ -3,12 +3,12 @@ from pathlib import Path
 
 import click
 
-from edgeclust.cli.options import INPUT, Options, shared_and_table
+from edgeclust.cli.options import INPUT, RECORDINGS, Options, taking
 
 
 @click.command("decode")
 @click.argument("files", nargs=-1, required=True, type=INPUT)
-@shared_and_table
+@taking(*RECORDINGS)
 def command(options: Options, files: tuple[Path, ...]) -> None:
     """Show how each message or row is read: what is used, what is not, and why.
 

@@ -6,17 +6,19 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
 from edgeclust import config
-from edgeclust.errors import unknown
+from edgeclust.cli.outputs import STDOUT, require_distinct
+from edgeclust.errors import UserError, unknown
 
 if TYPE_CHECKING:
     from edgeclust.formats.recordings import Recording
 
 Function = Callable[..., None]
+Decorator = Callable[[Function], Function]
 INPUT = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
 
 
@@ -42,21 +44,49 @@ def _assignments(_: click.Context, __: click.Parameter, texts: list[str]) -> lis
     return pairs
 
 
-def _option(name: str, metavar: str, text: str, **more: Any) -> Callable[[Function], Function]:
+def _filled(_: click.Context, __: click.Parameter, value: Any) -> Any:
+    """An unset variable in a script must not pass for an option left out."""
+    if value == "" or (isinstance(value, tuple) and "" in value):
+        raise click.BadParameter("it is empty")
+    return value
+
+
+def _option(name: str, metavar: str, text: str, **more: Any) -> Decorator:
+    more.setdefault("callback", _filled)
     return click.option(*name.split(), metavar=metavar, help=text, **more)
 
 
-SHARED = (
+class Group(NamedTuple):
+    """Options that go together, and the parts of the configuration that `--set` may then change."""
+
+    settings: tuple[str, ...]
+    options: tuple[Decorator, ...] = ()
+
+
+def _group(settings: str, *options: Decorator) -> Group:
+    return Group(tuple(settings.split()), options)
+
+
+CONFIG = _group(
+    "",
     _option("--config path", "FILE", "The configuration.", type=Path, envvar="EDGECLUST_CONFIG"),
-    _option("--state", "FILE", "The state file."),
-    _option("--broker", "URL", "Such as mqtt://localhost:1883."),
+    _option("--set", "DOTTED.KEY=VALUE", "A setting.", multiple=True, callback=_assignments),
+)
+STATE = _group("state", _option("--state", "FILE", "The state file."))
+BROKER = _group("mqtt", _option("--broker", "URL", "Such as mqtt://localhost:1883."))
+TOPICS = _group(
+    "streams",
     _option("--topic topics", "FILTER", "What to subscribe to; may be repeated.", multiple=True),
-    _option("--kind", "KIND", "sensor or browsing."),
+)
+KIND = _group("", _option("--kind", "KIND", "sensor or browsing."))
+MODELS = _group(
+    "limits",
     _option("--algorithm", "NAME", "The clustering algorithm."),
     _option("--param", "NAME=VALUE", "A parameter of it.", multiple=True, callback=_assignments),
-    _option("--set", "DOTTED.KEY=VALUE", "Any setting.", multiple=True, callback=_assignments),
 )
-TABLE = (
+DAEMON = (STATE, BROKER, TOPICS, KIND, MODELS, Group(("homeassistant", "metrics")))
+TABLE = _group(
+    "",
     _option("--key", "COLUMN", "Names the source; may be repeated.", multiple=True),
     _option("--source", "NAME", "The source of a table with no key."),
     _option("--time", "COLUMN", "The time, if it is not found by name."),
@@ -70,6 +100,7 @@ TABLE = (
     _option("--decimal", ".|,", "Settles 1,234.", type=click.Choice([".", ","])),
     _option("--encoding", "NAME", "Of the file, if not UTF-8."),
 )
+RECORDINGS = (TOPICS, KIND, TABLE)
 STREAM_KEYS = ("topics", "algorithm", "key", "time", "ignore", "entity", "value", "timezone")
 READER_KEYS = ("label", "source", "encoding", "date_order", "decimal")
 
@@ -81,17 +112,38 @@ class Options:
     def load(self) -> config.Config:
         """The file, overridden by the options."""
         given = self.given
-        whole = [("state.path", given["state"]), ("mqtt.url", given["broker"])]
+        whole = [("state.path", given.get("state")), ("mqtt.url", given.get("broker"))]
         stream = [(key, given[key]) for key in STREAM_KEYS if given.get(key)]
         stream += [("kind", self._kind)] if self._kind else []
-        stream += [(f"params.{name}", value) for name, value in given["param"]]
+        stream += [(f"params.{name}", value) for name, value in given.get("param", ())]
         settings = [pair for pair in whole if pair[1]] + given["set"]
         return config.load(given["path"], settings, stream, self._chosen)
 
     @property
     def _kind(self) -> str | None:
         given = self.given
-        return "browsing" if given.get("entity") or given.get("value") else given["kind"]
+        return given.get("kind") or (
+            "browsing" if given.get("entity") or given.get("value") else None
+        )
+
+    def sets(self, section: str) -> bool:
+        """Whether `--set` changes this section."""
+        return any(key.partition(".")[0] == section for key, _ in self.given["set"])
+
+    def files(self, settings: config.Config) -> list[Path]:
+        """Those that the configuration rests on, which no output may replace."""
+        from edgeclust.runtime.systemd import state_path
+
+        mqtt, state = settings.mqtt, state_path(settings)
+        named = (
+            self.given["path"],
+            mqtt.password_file,
+            mqtt.ca_file,
+            mqtt.cert_file,
+            mqtt.key_file,
+        )
+        parts = (f"{state}{suffix}" for suffix in ("", "-wal", "-shm", ".lock"))
+        return [Path(name) for name in (*named, *parts) if name]
 
     def _chosen(self, kinds: dict[str, str]) -> list[str]:
         """The streams that the options are about: that named, or those of the kind, or all."""
@@ -114,13 +166,19 @@ class Options:
 
     def recording(self, paths: tuple[Path, ...], settings: config.Config) -> "Recording":
         from edgeclust.formats import recordings
+        from edgeclust.runtime.replay.heeded import Heeded
 
-        chosen = recordings.Options(**{k: self.given[k] for k in READER_KEYS if self.given[k]})
-        return recordings.Recording(paths, settings.streams[self.table_stream(settings)], chosen)
+        require_distinct(STDOUT, paths)
+        chosen = {key: self.given[key] for key in READER_KEYS if self.given[key]}
+        given = {*chosen, *["topic"] * bool(self.given["topics"])}
+        stream = settings.streams[self.table_stream(settings)]
+        return Heeded(paths, stream, recordings.Options(**chosen), given)
 
 
-def _gather(options: tuple[Callable[[Function], Function], ...]) -> Callable[[Function], Function]:
-    """Add these options to a command, which gets them together as its first argument."""
+def taking(*groups: Group) -> Decorator:
+    """Give a command the options that it acts on, together as its first argument, and no others."""
+    options = [option for group in (CONFIG, *groups) for option in group.options]
+    settings = [name for group in groups for name in group.settings]
 
     def decorate(function: Function) -> Function:
         own = function.__code__.co_varnames[1 : function.__code__.co_argcount]
@@ -128,6 +186,10 @@ def _gather(options: tuple[Callable[[Function], Function], ...]) -> Callable[[Fu
         @wraps(function)
         def call(**given: Any) -> None:
             arguments = {name: given.pop(name) for name in own}
+            for key, _ in given["set"]:
+                is_known = key.partition(".")[0] in config.Config.__struct_fields__
+                if is_known and not any(f"{key}.".startswith(f"{name}.") for name in settings):
+                    raise UserError(f"--set {key} has no effect on this command; leave it out")
             function(Options(given), **arguments)
 
         decorated: Function = call
@@ -138,5 +200,5 @@ def _gather(options: tuple[Callable[[Function], Function], ...]) -> Callable[[Fu
     return decorate
 
 
-shared = _gather(SHARED)
-shared_and_table = _gather(SHARED + TABLE)
+shared = taking(STATE)
+"""For the commands that steer a source."""

@@ -1,3 +1,4 @@
+import signal
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -6,8 +7,8 @@ from typing import TYPE_CHECKING
 import click
 
 from edgeclust import config
-from edgeclust.cli.options import INPUT, OUTPUT, Options, shared_and_table
-from edgeclust.cli.outputs import create, positive, say, state_file
+from edgeclust.cli.options import BROKER, INPUT, MODELS, OUTPUT, RECORDINGS, STATE, Options, taking
+from edgeclust.cli.outputs import positive, replacing, say
 from edgeclust.errors import Failure, UserError, needs_extra
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ SAVED = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--expect", type=SAVED, help="Fail unless the events match these saved ones.")
 @click.option("--publish", is_flag=True, help="Send the events to the broker too.")
 @click.option("--speed", type=positive, metavar="N", help="Publish at N times the recorded pace.")
-@shared_and_table
+@taking(STATE, BROKER, MODELS, *RECORDINGS)
 def command(
     options: Options,
     files: tuple[Path, ...],
@@ -45,20 +46,29 @@ def command(
     from edgeclust.runtime.replay import engines
     from edgeclust.runtime.replay.scores import Scores
     from edgeclust.runtime.replay.summary import Summary
+    from edgeclust.runtime.systemd import state_path
 
     given, settings = options.given, options.load()
     if speed and not publish:
         raise UserError("--speed needs --publish")
+    if (given["broker"] or options.sets("mqtt")) and not publish:
+        raise UserError("--broker and --set mqtt need --publish")
     if horizon and not given["label"]:
         raise UserError("--horizon needs --label")
     if report:
         with needs_extra("report"):
             from edgeclust.evaluation.report import History, draw
     stream, recording = options.table_stream(settings), options.recording(files, settings)
-    inputs = (*files, expect, given["path"], settings.state.path)
+    inputs = (*files, expect, *options.files(settings))
+    # Files change as this block ends, and only if all went well: the state first, then the rest.
     with ExitStack() as stack:
-        if state := given["state"]:
-            replay = stack.enter_context(engines.lasting(settings, stream, state_file(Path(state))))
+        # Being stopped must clear the drafts away, as Ctrl-C does.
+        usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        stack.callback(signal.signal, signal.SIGTERM, usual)
+        table = stack.enter_context(replacing(scores, inputs)) if scores else None
+        page = stack.enter_context(replacing(report, (*inputs, scores))) if report else None
+        if given["state"] or options.sets("state"):
+            replay = stack.enter_context(engines.lasting(settings, stream, state_path(settings)))
         else:
             replay = engines.passing(settings, stream)
         replay.on_event.append(lambda event: sys.stdout.buffer.write(json_line(event)))
@@ -66,10 +76,10 @@ def command(
         expectation = _expect(replay, expect) if expect else None
         if publish:
             _publish(replay, settings.mqtt, speed, stack)
-        if scores:
-            replay.observers.append(Scores(stack.enter_context(create(scores, inputs))))
-        if report:
-            page, history = stack.enter_context(create(report, (*inputs, scores))), History()
+        if table:
+            replay.observers.append(Scores(table))
+        if page:
+            history = History()
             replay.observers.append(history)
             replay.on_event.append(history.event)
         summary = Summary(replay, recording)
@@ -78,16 +88,18 @@ def command(
         summary.finish()
         if quality:
             say(*quality.lines())
-        if report:
+        if page:
             from edgeclust.engine.status import describe
 
             title = ", ".join(path.name for path in files)
             page.write(draw(title, describe(replay.engine), history, quality))
-    if expectation:
-        say(*expectation.differences())
-        if not expectation.is_met:
-            raise Failure(expectation.verdict())
-        say(expectation.verdict())
+        for file in filter(None, (table, page)):
+            file.flush()  # a full disk must show before anything is replaced
+        if expectation:
+            say(*expectation.differences())
+            if not expectation.is_met:
+                raise Failure(expectation.verdict())
+            say(expectation.verdict())
 
 
 def _measure(replay: "Replay", horizon: int | None) -> "Quality":

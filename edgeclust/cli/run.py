@@ -1,10 +1,10 @@
 import click
 
-from edgeclust.cli.options import Options, shared
+from edgeclust.cli.options import DAEMON, Options, taking
 
 
 @click.command("run")
-@shared
+@taking(*DAEMON)
 def command(options: Options) -> None:
     """Run the daemon.
 

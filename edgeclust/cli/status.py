@@ -1,16 +1,17 @@
+from contextlib import ExitStack
 from pathlib import Path
 
 import click
 
-from edgeclust.cli.options import OUTPUT, Options, shared
-from edgeclust.cli.outputs import create
+from edgeclust.cli.options import OUTPUT, STATE, Group, Options, taking
+from edgeclust.cli.outputs import replacing
 from edgeclust.errors import needs_extra
 
 
 @click.command("status")
 @click.option("--json", "as_json", is_flag=True, help="For programs.")
 @click.option("--report", type=OUTPUT, help="Draw it as one HTML page too.")
-@shared
+@taking(STATE, Group(("mqtt.node",)))
 def command(options: Options, as_json: bool, report: Path | None) -> None:
     """Show what the state file holds. Safe beside a running daemon.
 
@@ -22,10 +23,12 @@ def command(options: Options, as_json: bool, report: Path | None) -> None:
 
     options = options.as_service()
     settings = options.load()
-    status = read_status(path := state_path(settings))
-    if report:
-        with needs_extra("report"):
-            from edgeclust.evaluation.report import History, draw
-        with create(report, (path, options.given["path"])) as page:
+    status = read_status(state_path(settings))
+    with ExitStack() as stack:
+        if report:
+            with needs_extra("report"):
+                from edgeclust.evaluation.report import History, draw
+            page = stack.enter_context(replacing(report, options.files(settings)))
             page.write(draw(settings.mqtt.node, status, History.recalled(status)))
-    click.echo(output.json_line(status) if as_json else terminal.render(status), nl=False)
+            page.flush()
+        click.echo(output.json_line(status) if as_json else terminal.render(status), nl=False)

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from edgeclust.cli.options import INPUT, READER_KEYS, Options, shared_and_table
+from edgeclust.cli.options import INPUT, MODELS, READER_KEYS, RECORDINGS, Options, taking
 from edgeclust.cli.outputs import positive, say
 from edgeclust.errors import UserError, needs_extra
 
@@ -22,16 +22,16 @@ ALERTS_PER_WEEK = 1.0
 @click.option(
     "--trials", type=click.IntRange(1), default=40, show_default=True, help="To run here."
 )
-@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="For another search.")
+@click.option("--seed", type=click.IntRange(0, 2**32 - 1), help="For another search.")
 @click.option("--storage", metavar="URL|FILE", help="Where workers share a study.")
-@shared_and_table
+@taking(MODELS, *RECORDINGS)
 def command(
     options: Options,
     files: tuple[Path, ...],
     truth: str | None,
     alerts_per_week: float | None,
     trials: int,
-    seed: int,
+    seed: int | None,
     storage: str | None,
 ) -> None:
     """Search algorithms and parameters on a recording, and print a configuration.
@@ -49,12 +49,16 @@ def command(
         raise UserError("tune reads its input many times, so it needs files and not a pipe")
     if truth and (alerts_per_week or not given["label"]):
         raise UserError("--truth needs --label, and does not go with --alerts-per-week")
+    if storage and seed is not None:
+        raise UserError(
+            "--seed does not go with --storage, whose workers must each search their own way"
+        )
     name = options.table_stream(settings)
     stream = settings.streams[name]
     pinned = [key for key, _ in given["param"]] if given["algorithm"] or given["param"] else None
     reading = [given[key] for key in READER_KEYS]
     title = fingerprint(files, stream, settings.limits, reading, pinned, truth, alerts_per_week)
-    study = tuning.open_study(storage, title, seed)
+    study = tuning.open_study(storage, title, seed or 0)
 
     replays = Trials(settings, name, lambda: options.recording(files, settings))
     whole = replays.survey()

@@ -72,7 +72,7 @@ class Space:
         if self.sensitivity:
             drawn = trial.suggest_float("sensitivity", SENSITIVITY.low, SENSITIVITY.high, log=True)
             stream = structs.replace(stream, sensitivity=rounded(drawn, DIGITS))
-        return structs.replace(stream, algorithm=name, params=params)
+        return structs.replace(stream, algorithm=name, params=params).in_effect()
 
 
 def dimensions(algorithm: str) -> list[Dimension]:

@@ -17,6 +17,7 @@ from edgeclust import config
 from edgeclust.errors import UserError
 from edgeclust.evaluation.goals import Goal, Part
 from edgeclust.evaluation.space import Space
+from edgeclust.text import printable
 
 SEARCHED_SHARE = 0.7
 WORTHWHILE = 0.01
@@ -129,7 +130,7 @@ def as_toml(name: str, settings: config.Stream) -> str:
 def _toml(value: Any) -> str:
     if isinstance(value, dict):
         return f"{{ {', '.join(f'{_key(key)} = {_toml(each)}' for key, each in value.items())} }}"
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+    return printable(json.dumps(value, ensure_ascii=False), lambda char: f'"\\U{ord(char):08x}"')
 
 
 def _key(name: str) -> str:

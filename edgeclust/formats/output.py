@@ -1,16 +1,18 @@
 """Names and events as they leave: in topics, payloads, terminals and spreadsheets."""
 
+import json
 import re
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote
 
 import msgspec
 
 from edgeclust.events import Event
+from edgeclust.text import printable as printable
 
 ROOT = "edgeclust"
 CHANNELS = {"anomaly": "anomaly", "cluster": "cluster", "entity": "cluster", "source": "source"}
-ENCODERS = {"json": msgspec.json.encode, "msgpack": msgspec.msgpack.encode}
 
 _SUSPECT = re.compile(r"[^ -~]|[/+#%]")
 
@@ -34,13 +36,19 @@ def event_topic(event: Event) -> str:
     return f"{CHANNELS[event.type.partition('_')[0]]}/{event.stream}/{level(event.source)}"
 
 
-def printable(text: str) -> str:
-    """Text that cannot steer a terminal or forge a log line."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+def json_bytes(value: Any) -> bytes:
+    """JSON that is safe to print. The encoder itself escapes only the controls below a space."""
+    return printable(msgspec.json.encode(value).decode(), json.dumps).encode()
 
 
 def json_line(value: Any) -> bytes:
-    return msgspec.json.encode(value) + b"\n"
+    return json_bytes(value) + b"\n"
+
+
+ENCODERS: dict[str, Callable[[Any], bytes]] = {
+    "json": json_bytes,
+    "msgpack": msgspec.msgpack.encode,
+}
 
 
 def cell(text: str) -> str:

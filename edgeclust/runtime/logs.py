@@ -5,7 +5,7 @@ import os
 import sys
 from time import monotonic
 
-from edgeclust.formats.output import printable
+from edgeclust.text import printable
 
 QUIET_SECONDS = 600
 MOST_REMEMBERED = 256
@@ -41,7 +41,9 @@ class Lines(logging.Formatter):
             prefix = f"<{SYSLOG_LEVELS.get(record.levelno, 3)}>"
         else:
             prefix = f"{record.levelname.lower()}: " * (record.levelno >= logging.WARNING)
-        return "\n".join(prefix + printable(line) for line in super().format(record).splitlines())
+        # Further lines are indented, so that a name with a line end cannot pass for a new entry.
+        lines = super().format(record).rstrip("\n").split("\n")
+        return prefix + f"\n{prefix}  ".join(map(printable, lines))
 
 
 def to_stderr() -> None:

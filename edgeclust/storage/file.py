@@ -4,6 +4,7 @@ import errno
 import fcntl
 import logging
 import os
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -18,6 +19,9 @@ from edgeclust.storage.schema import APPLICATION_ID, FORMAT, migrations
 log = logging.getLogger(__name__)
 
 DISK_ERRORS = (errno.EROFS, errno.ENOSPC, errno.EDQUOT, errno.EIO)
+SQLITE_HEADER = b"SQLite format 3\0"
+APPLICATION_ID_BYTES = slice(68, 72)
+"""Where it lies in an SQLite file."""
 PRAGMAS = """
     PRAGMA page_size = 1024;  -- each commit rewrites a few whole pages, however little it adds
     PRAGMA auto_vacuum = INCREMENTAL;
@@ -47,6 +51,8 @@ class StateFile:
     def open(self) -> None:
         if self.read_only:
             require_readable(self.path)
+        if self._lock is None:
+            require_ours(self.path)
         try:
             if not self.read_only:
                 self._open_for_writing()
@@ -106,15 +112,14 @@ class StateFile:
     def _open_for_writing(self) -> None:
         self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
         if self._lock is None:
-            self._lock = _lock(self.path)
+            self._lock = lock(self.path)
         if not self.path.exists():
-            os.close(_create(self.path))
+            os.close(create(self.path))
         elif not self.path.is_file() or not os.access(self.path, os.R_OK):
             raise UserError(f"cannot keep state in {self.path}: it is not a file that we may read")
         elif self.path.stat().st_size:
-            _open_for_reading(
-                self.path, alone=True
-            ).close()  # refuse a stranger's file before changing it
+            # The file may have been replaced since we first looked.
+            _open_for_reading(self.path, alone=True).close()
         db = _database(self.path.resolve().as_uri())
         db.conn.executescript(PRAGMAS)
         migrations.apply(db)
@@ -130,6 +135,39 @@ def require_readable(path: Path) -> None:
     except OSError as error:
         hint = "; try sudo" * isinstance(error, PermissionError)
         raise UserError(f"cannot read {path}: {error.strerror}{hint}") from None
+
+
+def require_ours(path: Path) -> None:
+    """Refuse, untouched, a file that we cannot use and have no right to set aside.
+
+    Call it before connecting: closing any handle on a file drops this process's SQLite locks on it.
+    """
+    if not os.path.exists(path):  # noqa: PTH110 (which raises)
+        return
+    if not path.is_file():
+        raise UserError(f"cannot keep state in {path}: it is not a file")
+    if not path.stat().st_size:
+        return
+    require_readable(path)
+    with path.open("rb") as file:
+        header = file.read(APPLICATION_ID_BYTES.stop)
+    # Damage may take the header too. Our empty lock file then shows that we kept state here.
+    lock_file = Path(f"{path}.lock")
+    was_ours = int.from_bytes(header[APPLICATION_ID_BYTES]) == APPLICATION_ID or (
+        lock_file.is_file() and not lock_file.stat().st_size
+    )
+    is_sound = header.startswith(SQLITE_HEADER)
+    if is_sound:
+        try:
+            _open_for_reading(path, alone=True).close()
+        except sqlite3.DatabaseError:
+            is_sound = False
+    if not (is_sound or was_ours):
+        raise UserError(f"{path} is not a state file; choose another path")
+
+
+def draft_folder(path: Path) -> Path:
+    return path.with_name(f".{path.name}.draft")
 
 
 def is_damage(error: BaseException) -> bool:
@@ -149,7 +187,7 @@ def _empty() -> Database:
 
 def _open_for_reading(path: Path, *, alone: bool) -> Database:
     """With no writer and nothing in the log, this works even on a full or read-only disk."""
-    log_file = Path(f"{path}-wal")
+    log_file = Path(f"{path.resolve()}-wal")
     immutable = alone and not (log_file.exists() and log_file.stat().st_size)
     db = _database(f"{path.resolve().as_uri()}?mode=ro&immutable={immutable:d}")
     with closing(db.execute("SELECT * FROM pragma_application_id, pragma_user_version")) as rows:
@@ -164,7 +202,7 @@ def _open_for_reading(path: Path, *, alone: bool) -> Database:
     return db
 
 
-def _create(path: Path) -> int:
+def create(path: Path) -> int:
     descriptor = os.open(path, os.O_RDONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600)
     if os.geteuid() == 0:  # under sudo, the service's own user must still be able to open it
         folder = path.parent.stat()
@@ -172,11 +210,15 @@ def _create(path: Path) -> int:
     return descriptor
 
 
-def _lock(path: Path) -> int:
-    descriptor = _create(Path(f"{path}.lock"))
+def lock(path: Path) -> int:
+    """Become the file's one writer, until the descriptor is closed."""
+    path.parent.mkdir(0o700, parents=True, exist_ok=True)
+    descriptor = create(Path(f"{path}.lock"))
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         os.close(descriptor)
         raise InUse(f"another edgeclust is using {path}; stop it, or choose another") from None
+    # A writer that was killed may have left a copy, which `forget` would not reach.
+    shutil.rmtree(draft_folder(path), ignore_errors=True)
     return descriptor

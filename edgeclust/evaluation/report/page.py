@@ -1,5 +1,6 @@
 """Choose what fits on the page, and render it."""
 
+import json
 from collections import Counter, defaultdict
 from datetime import UTC, datetime
 from functools import partial
@@ -23,6 +24,7 @@ from edgeclust.evaluation.report.history import (
     seconds,
 )
 from edgeclust.events import duration
+from edgeclust.text import printable
 
 MOST_BYTES = 9_500_000
 # What a page has room for. All are halved until it fits.
@@ -73,6 +75,7 @@ def _render(
         "crowds": _crowds(status, history, everyone, changes, room),
         "quality": quality and _curves(quality),
     }
+    data = printable(msgspec.json.encode(charts).decode(), json.dumps)
     return _template(dated).render(
         charts,
         title=title,
@@ -86,7 +89,7 @@ def _render(
         measures=quality,
         several_streams=len(status.streams) > 1,
         # With no "<" in it, no name can end the script element that holds it.
-        data=Markup(msgspec.json.encode(charts).decode().replace("<", "\\u003c")),
+        data=Markup(data.replace("<", "\\u003c")),
         plotly=Markup(get_plotlyjs()),
     )
 
@@ -181,6 +184,7 @@ def _template(dated: bool) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "templates"),
         autoescape=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

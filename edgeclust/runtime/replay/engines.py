@@ -21,12 +21,13 @@ def passing(settings: config.Config, default: str) -> Replay:
 
 @contextmanager
 def lasting(settings: config.Config, default: str, path: Path) -> Iterator[Replay]:
-    """Nothing is journalled, so a replay that fails leaves the models as they were."""
+    """It works on a copy, so a replay that fails leaves the file as it was."""
     from edgeclust.runtime import disk
     from edgeclust.runtime.session import Session
+    from edgeclust.storage.draft import drafting
 
     passing(settings, default)  # find any mistake before touching the file
-    with Session(path) as session:
+    with drafting(path) as draft, Session(draft) as session:
         session.configure(settings)
         outbox = session.store.outbox
 
