@@ -89,7 +89,7 @@ def test_options_that_cannot_work_are_refused(table, any_broker, options):
 
 def test_events_are_published_only_when_asked(table, any_broker, peer):
     listener, options = peer(any_broker), ("--broker", any_broker.url, "--set", "mqtt.node=n")
-    cli("replay", table, *options)
+    cli("replay", table, *options, expect=2)
     printed = json_lines(cli("replay", table, *options, "--publish").stdout)
     until(lambda: len(listener.messages) >= len(printed) > 0)
     assert [json.loads(message.payload) for message in listener.messages] == printed

@@ -205,8 +205,9 @@ def test_every_form_that_keeps_times_gives_the_same_events(tmp_path):
     events = {}
     for name, lines in each_form("zigbee2mqtt/freezer").items():
         (tmp_path / "log").write_bytes(gzip.compress("\n".join(lines).encode()))
+        source = ["--source", "freezer"] * (name in ("json lines", "spreadsheet"))
         with (tmp_path / "log").open("rb") as piped:
-            done = cli("replay", "-", "--config", settings, "--source", "freezer", stdin=piped)
+            done = cli("replay", "-", "--config", settings, *source, stdin=piped)
         events[name] = json_lines(done.stdout)
     assert "anomaly" in {event["type"] for event in events["record"]}
     assert events == dict.fromkeys(events, events["record"])
