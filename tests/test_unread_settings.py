@@ -68,6 +68,13 @@ def test_a_state_file_opens_whole_though_it_holds_a_refused_key(tmp_path):
     assert [source.source for source in status.sources] == ["x"]
 
 
+def test_removing_a_refused_key_keeps_what_was_learned(tmp_path):
+    stream = {"topics": ["x"], "kind": "browsing"}
+    unread = {"fields": ["site"], "params": {"delta": 0.1}}
+    status = reopened(tmp_path / "state.db", stream, unread, [("x", {"user": "a", "site": "b"})])
+    assert (len(status.sources), status.set_aside) == (1, [])
+
+
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

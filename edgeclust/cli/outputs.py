@@ -79,10 +79,3 @@ def _is_same(one: Path, other: Path) -> bool:
         return one.samefile(other)
     except OSError:  # one of them is yet to be made
         return os.path.realpath(one) == os.path.realpath(other)
-
-
-def state_file(path: Path) -> Path:
-    from edgeclust.storage.file import require_ours
-
-    require_ours(path)
-    return path

@@ -7,8 +7,8 @@ import click
 import msgspec
 
 from edgeclust.cli.options import Options, shared
-from edgeclust.cli.outputs import state_file
 from edgeclust.errors import Failure, UserError
+from edgeclust.text import printable
 
 UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
@@ -25,7 +25,7 @@ def send(options: Options, command: str, **arguments: Any) -> Any:
     path, payload = state_path(options.as_service().load()), msgspec.json.encode(arguments)
     require_readable(path)
     try:
-        with Session(state_file(path)) as session:
+        with Session(path) as session:
             response = msgspec.to_builtins(requests.respond(session, command, payload, {}))
             if not session.saving:
                 raise Failure(f"{path} cannot be written, so nothing has changed")
@@ -37,7 +37,7 @@ def send(options: Options, command: str, **arguments: Any) -> Any:
     if response["status"] != "ok":
         raise UserError(response["error"])
     if message := response["data"].get("message"):
-        click.echo(message)
+        click.echo(printable(message))
     return response["data"]
 
 

@@ -127,7 +127,8 @@ class Engine:
         self._apply(msgspec.convert(state["limits"], config.Limits))
 
     def _restore(self, state: State) -> Stream:
-        settings = msgspec.convert(state["settings"], config.Stream)
+        # A key that had no effect must now be removed, and that must not set the stream aside.
+        settings = msgspec.convert(state["settings"], config.Stream).in_effect()
         stream = Stream(state["name"], settings, self.memory, self.events)
         stream.restore(state)
         return stream

@@ -4,10 +4,8 @@ import re
 from typing import Any
 from zlib import crc32
 
-import msgspec
-
 from edgeclust import config
-from edgeclust.formats.output import ROOT, level, prefix
+from edgeclust.formats.output import ROOT, json_bytes, level, prefix
 from edgeclust.version import VERSION
 
 PROBLEM = "{{ 'OFF' if value_json.incident is none else 'ON' }}"
@@ -91,7 +89,7 @@ class Discovery:
             "qos": 1,
             "components": components,
         }
-        return f"{self.root}/device/{device_id}/config", msgspec.json.encode(payload)
+        return f"{self.root}/device/{device_id}/config", json_bytes(payload)
 
 
 def _slug(name: str) -> str:

@@ -122,6 +122,18 @@ def test_record_adds_only_to_a_recording(tmp_path, history, broker):
     assert cut.read_text().startswith('{"resu\n')
 
 
+def test_record_sends_a_pipe_only_the_topics_asked_for(broker, peer):
+    command = [*COMMAND, "record", "/dev/stdout", "--broker", broker.url, "--seconds", "20"]
+    command += ["--topic", "home/+/power", "--topic", "home/pump/#"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, env=ENVIRONMENT, text=True, **pipes) as recorder:
+        assert any("recording" in line for line in recorder.stderr)
+        peer(broker).publish_all([("home/lock/pin", "738291"), ("home/pump/flow", "1")])
+        first = next(line for line in recorder.stdout if "topic" in line)
+        recorder.terminate()
+    assert json.loads(first)["topic"] == "home/pump/flow"
+
+
 def test_an_output_keeps_its_link_and_its_permissions(tmp_path, history):
     (scores := tmp_path / "scores.csv").touch(0o600)
     (link := tmp_path / "link").symlink_to(scores)

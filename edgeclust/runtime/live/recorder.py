@@ -19,6 +19,7 @@ from edgeclust.records import Message, Resume
 from edgeclust.runtime.live.clock import Clock
 from edgeclust.runtime.live.signals import Signals
 from edgeclust.runtime.mqtt.client import Endpoint
+from edgeclust.runtime.mqtt.filters import pattern
 from edgeclust.runtime.mqtt.link import Link, Listener
 from edgeclust.runtime.mqtt.visitor import filters_of
 
@@ -26,8 +27,10 @@ log = logging.getLogger(__name__)
 
 
 class Recorder(Listener):
-    def __init__(self, file: IO[bytes] | gzip.GzipFile) -> None:
+    def __init__(self, file: IO[bytes] | gzip.GzipFile, topics: list[str]) -> None:
         self.file, self.clock, self.messages = file, Clock(), 0
+        self.wanted = pattern(topics)
+        """Overlapping filters are subscribed to as a wider one, which brings other topics too."""
 
     def woke(self) -> None:
         if self.clock.catch_up():
@@ -40,7 +43,7 @@ class Recorder(Listener):
         log.info("recording; press Ctrl-C to stop")
 
     def received(self, client: Any, userdata: Any, message: MQTTMessage) -> None:
-        if not message.topic.startswith(f"{ROOT}/"):
+        if self.wanted.fullmatch(message.topic) and not message.topic.startswith(f"{ROOT}/"):
             now, payload = self.clock.now(), bytes(message.payload)
             self.file.write(line(Message(now, message.topic, payload, message.retain)))
             self.messages += 1
@@ -60,9 +63,9 @@ def record(settings: config.Config, path: Path, seconds: float | None) -> int:
     except OSError as error:
         raise UserError(f"cannot write {path}: {error.strerror}") from None
     with file:
-        if file.tell():
+        if file.seekable() and file.tell():
             file.write(b"\n")  # in case the last run was cut off in mid-line
-        recorder = Recorder(file)
+        recorder = Recorder(file, settings.topics)
         link = Link(endpoint, recorder, filters_of(settings))
         while not signals.caught and (left := deadline - monotonic()) > 0:
             link.poll(min(left, 1), [signals.wakeup])
