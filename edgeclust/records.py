@@ -20,7 +20,7 @@ class Skip(Struct, frozen=True, gc=False):
     reason: str
 
 
-class Reading(Struct, array_like=True, tag=0, gc=False):
+class Reading(Struct, array_like=True, tag=0, gc=False, omit_defaults=True):
     """Finite numbers from one device; perhaps only some of its fields.
 
     Readers reuse one `names` tuple for as long as the fields stay the same.
@@ -30,14 +30,17 @@ class Reading(Struct, array_like=True, tag=0, gc=False):
     time: float
     names: tuple[str, ...]
     values: list[float]
+    arrived: float | None = None
+    """When its message came, if `time` is the payload's own."""
 
 
-class Visit(Struct, array_like=True, tag=1, gc=False):
+class Visit(Struct, array_like=True, tag=1, gc=False, omit_defaults=True):
     """One nominal event: the entity `source` visited, typed or met `value`."""
 
     source: str
     time: float
     value: str
+    arrived: float | None = None
 
 
 class Tick(Struct, array_like=True, tag=2):

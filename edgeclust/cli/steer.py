@@ -1,6 +1,7 @@
 """The operator's commands. They reach a running daemon, or else act on the state file."""
 
 import re
+import time
 from typing import Any
 
 import click
@@ -26,7 +27,8 @@ def send(options: Options, command: str, **arguments: Any) -> Any:
     require_readable(path)
     try:
         with Session(state_file(path)) as session:
-            response = msgspec.to_builtins(requests.respond(session, command, payload, {}))
+            times = session.engine.times(time.time())
+            response = msgspec.to_builtins(requests.respond(session, command, payload, times))
             if not session.saving:
                 raise Failure(f"{path} cannot be written, so nothing has changed")
     except InUse:

@@ -17,9 +17,6 @@ class Cadence(Struct, array_like=True, gc=False):
     regularity: float = 0.0
     """The recent share of gaps that were close to the usual one."""
     age: float = 0.0
-    lag: float = 0.0
-    """How far its clock has lately been behind those of other sources."""
-    lagged_at: float = 0.0
 
     def note(self, gap: float) -> None:
         """Learn a gap of at least `SAME_ROUND`."""
@@ -33,16 +30,17 @@ class Cadence(Struct, array_like=True, gc=False):
         self.regularity += ((0.75 * usual < gap < 1.25 * usual) - self.regularity) / 32
         self.usual = usual + ((gap if gap < 4 * usual else 4 * usual) - usual) / 8
 
-    def note_lag(self, behind: float) -> None:
-        if behind > self.lag / 2:
-            self.lag, self.lagged_at = max(self.lag, behind), self.age
-        elif self.age - self.lagged_at > DAY:
-            self.lag = 0.0
+    def is_usual(self, gap: float) -> bool:
+        return gap <= 1.5 * self.usual or gap < SAME_ROUND
+
+    @property
+    def is_regular(self) -> bool:
+        return self.regularity >= 0.5
 
     @property
     def patience(self) -> float:
         # A source that reports only changes may rest all night: see a night or two first.
-        unproven = self.usual > SAME_ROUND and self.regularity < 0.5 and self.age < 2 * DAY
+        unproven = self.usual > SAME_ROUND and not self.is_regular and self.age < 2 * DAY
         return max(SILENCE_IN_GAPS * self.longest, DAY if unproven else SHORTEST_SILENCE)
 
     def is_idle_after(self, quiet: float) -> bool:

@@ -78,7 +78,7 @@ class Counter(Struct, array_like=True, gc=False):
     metronome: Metronome | None
     trust: int = 0
     rate: float | None = None
-    """Per hour. It is held across a reset, an outage or a backlog."""
+    """Per hour. It is held across a reset or a short burst."""
     changed_at: float = 0.0
     timely: bool = False
     """Whether the last change came at its true time, so that a rate can start from it."""

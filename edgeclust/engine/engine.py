@@ -38,14 +38,20 @@ class Engine:
         stream = self.streams[name]
         match item:
             case Tick():
-                stream.advance(item.time)
+                stream.tick(item.time)
             case Resume():
-                stream.interrupted, stream.context.dated = True, item.dated
+                stream.interrupt(dated=item.dated)
             case Command():
-                return commands.execute(stream, item)
+                slot = stream.slot_of(item.source)
+                time = item.time + (slot.skew if slot else 0.0)  # by the source's own clock
+                return commands.execute(stream, msgspec.structs.replace(item, time=time))
             case _:
                 return stream.observe(item)
         return None
+
+    def times(self, now: float) -> dict[str, float]:
+        """What time it is in each stream when it is `now` by the clock of arrival."""
+        return {name: stream.timeline.at(now) for name, stream in self.streams.items()}
 
     def configure(self, streams: dict[str, config.Stream], limits: config.Limits) -> None:
         """Adopt new settings. Each stream keeps its models if they still mean the same."""
@@ -65,6 +71,8 @@ class Engine:
             if (stream.settings, self.limits) != (streams[name], limits):
                 for slot in stream.slots.values():
                     self.memory.unload(slot)
+            if stream.settings.time != streams[name].time:
+                stream.timeline.offset = None
             stream.settings = streams[name]
         self.streams = chosen
         self._apply(limits)
@@ -91,12 +99,7 @@ class Engine:
             stream.expiry = limits.expire_days * DAY
 
     def _shelve(self, stream: Stream, successor: Stream | None) -> None:
-        stream.context.time, stream.interrupted = stream.time, True
-        for slot in stream.slots.values():
-            if slot.established or stream.shared:
-                for source in stream.sources(slot):
-                    stream.retire(source, "set aside, since the configuration changed")
-            self.memory.page_out(slot)
+        stream.shelve("set aside, since the configuration changed")
         if successor:
             successor.context.serial = stream.context.serial
             successor.incidents.count = stream.incidents.count

@@ -6,7 +6,7 @@ reported, or else when the next round begins. No point mixes half of one round w
 """
 
 from collections.abc import Callable
-from math import isclose, nan
+from math import isclose, isnan, nan
 
 import msgspec
 from msgspec import Struct
@@ -17,6 +17,7 @@ from edgeclust.records import Reading
 from edgeclust.state import State
 
 MAX_FIELDS = 128
+SURPLUS_NAMED = 5
 RATE_SUFFIX = " per hour"
 
 MIN_HOLD_SECONDS = 3600.0
@@ -56,8 +57,6 @@ class Features:
     def __init__(self) -> None:
         self.names: tuple[str, ...] = ()
         """The columns. New fields are appended; only `drop` moves or removes any."""
-        self.refused = 0
-        """Values dropped because the source already had `MAX_FIELDS` fields."""
         self._fields: dict[str, Field] = {}
         self._round: set[int] = set()
         self._leader = 0
@@ -81,12 +80,14 @@ class Features:
         if context.resumed:
             for field in self._fields.values():
                 if field.counter:
+                    # Holding the rate through a backlog would make it look frozen or shifted.
                     field.counter.interrupt(now)
+                    field.counter.rate, field.value = None, nan
 
         known = [self._fields[name] for name in reading.names if name in self._fields]
-        if known and now > known[0].seen:
+        if known and now > known[0].seen and not context.resumed:
             self._weigh_leader(known[0], now)
-        ended = self._close_round() if self._starts_round(known, now) else None
+        ended = self._close_round() if self._starts_round(known, context) else None
         group = self._join(known)
         for name, value in zip(reading.names, reading.values, strict=True):
             if name in self._fields:
@@ -94,7 +95,9 @@ class Features:
             elif len(self._fields) < MAX_FIELDS:
                 self._admit(name, reading.source, Field(group, now, value=value))
             else:
-                self.refused += 1
+                surplus = context.surplus_fields.setdefault(reading.source, [])
+                if len(surplus) < SURPLUS_NAMED and name not in surplus:
+                    surplus.append(name)
                 continue
             self._round.add(group)
         self._last_time, self._last_interval = now, known[0].interval if known else 0.0
@@ -120,24 +123,24 @@ class Features:
         if field.lead == LEADER_EVIDENCE:
             self._leader = field.group
 
-    def _starts_round(self, known: list[Field], now: float) -> bool:
+    def _starts_round(self, known: list[Field], context: Context) -> bool:
         if not (self._round and known):
             return False
-        pause, interval = now - self._last_time, now - known[0].seen
+        pause, interval = context.now - self._last_time, context.now - known[0].seen
         if any(field.group in self._round for field in known):
             return True
-        if interval < MIN_TIMED_SECONDS:
+        if interval < MIN_TIMED_SECONDS or context.resumed:
             return known[0].group == self._leader
         in_step = isclose(interval, self._last_interval, rel_tol=SAME_INTERVAL)
         return pause > ROUND_SHARE * interval or (pause > ROUND_SECONDS and not in_step)
 
     def _close_round(self) -> list[float] | None:
         self._round.clear()
-        point, known = [nan] * len(self.names), False
+        point = [nan] * len(self.names)
         for field in self._fields.values():
             if field.column is not None and _is_held(field, self._last_time):
-                point[field.column], known = field.value, True
-        return point if known else None
+                point[field.column] = field.value
+        return None if all(map(isnan, point)) else point
 
     def _join(self, known: list[Field]) -> int:
         """The group of a reading's fields, which from now on are all in one."""
@@ -196,7 +199,6 @@ class Features:
     def save(self) -> State:
         return {
             "names": self.names,
-            "refused": self.refused,
             "fields": msgspec.to_builtins(self._fields),
             "round": (sorted(self._round), self._leader),
             "last": (self._last_time, self._last_interval),
@@ -204,7 +206,7 @@ class Features:
         }
 
     def restore(self, state: State) -> None:
-        self.names, self.refused = tuple(state["names"]), state["refused"]
+        self.names = tuple(state["names"])
         self._fields = msgspec.convert(state["fields"], dict[str, Field])
         self._round, self._leader = set(state["round"][0]), state["round"][1]
         self._last_time, self._last_interval = state["last"]

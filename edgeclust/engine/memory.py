@@ -18,6 +18,8 @@ SLOT_BYTES = 512
 LOW_WATER = 0.9
 """Sources are admitted below this share of the limit, which leaves the rest room to grow."""
 REFUSALS_PER_SEARCH = 64
+MOST_WAITING = 4096
+"""Sources known by name alone. They are outside the limit, so that they displace no model."""
 
 # To spare the card, page-outs draw on an allowance.
 ALLOWANCE_BYTES = 2**30
@@ -27,8 +29,10 @@ ALLOWANCE_BYTES_PER_SECOND = 128 * 2**20 / 86400
 class Owner(Protocol):
     """The stream that a slot belongs to."""
 
-    time: float
     shared: bool
+
+    @property
+    def time(self) -> float: ...
 
     def build(self, pages: Pages) -> Model: ...
 
@@ -39,7 +43,9 @@ class Memory:
         self.used = self.slots = 0
         self.residents: dict[Slot, Owner] = {}
         self.owed: dict[Slot, None] = {}
-        self.refusals_left = 0
+        self.waiting = 0
+        self.refusals_left, self.refused_age = 0, -1.0
+        """After a search for room has failed, a few no older than its source are spared one."""
         self.spent, self.spent_at = 0.0, 0.0
 
     @property
@@ -48,6 +54,9 @@ class Memory:
         return self.slots * SLOT_BYTES >= self.limit // 2
 
     def register(self, slot: Slot, owner: Owner) -> None:
+        if not slot.admitted:
+            self.waiting += 1
+            return
         self.slots += 1
         self.used += SLOT_BYTES
         if slot.resident:
@@ -56,6 +65,9 @@ class Memory:
 
     def drop(self, slot: Slot) -> None:
         self.clear(slot)
+        if not slot.admitted:
+            self.waiting -= 1
+            return
         self.slots -= 1
         self.used -= SLOT_BYTES
 
@@ -72,15 +84,23 @@ class Memory:
         target = int(LOW_WATER * self.limit) - slot.nbytes
         if self.used <= target or owner.shared:
             return True
-        if self.refusals_left and not slot.established:
+        age = slot.clock if slot.established else -1.0
+        if self.refusals_left and age <= self.refused_age:
             self.refusals_left -= 1
             return False
         # Freeing a little extra saves a search for each of the next few.
         self._evict_idle(target - self.limit // 50, owner.time)
         if slot.established:
-            self._evict([each for each in self._movable() if not each.established], target)
-        self.refusals_left = REFUSALS_PER_SEARCH * (self.used > target)
+            target = self.limit - slot.nbytes
+            juniors = [each for each in self._by_seniority() if each.seniority < slot.seniority]
+            if self.used - sum(each.nbytes for each in juniors) <= target:
+                self._evict(juniors, target)
+        self.refusals_left, self.refused_age = REFUSALS_PER_SEARCH * (self.used > target), age
         return self.used <= target
+
+    @property
+    def has_just_searched(self) -> bool:
+        return self.refusals_left == REFUSALS_PER_SEARCH
 
     def open(self, slot: Slot, owner: Owner) -> Model:
         """The slot's model, resident and about to be changed."""
@@ -113,7 +133,7 @@ class Memory:
         slot.nbytes = nbytes
         if self.used > self.limit:
             self._evict_idle(int(LOW_WATER * self.limit), owner.time)
-            self._evict(sorted(self._movable(), key=lambda each: each.records), self.limit)
+            self._evict(self._by_seniority(), self.limit)
 
     def page_out(self, slot: Slot) -> None:
         self.unload(slot)
@@ -164,6 +184,9 @@ class Memory:
         slots = (slot for slot, owner in self.residents.items() if not owner.shared)
         return sorted(slots, key=lambda slot: (slot.established, slot.heard, slot.key))
 
+    def _by_seniority(self) -> list[Slot]:
+        return sorted(self._movable(), key=lambda slot: slot.seniority)
+
     def _evict_idle(self, target: int, time: float) -> None:
         regained = max(time - self.spent_at, 0) * ALLOWANCE_BYTES_PER_SECOND
         self.spent, self.spent_at = max(self.spent - regained, 0), time
@@ -171,7 +194,7 @@ class Memory:
             self._evict([slot for slot in self._movable() if self._is_idle(slot)], target)
 
     def _is_idle(self, slot: Slot) -> bool:
-        return slot.cadence.is_idle_after(self.residents[slot].time - slot.cadence.lag - slot.heard)
+        return slot.cadence.is_idle_after(self.residents[slot].time - slot.heard)
 
     def _evict(self, slots: list[Slot], target: int) -> None:
         for slot in slots:
@@ -182,7 +205,7 @@ class Memory:
             self.page_out(slot)
 
     def save(self) -> State:
-        return capture(self, ("refusals_left", "spent", "spent_at"))
+        return capture(self, ("refusals_left", "refused_age", "spent", "spent_at"))
 
     def restore(self, state: State) -> None:
         reinstate(self, state)

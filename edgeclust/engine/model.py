@@ -75,9 +75,12 @@ class Context:
         self.now = 0.0
         """The model's own clock, for durations. It never runs back, and it skips outages."""
         self.resumed = False
-        """Whether this is the model's first record since an outage or a jump of the clock."""
+        """Whether durations in progress are unknown: after missed readings or a jump of the
+        clock, and all through a backlog."""
         self.frozen: set[str] = set()
         """Sources to judge but not learn."""
+        self.surplus_fields: dict[str, list[str]] = {}
+        """For each source with too many fields, the first few that were dropped."""
 
     def emit(self, kind: EventType, source: str, message: str, **details: Any) -> None:
         self.serial += 1

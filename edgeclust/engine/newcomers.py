@@ -5,6 +5,8 @@ from zlib import crc32
 from edgeclust.state import State, capture, reinstate
 
 SIGHTINGS = 3
+PERSISTENT = 10
+"""A source heard this often is a real device, and it is news that it is not watched."""
 GENERATION = 8192
 
 
@@ -15,13 +17,14 @@ class Newcomers:
         self.young: dict[int, int] = {}
         self.old: dict[int, int] = {}
 
-    def has_earned(self, name: str) -> bool:
+    def sight(self, name: str) -> int:
+        """How often it has now been heard, up to `PERSISTENT`."""
         key = crc32(name.encode())
-        sightings = self.young.get(key, 0) or self.old.pop(key, 0)
-        self.young[key] = min(sightings + 1, SIGHTINGS)
+        before = self.young.get(key, 0) or self.old.pop(key, 0)
+        sightings = self.young[key] = min(before + 1, PERSISTENT)
         if len(self.young) >= GENERATION:
             self.young, self.old = {}, self.young
-        return sightings + 1 >= SIGHTINGS
+        return sightings
 
     def forget(self, name: str) -> None:
         for generation in (self.young, self.old):

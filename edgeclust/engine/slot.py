@@ -6,17 +6,24 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
-from edgeclust.engine.cadence import Cadence
+from edgeclust.engine.backlog import Backlog
+from edgeclust.engine.cadence import SAME_ROUND, SHORTEST_SILENCE, Cadence
 from edgeclust.engine.model import Model
 from edgeclust.state import Pages
+
+LATEST_RECORD = 3600.0
+"""A record older than this is not late: its source's clock has been set back."""
+BRIEF_OUTAGE = 120.0
+"""Where records carry their own time, a shorter gap is just the next record."""
 
 
 class Slot(Struct, array_like=True, eq=False):
     key: str
     heard: float
-    """When it last reported, moved on by any outage since."""
+    """When it last reported, by its stream's time, moved on by any outage since."""
     last_message: float = 0.0
     clock: float = 0.0
+    """The model's own: see `Context.now`."""
     cadence: Cadence = field(default_factory=Cadence)
     records: int = 0
     established: bool = False
@@ -25,7 +32,8 @@ class Slot(Struct, array_like=True, eq=False):
     quarantined: bool = False
 
     due: float = 0.0
-    """When to look at it next, if it has not reported by then."""
+    """When to look at it next, if it has not reported by then. Infinite while a history that
+    says nothing of it is replayed."""
     expected: bool = False
     """Whether `due` is the start of a silence, rather than its expiry."""
 
@@ -37,6 +45,21 @@ class Slot(Struct, array_like=True, eq=False):
     held: list[int] = []
     """The pages that the model itself has written."""
 
+    stated: float = 0.0
+    """The latest time that its records have stated."""
+    skew: float = 0.0
+    """How far its last record's time was ahead of its stream's."""
+    outage: float | None = None
+    """For how long we have not listened since its last record."""
+    backlog: Backlog | None = None
+
+    admitted: bool = True
+    """False for one that is only waiting for room, and has no model."""
+    unwatched: str = ""
+    """Why its records are not being judged."""
+    announced: float | None = None
+    """When an event last said so."""
+
     # Not saved.
     model: Any = None
     dirty: bool = False
@@ -45,6 +68,50 @@ class Slot(Struct, array_like=True, eq=False):
     def save(self) -> list[Any]:
         saved: list[Any] = msgspec.to_builtins(msgspec.structs.astuple(self)[:-2])
         return saved
+
+    def hear(self, time: float, now: float, by_arrival: bool) -> None:
+        """Take a record stamped `time` when the stream's time is `now`: move the model's clock,
+        and learn the source's cadence."""
+        gap, quiet = time - self.stated, now - self.heard
+        self.heard, self.last_message = now, time
+        cadence, is_prompt = self.cadence, self.backlog is None
+        if self.outage is not None:
+            brief = 0.0 if by_arrival else BRIEF_OUTAGE
+            missed, self.outage = min(self.outage, gap), None
+            if gap < -brief or missed > max(brief, 2 * cadence.usual):
+                self._skip(time, gap - missed)
+                return
+        if gap < -LATEST_RECORD or (gap > quiet + SHORTEST_SILENCE and self._leaps(gap - quiet)):
+            self._skip(time, quiet)  # its clock has jumped
+            return
+        if by_arrival and gap > SHORTEST_SILENCE and cadence.is_regular and gap > cadence.patience:
+            self.backlog = Backlog.after(gap, now)  # a bridge may have kept what it sent meanwhile
+        if gap > 0:
+            self.clock += gap
+            self.stated = time
+        # One that sends its readings in batches is quiet for longer than they say.
+        pause = gap if gap > quiet else quiet
+        if pause >= SAME_ROUND and is_prompt:
+            cadence.note(pause)
+
+    def is_backlogged(self, now: float) -> bool:
+        pace = self.clock / max(self.records, 1)
+        if self.backlog and not self.backlog.holds(now, min(pace, self.cadence.usual or pace)):
+            self.backlog = None
+        return self.backlog is not None
+
+    def _leaps(self, ahead: float) -> bool:
+        """Whether it has gained more on its stream than any pause of its own could explain."""
+        return bool(self.cadence.age or self.established) and ahead > self.cadence.patience
+
+    def _skip(self, time: float, elapsed: float) -> None:
+        self.clock += elapsed
+        self.stated, self.resumed = time, True
+
+    @property
+    def seniority(self) -> tuple[bool, float]:
+        """Who keeps its place when memory is short: the one that has been learned for longer."""
+        return self.established, self.clock
 
     @property
     def loaded(self) -> Model:

@@ -5,6 +5,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from edgeclust.engine.engine import Engine
+from edgeclust.engine.features import MAX_FIELDS
 from edgeclust.engine.model import ClusterStatus
 from edgeclust.engine.slot import Slot
 from edgeclust.engine.stream import Stream
@@ -30,6 +31,7 @@ class SourceReport(Struct, kw_only=True):
     muted_until: str | None = None
     frozen: bool = False
     quarantined: bool = False
+    unwatched: bool = False
 
     # Of the source's own model. Browsing clients share their stream's.
     records: int = 0
@@ -37,6 +39,14 @@ class SourceReport(Struct, kw_only=True):
     paged_out: bool = False
     clusters: list[ClusterStatus] = []
     details: dict[str, Any] = {}
+
+
+class Unwatched(Struct):
+    """A source, or some of its fields, whose records are not being judged."""
+
+    stream: str
+    source: str
+    why: str
 
 
 class StreamReport(Struct, kw_only=True):
@@ -57,6 +67,7 @@ class Messages(Struct):
 
 
 class Status(Struct, kw_only=True):
+    unwatched: list[Unwatched] = []
     streams: list[StreamReport]
     sources: list[SourceReport]
     set_aside: list[str]
@@ -84,6 +95,7 @@ def describe(engine: Engine) -> Status:
             sources += _describe_slot(stream, slot, report)
     counts = engine.counts
     return Status(
+        unwatched=unwatched(engine),
         streams=streams,
         sources=sources,
         set_aside=[stream.name for stream in engine.set_aside],
@@ -91,6 +103,21 @@ def describe(engine: Engine) -> Status:
         pages={"written": counts["pages_written"], "read": counts["pages_read"]},
         counters=dict(counts),
     )
+
+
+def unwatched(engine: Engine) -> list[Unwatched]:
+    """Whole sources first, and of those the longest learned."""
+    slots = [(stream, slot) for stream in engine.streams.values() for slot in stream.slots.values()]
+    found = [
+        Unwatched(stream.name, slot.key or stream.name, slot.unwatched or "it is quarantined")
+        for stream, slot in sorted(slots, key=lambda pair: pair[1].seniority, reverse=True)
+        if slot.unwatched or slot.quarantined
+    ]
+    for stream in engine.streams.values():
+        for source, names in stream.context.surplus_fields.items():
+            why = f"its fields past the first {MAX_FIELDS}, such as {', '.join(names)}"
+            found.append(Unwatched(stream.name, source, f"{why}; choose with fields or ignore"))
+    return found
 
 
 def _describe_slot(stream: Stream, slot: Slot, whole: StreamReport) -> list[SourceReport]:
@@ -110,11 +137,12 @@ def _describe_slot(stream: Stream, slot: Slot, whole: StreamReport) -> list[Sour
             cluster=status.cluster,
             last_message=timestamp(status.last_message or slot.last_message),
             frozen=source in stream.context.frozen,
+            unwatched=bool(slot.unwatched),
         )
         if found := stream.incidents.open.get(source):
             since = timestamp(found.time)
             report.incident = IncidentReport(found.number, found.reason, found.message, since)
-        if (until := stream.incidents.muted_until.get(source, 0)) > stream.time:
+        if (until := stream.incidents.muted_until.get(source, 0)) > stream.time + slot.skew:
             report.muted_until = timestamp(until)
         if not stream.shared:
             report.records, report.memory = slot.records, slot.nbytes

@@ -7,6 +7,8 @@ from math import inf
 import msgspec
 
 from edgeclust import config
+from edgeclust.engine.admission import admit
+from edgeclust.engine.backlog import LONGEST_STALL, Backlog
 from edgeclust.engine.cadence import DAY, SAME_ROUND
 from edgeclust.engine.incidents import SILENT, Incidents
 from edgeclust.engine.kinds import model_kind
@@ -14,6 +16,7 @@ from edgeclust.engine.memory import Memory
 from edgeclust.engine.model import Context, Finding, Model, Verdict
 from edgeclust.engine.newcomers import Newcomers
 from edgeclust.engine.slot import Slot
+from edgeclust.engine.timeline import Timeline, upgraded
 from edgeclust.errors import describe_bug
 from edgeclust.events import Event, duration
 from edgeclust.records import Record
@@ -22,10 +25,6 @@ from edgeclust.state import Pages, State, capture, reinstate
 log = logging.getLogger(__name__)
 
 RECORDS_PER_WEIGHING = 32
-LATEST_RECORD = 3600.0
-"""A record older than this is not late: its source's clock has been set back."""
-BRIEF_OUTAGE = 120.0
-"""Where records carry their own time, a shorter gap is just the next record."""
 QUARANTINE = DAY
 UNESTABLISHED_EXPIRY = 0.1
 """As a share of the usual expiry."""
@@ -46,11 +45,16 @@ class Stream:
         self.deadlines: list[tuple[float, str]] = []
         self.due = inf
         """Nothing happens before this time unless a record comes."""
-        self.time = 0.0
-        self.interrupted = False
+        self.timeline = Timeline()
+        self.draining_until = 0.0
+        """A source first heard before this time may be part of a backlog."""
 
     def build(self, pages: Pages) -> Model:
         return self.kind(self.settings, pages, self.budget)
+
+    @property
+    def time(self) -> float:
+        return self.timeline.time
 
     @property
     def has_own_clock(self) -> bool:
@@ -62,32 +66,38 @@ class Stream:
 
     def observe(self, record: Record) -> Verdict | None:
         """Judge and learn a record. None if its source has no model."""
-        time = record.time
         key = "" if self.shared else record.source
-        if self.interrupted:
-            self._resume_with(key, time)
-        behind = self.time - time
-        if time >= self.due:
-            self.advance(time)
-        self.time = time
+        time = now = record.time
+        timeline, context = self.timeline, self.context
+        by_arrival = False
+        if timeline.is_table:
+            if now < timeline.time and not timeline.interrupted:
+                self.begin_history(is_table=True)  # the next file
+        elif self.has_own_clock:
+            now = self._time_given(record, key)
+        else:
+            by_arrival = True
+        if now >= self.due or timeline.interrupted:
+            self.advance(now)
+        elif now > timeline.time:
+            timeline.time = now
+        now = timeline.time
         slot = self.slots.get(key)
         if slot is None or not slot.dirty:
-            slot = self._wake(key, slot)
+            slot = self._wake(key, slot, time)
             if slot is None:
                 return None
-        gap = time - slot.heard
-        if gap >= SAME_ROUND and not self.shared:
-            slot.cadence.note(gap)
-        if (behind > SAME_ROUND and not self.shared) or slot.cadence.lag:
-            slot.cadence.note_lag(behind)
-        if gap > 0:
-            slot.clock += gap
-            slot.heard = time
-        elif gap < -LATEST_RECORD:
-            slot.heard, slot.resumed = time, True
-        context = self.context
-        context.time = slot.last_message = time
-        context.now, context.resumed, slot.resumed = slot.clock, slot.resumed, False
+        if time - now != slot.skew:
+            self.follow_skew(slot, time - now)
+        slot.hear(time, now, by_arrival)
+        if slot.due == inf:
+            self._schedule(slot)
+        context.time, context.now = time, slot.clock
+        if slot.backlog and slot.is_backlogged(now):
+            # The record after the last is resumed too, since its gap starts at a false time.
+            context.dated, context.resumed, slot.resumed = False, True, True
+        else:
+            context.dated, context.resumed, slot.resumed = timeline.dated, slot.resumed, False
         told = len(context.events)
         try:
             verdict: Verdict = slot.model.observe(record, context)
@@ -108,9 +118,9 @@ class Stream:
 
     def advance(self, time: float) -> None:
         """Meet each deadline up to `time` at its own time, so that when we tick does not matter."""
-        if self.interrupted and not self.has_own_clock:
-            self._skip_outage(time - self.time, brief=0)
-        self.time = time
+        if self.timeline.interrupted:
+            self._skip_outage(time)
+        self.timeline.time = max(self.time, time)
         while self.deadlines and self.deadlines[0][0] <= time:
             due, key = heappop(self.deadlines)
             slot = self.slots.get(key)
@@ -118,16 +128,49 @@ class Stream:
                 self._meet_deadline(slot)
         self.due = self.deadlines[0][0] if self.deadlines else inf
 
+    def interrupt(self, *, dated: bool) -> None:
+        """We were not listening, or the clock jumped, between the last input and the next."""
+        self.timeline.interrupted, self.timeline.dated, self.timeline.is_table = True, dated, False
+
+    def begin_history(self, *, is_table: bool) -> None:
+        """What follows is from another time, and says nothing of the sources that it leaves out."""
+        self.timeline = Timeline(self.time, interrupted=True, is_table=is_table)
+        for slot in self.slots.values():
+            slot.due = slot.outage = inf
+        self._reschedule()
+
+    def tick(self, time: float) -> None:
+        """Time has passed while we listened to every source."""
+        resuming = self.timeline.interrupted
+        self.advance(time)
+        for slot in self.slots.values() if resuming else ():
+            if slot.due == inf:
+                slot.heard = time
+                self._schedule(slot)
+
     def remove(self, slot: Slot, why: str) -> None:
         """Drop a model for good."""
+        known = slot.established or self.shared or bool(slot.unwatched)
         for source in self.sources(slot):
-            self.retire(source, why, announce=slot.established or self.shared)
+            self.retire(source, why, announce=known)
         self.newcomers.forget(slot.key)
         self.memory.drop(self.slots.pop(slot.key))
+
+    def shelve(self, why: str) -> None:
+        """Stop watching for now. What the operator has asked for each source is kept."""
+        self.context.time, self.timeline.interrupted = self.time, True
+        for slot in self.slots.values():
+            if slot.established or self.shared:
+                for source in self.sources(slot):
+                    self.incidents.end(source, "forgotten", "no longer watched")
+                    self.context.emit("source_gone", source, why)
+            self.expect(slot)
+            self.memory.page_out(slot)
 
     def retire(self, source: str, why: str, *, announce: bool = True) -> None:
         self.incidents.forget(source)
         self.context.frozen.discard(source)
+        self.context.surplus_fields.pop(source, None)
         if announce:
             self.context.emit("source_gone", source, why)
 
@@ -136,41 +179,43 @@ class Stream:
             return [slot.key]
         return [status.source for status in self.memory.peek(slot, self).describe().sources]
 
-    def _wake(self, key: str, slot: Slot | None) -> Slot | None:
-        """Bring the source's model into memory, if it has earned one and there is room."""
-        counts = self.memory.counts
-        if slot is None and not self.shared and not self.newcomers.has_earned(key):
-            counts["records_of_newcomers"] += 1
-            return None
-        if slot is None and self.memory.is_crowded and not self._drop_passers_by():
-            counts["records_turned_away"] += 1
-            return None
-        slot = slot or Slot(key, self.time)
-        if slot.quarantined:
-            counts["records_quarantined"] += 1
-            return None
-        if not slot.resident and not self.memory.has_room_for(slot, self):
-            counts["records_turned_away"] += 1
-            slot.heard = self.time  # not watched, but not silent either
-            return None
-        if key not in self.slots:
-            self.slots[key] = slot
-            self.memory.register(slot, self)
+    def enrol(self, slot: Slot) -> None:
+        self.slots[slot.key] = slot
+        self.memory.register(slot, self)
+        self._schedule(slot)
+
+    def expect(self, slot: Slot) -> None:
+        """Mind a learned source's silence again."""
+        if slot.established and not (slot.expected or slot.quarantined):
+            slot.expected = True
             self._schedule(slot)
+
+    def follow_skew(self, slot: Slot, skew: float) -> None:
+        """A mute ends by its source's clock, so it must move when that does."""
+        if slot.key in self.incidents.muted_until:
+            self.incidents.muted_until[slot.key] += skew - slot.skew
+        slot.skew = skew
+
+    def _time_given(self, record: Record, key: str) -> float:
+        """The stream's time, given a record that states its own."""
+        timeline = self.timeline
+        if not self.slots or (timeline.offset is None and record.arrived is not None):
+            self._move_to(timeline.start_with(record))
+        elif timeline.interrupted:
+            self._skip_outage(self.time if record.arrived is None else timeline.at(record.arrived))
+        return timeline.believe(record, self.slots.get(key), len(self.slots) == 1)
+
+    def _wake(self, key: str, slot: Slot | None, time: float) -> Slot | None:
+        """Bring the source's model into memory, if it is to have one."""
+        slot = admit(self, key, slot, time)
+        if slot is None:
+            return None
         try:
             self.memory.open(slot, self)
         except Exception as bug:
             self._quarantine(slot, bug)
             return None
         return slot
-
-    def _drop_passers_by(self) -> bool:
-        """Forget the staler half of the sources that never finished warming up."""
-        passing = [s for s in self.slots.values() if not s.established and not s.resident]
-        for slot in sorted(passing, key=lambda slot: slot.heard)[: (len(passing) + 1) // 2]:
-            self.memory.counts["sources_expired"] += 1
-            self.remove(slot, "forgotten to make room")
-        return bool(passing) or self.shared
 
     def _deadline(self, slot: Slot) -> float:
         if slot.quarantined:
@@ -179,10 +224,10 @@ class Stream:
             wait = slot.cadence.patience
         else:
             wait = self.expiry * (1 if slot.established or self.shared else UNESTABLISHED_EXPIRY)
-        return slot.heard + slot.cadence.lag + wait
+        return slot.heard + wait
 
-    def _schedule(self, slot: Slot) -> None:
-        slot.due = self._deadline(slot)
+    def _schedule(self, slot: Slot, after: float = 0.0) -> None:
+        slot.due = slot.due + after if after else self._deadline(slot)
         heappush(self.deadlines, (slot.due, slot.key))
         self.due = min(self.due, slot.due)
 
@@ -192,11 +237,13 @@ class Stream:
         self.due = self.deadlines[0][0] if self.deadlines else inf
 
     def _meet_deadline(self, slot: Slot) -> None:
-        self.context.time = slot.due - slot.cadence.lag
-        quiet = self.context.time - slot.heard
+        self.context.time = slot.due + slot.skew
+        quiet = slot.due - slot.heard
         self.context.now = slot.clock + quiet
         if self._deadline(slot) > slot.due:
             self._schedule(slot)
+        elif slot.expected and self.incidents.muted_until.get(slot.key, -inf) > self.context.time:
+            self._schedule(slot, after=slot.cadence.patience)  # the silence may outlast the mute
         elif slot.expected:
             usual = duration(max(slot.cadence.usual, SAME_ROUND))
             message = f"no report for {duration(quiet)}; it usually reports within {usual}"
@@ -205,27 +252,28 @@ class Stream:
             self._schedule(slot)
         elif slot.quarantined:
             self.remove(slot, "its quarantine is over; it will be learned afresh")
+        elif self.timeline.is_table:
+            slot.due = inf  # its history has ended, which does not mean that the device has gone
         else:
             self.memory.counts["sources_expired"] += 1
             self.remove(slot, f"forgotten after {duration(quiet)} without a report")
 
-    def _resume_with(self, key: str, time: float) -> None:
-        """Measure an outage by the first record after it."""
-        if self.has_own_clock:
-            lag = self.slots[key].cadence.lag if key in self.slots else 0.0
-            heard = (slot.heard + slot.cadence.lag for slot in self.slots.values())
-            self._skip_outage(max(time + lag - max(heard, default=time), 0), brief=BRIEF_OUTAGE)
-        self.advance(time)
-
-    def _skip_outage(self, outage: float, brief: float) -> None:
+    def _skip_outage(self, time: float) -> None:
         """Time in which we did not listen counts as nobody's silence."""
-        self.interrupted = False
+        outage = abs(time - self.time)
+        queued = bool(self.slots) and not (self.has_own_clock or self.timeline.is_table)
+        self.draining_until = time + LONGEST_STALL if queued else 0.0
         for slot in self.slots.values():
-            missed = abs(outage) > max(brief, 2 * slot.cadence.usual)
-            if missed or not brief:
-                slot.heard += outage
-                slot.due += outage
-                slot.resumed |= missed
+            slot.outage = (slot.outage or 0.0) + outage
+            slot.backlog = Backlog.after(slot.outage, time) if queued else None
+        self._move_to(time)
+
+    def _move_to(self, time: float) -> None:
+        """Set the stream's time without any passing."""
+        for slot in self.slots.values():
+            slot.heard += time - self.time
+            slot.due += time - self.time
+        self.timeline.time, self.timeline.interrupted = time, False
         self._reschedule()
 
     def _close_incidents_of_the_departed(self, since: int) -> None:
@@ -238,7 +286,7 @@ class Stream:
         log.error("quarantined %r after a bug in its model: %s", name, describe_bug(bug))
         self.memory.counts["sources_quarantined"] += 1
         self.memory.clear(slot)
-        self.context.time = slot.heard = self.time
+        self.context.time, slot.heard = self.time + slot.skew, self.time
         for source in list(self.incidents.open) if self.shared else [slot.key]:
             self.incidents.forget(source)
         message = f"its model failed with {fault}; not watched for {duration(QUARANTINE)}"
@@ -248,14 +296,17 @@ class Stream:
 
     def save(self) -> State:
         return {
-            "own": capture(self, ("incidents", "newcomers", "time", "interrupted")),
-            "context": capture(self.context, ("serial", "dated", "frozen")),
+            "own": capture(self, ("incidents", "newcomers", "draining_until")),
+            "timeline": msgspec.to_builtins(self.timeline),
+            "context": capture(self.context, ("serial", "frozen", "surplus_fields")),
             "slots": [slot.save() for slot in self.slots.values()],
         }
 
     def restore(self, state: State) -> None:
+        state = state if "timeline" in state else upgraded(state)
         reinstate(self, state["own"])
         reinstate(self.context, state["context"] | {"frozen": set(state["context"]["frozen"])})
+        self.timeline = msgspec.convert(state["timeline"], Timeline)
         for slot in msgspec.convert(state["slots"], list[Slot]):
             self.slots[slot.key] = slot
             self.memory.register(slot, self)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from edgeclust.engine.model import ClusterStatus
-from edgeclust.engine.status import SourceReport, Status, StreamReport
+from edgeclust.engine.status import SourceReport, Status, StreamReport, Unwatched
 from edgeclust.events import Event, Field
 from edgeclust.formats.output import printable
 
@@ -27,7 +27,16 @@ def event_line(event: Event) -> str:
     return printable(f"{_minute(event.time)}  {event.type:<13}  {event.source}: {event.message}")
 
 
+def unwatched_lines(unwatched: list[Unwatched]) -> Iterator[str]:
+    """A line for each reason."""
+    names: dict[str, list[str]] = {}
+    for each in unwatched:
+        names.setdefault(each.why, []).append(each.source)
+    return (f"NOT WATCHED: {_some(sources)}: {why}" for why, sources in names.items())
+
+
 def _lines(status: Status) -> Iterator[str]:
+    yield from unwatched_lines(status.unwatched)
     incidents = sum(source.incident is not None for source in status.sources)
     yield (
         f"{status.messages.received:,} messages from {len(status.sources):,} sources; "
@@ -89,6 +98,7 @@ def _source(source: SourceReport, *, brief: bool) -> Iterator[str]:
         f"muted until {_minute(source.muted_until or '')}": source.muted_until,
         "frozen": source.frozen,
         "QUARANTINED": source.quarantined,
+        "NOT WATCHED": source.unwatched,
     }
     yield f"  {source.source}: {', '.join(note for note, applies in notes.items() if applies)}"
     if incident := source.incident:

@@ -4,6 +4,7 @@ import logging
 import sqlite3
 from contextlib import suppress
 
+from edgeclust.engine.admission import shed
 from edgeclust.runtime.session import Session
 
 log = logging.getLogger(__name__)
@@ -22,12 +23,12 @@ def enforce_limit(session: Session) -> None:
         if not session.saving or store.file.used_bytes < FULL * limit:
             return
         session.purge()
-        while session.saving and store.file.used_bytes > ROOMY * limit and _shed(session):
+        while session.saving and store.file.used_bytes > ROOMY * limit and _drop_stalest(session):
             session.purge()
         store.shrink()
 
 
-def _shed(session: Session) -> bool:
+def _drop_stalest(session: Session) -> bool:
     """Drop a tenth of what is kept. False if there is nothing left to drop."""
     engine = session.engine
     log.warning("the state file is near limits.disk, so the stalest state is being dropped")
@@ -35,11 +36,10 @@ def _shed(session: Session) -> bool:
         engine.discard_set_aside()
         return True
     ranked = sorted(
-        engine.slots(),
-        key=lambda pair: (pair[0].shared, pair[1].resident, pair[1].established, pair[1].heard),
+        (pair for pair in engine.slots() if pair[1].admitted),
+        key=lambda pair: (pair[0].shared, pair[1].established, pair[1].resident, pair[1].heard),
     )
     for stream, slot in ranked[: 1 + len(ranked) // 10]:
-        stream.context.time = stream.time
-        stream.remove(slot, "forgotten to keep the state file within its limit")
+        shed(stream, slot, "its model was dropped to keep the state file within limits.disk")
         session.count("sources_dropped_for_disk")
     return bool(ranked)

@@ -120,21 +120,18 @@ def test_a_rate_holds_through_a_reset_or_a_glitch(totals):
         assert send(features, 60 * minute, energy=total) == {RATE: 60}
 
 
-@pytest.mark.parametrize("resumed", [False, True])
-def test_a_backlog_does_not_change_the_rate(resumed):
-    features = steady_meter()
-    start = 1200 if resumed else 1200 + 30 * 60
+def test_a_short_burst_does_not_change_the_rate():
+    features, start = steady_meter(), 1200 + 30 * 60
     for late in range(30):
-        point = send(features, start + late / 500, energy=1021 + late, resumed=resumed and not late)
-        assert point == {RATE: 60}
+        assert send(features, start + late / 500, energy=1021 + late) == {RATE: 60}
     for minute in range(5):
         assert send(features, start + 5 + 60 * minute, energy=1051 + minute) == {RATE: 60}
 
 
 def test_what_was_counted_during_an_outage_is_no_spike():
     features = steady_meter()
-    assert send(features, 1260, energy=5000, resumed=True) == {RATE: 60}
-    assert send(features, 1320, energy=5002) == {RATE: 60}
+    assert send(features, 1260, energy=5000, resumed=True) is None
+    assert send(features, 1320, energy=5002) is None
     assert send(features, 1380, energy=5004) == {RATE: 120}
 
 
@@ -193,12 +190,12 @@ def test_a_column_that_only_sounds_like_a_counter_is_left_alone(level):
     assert points[40:] == [{"total": level(row)} for row in range(40, 200)]
 
 
-def test_fields_past_the_limit_are_counted_and_dropped():
+def test_fields_past_the_limit_are_dropped():
     features = Features()
     for tick in range(2 * MAX_FIELDS):
         point = send(features, tick, power=tick, **{f"key{tick}": 1})
     assert point["power"] == tick
-    assert (len(features.names), features.refused) == (MAX_FIELDS, MAX_FIELDS + 1)
+    assert len(features.names) == MAX_FIELDS
 
 
 STEPS = st.tuples(

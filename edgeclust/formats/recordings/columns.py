@@ -1,9 +1,7 @@
 """The part that each column plays: time, key, label, entity or value."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from copy import copy
 from functools import lru_cache
-from itertools import pairwise
 from typing import NamedTuple
 
 from edgeclust import config
@@ -20,9 +18,6 @@ from edgeclust.records import Reading, Record, Skip
 
 NO_KEY = Skip("no-key")
 BAD_ENCODING = Skip("bad-encoding")
-
-_NEWEST_FIRST_ODDS = 4
-"""Steps back in time for each step forward, above which a table is taken to run backwards."""
 
 
 class Job(NamedTuple):
@@ -109,22 +104,7 @@ class Columns:
         return UNDECODED.sub("?", tidy(cells[self.label])) or None
 
     def in_order(self, entries: Iterator[Entry]) -> Iterator[Entry]:
-        """Sort the rows if the sample shows them to run backwards, or one source after another."""
-        if not self.clock:
-            return entries
-        steps = [
-            (later - time, source != next_source)
-            for (time, source), (later, next_source) in pairwise(self._sample_times(self.clock))
-        ]
-        back, on = (sum(step * sign > 0 for step, _ in steps) for sign in (-1, 1))
-        if back > _NEWEST_FIRST_ODDS * on:
-            return by_time(entries, self.lines, newest_first=True)
-        changes = [step for step, changed in steps if changed]
-        restarts = sum(step < 0 for step in changes) * 2 > len(changes)
-        others_may_follow = not changes and not self.lines.all_sampled
-        if self.keys and (restarts or others_may_follow):
-            return by_time(entries, self.lines)
-        return entries
+        return by_time(entries, self.lines) if self.clock else entries
 
     def _explain_time(self, cells: Cells) -> None:
         if self.clock and not self._explained and (text := self.clock.text(cells)):
@@ -133,15 +113,6 @@ class Columns:
                 f"{self.lines.where()}: cannot read {text[:MAX_NAME_LENGTH]!r} as a time; "
                 "if that is the rule, see --time, --date-order and --ignore"
             )
-
-    def _sample_times(self, clock: Clock) -> Iterator[tuple[float, list[str]]]:
-        trial = copy(clock)
-        for cells in self.sample:
-            try:
-                if (time := trial.read(cells)) is not None:
-                    yield time, [cells[at] for at in self.keys]
-            except UserError:
-                return  # it is raised again, with its line, when the row is read
 
     def _source(self, *cells: str) -> str:
         """Empty if the key is unusable."""

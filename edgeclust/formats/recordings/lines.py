@@ -41,7 +41,6 @@ class Lines:
         """The line of the latest item."""
         self.count = count
         """Data rows or messages so far, those of earlier files included."""
-        self.all_sampled = False
         self.progress: Callable[[], float | None] = lambda: None
         self._notes = notes
         self._rest = self._read(text)
@@ -59,8 +58,6 @@ class Lines:
             most -= not line.isspace()
             if not most or size > MAX_SAMPLE:
                 break
-        else:
-            self.all_sampled = True
         self._rest = chain(lines, self._rest)
         return lines
 
@@ -111,6 +108,8 @@ class Lines:
 def open_lines(path: Path, encoding: str, notes: list[str], count: int) -> Iterator[Lines]:
     """Open a file, gzipped or not. The path `-` is standard input."""
     piped = str(path) == "-"
+    if piped and sys.stdin is None:
+        raise UserError("cannot read standard input: it is closed")
     with ExitStack() as stack:
         try:
             opened = sys.stdin.buffer if piped else stack.enter_context(path.open("rb"))

@@ -23,6 +23,7 @@ from edgeclust.records import Reading
 
 ROW_NUMBERS = frozenset({"#", "no", "no.", "nr", "nr.", "row", "index", "unnamed: 0"})
 SUMMARIES = frozenset({"total", "totals", "sum", "average", "mean"})
+UNITS_REMEMBERED = 2**14
 
 
 class Feature(NamedTuple):
@@ -37,7 +38,7 @@ class Table:
         self.job, self.layout = job, layout
         names = layout.names()
         self.width, self._met_words = len(names), False
-        self._units: dict[str, str] = {}
+        self._units: dict[tuple[str, str], str] = {}
         self.columns = Columns(job, names, [*map(self._padded, layout.sample)], self._parse)
         self.features = [] if self.columns.is_browsing else self._find_features()
         if not layout.header:
@@ -120,13 +121,17 @@ class Table:
                     problem = f"{cell[:40]!r} in {name!r} is no number"
                     lines.note(f"{lines.where()}: {problem}; such cells are taken as empty")
             elif number not in failed:
-                self._check_unit(name, unit_of(cell))
+                if unit := unit_of(cell):
+                    self._check_unit(cells, name, unit)
                 numbers[name] = number
         return numbers
 
-    def _check_unit(self, name: str, unit: str) -> None:
+    def _check_unit(self, cells: Cells, name: str, unit: str) -> None:
         """Dashboards export 900 W above 1.2 kW. Several sources may each have their own unit."""
-        if unit and not self.columns.keys and unit != (first := self._units.setdefault(name, unit)):
+        if len(self._units) >= UNITS_REMEMBERED:
+            self._units.clear()
+        source = self.columns.source(*(cells[at] for at in self.columns.keys))
+        if unit != (first := self._units.setdefault((source, name), unit)):
             raise UserError(f"{name!r} mixes {first} and {unit}; export the numbers unformatted")
 
     def _find_features(self) -> list[Feature]:

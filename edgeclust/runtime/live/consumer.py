@@ -27,8 +27,6 @@ class Consumer:
         self.session, self.board, self.clock = session, board, clock
         self.handlers: dict[str, Callable[[str, bytes], None]] = {}
         """For messages addressed to us rather than to a stream, by the start of their topic."""
-        self.offsets: dict[str, float] = {}
-        """How far each stream's clock is ahead of ours."""
 
     def receive(self, client: Any, userdata: Any, packet: MQTTMessage) -> None:
         topic, payload = packet.topic, bytes(packet.payload)
@@ -53,24 +51,20 @@ class Consumer:
                 if isinstance(record, Skip):
                     self._skip(record.reason, message.topic)
                     continue
+                if streams[name].has_own_clock:
+                    record.arrived = message.time
                 batch.inputs.append((name, record))
-                self.offsets[name] = record.time - message.time
                 if verdict := streams[name].observe(record):
                     self.board.note(name, verdict)
 
     def resume(self) -> None:
         """We have not been listening, or the clock has jumped."""
-        now = self.clock.now()
-        for name, stream in self.session.engine.streams.items():
+        for name, time in self.times().items():
             self.session.feed(name, Resume(self.clock.is_dated))
-            self.offsets[name] = stream.time - now if stream.has_own_clock else 0.0
-            if not stream.has_own_clock:
-                self.session.feed(name, Tick(now))
+            self.session.feed(name, Tick(time))
 
     def times(self) -> dict[str, float]:
-        """The present time of each stream. Between records, a stream's own clock runs on."""
-        now = self.clock.now()
-        return {name: now + offset for name, offset in self.offsets.items()}
+        return self.session.engine.times(self.clock.now())
 
     def tick(self) -> None:
         for name, time in self.times().items():

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from math import nan
 from typing import Protocol
 
 from edgeclust.engine.engine import Engine
 from edgeclust.engine.model import Verdict
 from edgeclust.events import Event
+from edgeclust.formats.times import EARLIEST
 from edgeclust.records import Message, Record, Resume, Skip
 from edgeclust.runtime.intake import UNROUTED, Intake
 
@@ -14,6 +16,8 @@ Row = tuple[int, Message | Record | Skip | Resume, str | None]
 NOT_A_RECORD = (Message, Skip, Resume)
 ROWS_PER_PAUSE = 4096
 PLACES_PER_REASON = 3
+EARLIER_HISTORY, LATER_HISTORY = -3600, 30 * 86400
+"""A message this far from the one before is of another recording, or its time is wrong."""
 
 
 class Observer(Protocol):
@@ -36,6 +40,8 @@ class Replay:
         self.on_event: list[Callable[[Event], object]] = []
         self.on_pause: list[Callable[[], object]] = []
         """Called every few thousand rows."""
+        self._is_table: bool | None = None
+        self._arrived = nan
 
     def run(self, rows: Iterable[Row], where: Callable[[], str] = str) -> None:
         """`where` names the place of the current row."""
@@ -50,6 +56,8 @@ class Replay:
                     for observer in observers:
                         observer.record(row, name, record, verdict, label)
             else:
+                if not self._is_table:
+                    self._begin_history(is_table=True)
                 verdict = observe(item)
                 self.records += 1
                 for observer in observers:
@@ -64,17 +72,33 @@ class Replay:
                     pause()
         self.rows += step
 
+    def _begin_history(self, *, is_table: bool) -> None:
+        self._is_table = is_table
+        for stream in self.engine.streams.values():
+            stream.begin_history(is_table=is_table)
+
     def _unpack(
         self, item: Message | Skip | Resume, where: Callable[[], str]
     ) -> list[tuple[str, Record]]:
+        if self._is_table is not False and not isinstance(item, Skip):
+            self._begin_history(is_table=False)
         if isinstance(item, Resume):
+            self._arrived = nan
             for name in self.engine.streams:
                 self.engine.feed(name, item)
             self.rows -= 1  # a mark, not a message
             return []
+        arrived = None
+        if isinstance(item, Message):
+            pause, self._arrived = item.time - self._arrived, item.time
+            if pause < EARLIER_HISTORY or pause > LATER_HISTORY:
+                self._begin_history(is_table=False)
+            arrived = item.time if item.time >= EARLIEST else None  # or it was not recorded
         records = []
         for name, each in self.decode(item):
             if not isinstance(each, Skip):
+                if self.engine.streams[name].has_own_clock:
+                    each.arrived = arrived
                 records.append((name, each))
                 continue
             self.skipped[each.reason] += 1

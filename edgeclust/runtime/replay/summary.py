@@ -4,9 +4,11 @@ import sys
 from collections import Counter
 from time import monotonic
 
+from edgeclust.engine.status import unwatched
 from edgeclust.errors import UserError
 from edgeclust.formats.output import printable
 from edgeclust.formats.recordings import Recording
+from edgeclust.formats.terminal import unwatched_lines
 from edgeclust.runtime.replay.loop import Replay
 
 PROGRESS_SECONDS = 0.5
@@ -33,6 +35,7 @@ class Summary:
             )
         if count := replay.engine.counts["records_turned_away"]:
             lines.append(f"turned away {count:,} records for want of memory; raise limits.memory")
+        lines += unwatched_lines(unwatched(replay.engine))
         slots = [slot for stream, slot in replay.engine.slots() if not stream.shared]
         if young := sum(not slot.established for slot in slots):
             lines.append(f"{young} of {len(slots)} sources had not finished warming up")
