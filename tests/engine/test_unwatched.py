@@ -9,7 +9,7 @@ from edgeclust.records import Command, Reading, Resume, Tick
 from edgeclust.runtime import disk
 from edgeclust.runtime.status import read_status
 from edgeclust.storage.scratch import ScratchPages
-from tests.devices import START
+from tests.devices import START, fridge, readings
 from tests.plant import DAY, HOUR, MINUTE, Live, broken, named, settings, steady
 from tests.rig import cli
 
@@ -35,7 +35,8 @@ def first_line(engine):
 def test_a_thousand_sources_all_alert_under_the_default_limit():
     """One is learned, and the rest are paged in as its copies, which is quicker."""
     engine, sources = engine_with(), [f"d{n}" for n in range(1000)]
-    feed(engine, steady(sources[:1], 0, 3 * DAY))
+    history = [(t, p | {"amps": round(p["power"] / 230, 2)}) for t, p in fridge(4320, topic="d0")]
+    feed(engine, readings(history))
     stream, pages = engine.streams["home"], engine.memory.pages
     engine.memory.page_out(learned := stream.slots["d0"])
     for source in sources[1:]:
@@ -43,7 +44,9 @@ def test_a_thousand_sources_all_alert_under_the_default_limit():
         stream.slots[source] = slot = deepcopy(learned)
         slot.key, slot.page, slot.expected = source, page, False
         engine.memory.register(slot, stream)
-    feed(engine, (broken(s, 3 * DAY + n * MINUTE) for n in range(3) for s in sources))
+    fault = {"power": 2300, "volts": 230, "amps": 10}
+    times = range(START + 3 * DAY, START + 3 * DAY + 3 * MINUTE, MINUTE)
+    feed(engine, readings((source, {"ts": time} | fault) for time in times for source in sources))
     assert set(named(engine.events, "anomaly")) == set(sources)
     assert len(engine.memory.residents) == len(sources)
 

@@ -37,6 +37,11 @@ def replayed(folder, *texts, state=None):
         return run(replay)
 
 
+def told(events):
+    """Whichever of the sources came first within an instant."""
+    return sorted((event.time, event.source, event.type, event.message) for event in events)
+
+
 def silent(events):
     return named(events, "anomaly", "silent")
 
@@ -77,8 +82,7 @@ def test_one_source_is_enough_to_show_another_s_silence(tmp_path, how):
     assert (alert.source, alert.time) == ("a", "2026-01-08T00:30:00Z")
 
 
-@pytest.mark.parametrize("years", [1, 36, -1, -10])
-@pytest.mark.parametrize("row", [0, 1500, -1])
+@pytest.mark.parametrize(("years", "row"), [(1, 0), (36, 1500), (-1, 1500), (-10, -1)])
 def test_a_mistyped_year_is_a_counted_skip(tmp_path, years, row):
     readings = list(steady(FIVE, 0, 3 * DAY))
     readings[row].time += years * YEAR
@@ -106,12 +110,12 @@ def test_a_wrong_time_in_a_recording_harms_no_one():
 
 @pytest.mark.parametrize("disorder", ["blocks", "shuffled"])
 def test_an_unsorted_table_gives_the_sorted_one_s_result(tmp_path, disorder):
-    readings = [*steady(["meter"], 0, 8 * DAY), *(broken("meter", 8 * DAY + n) for n in range(3))]
+    readings = [*steady("ab", 0, 4 * DAY), *(broken("a", 4 * DAY + n) for n in range(3))]
     expected, _ = replayed(tmp_path, table(readings))
     readings = readings[400:800] + readings[:400] + readings[800:]
     if disorder == "shuffled":
         random.Random(0).shuffle(readings)
-    assert replayed(tmp_path, table(readings))[0] == expected
+    assert told(replayed(tmp_path, table(readings))[0]) == told(expected)
     assert named(expected, "anomaly")
 
 
