@@ -2,7 +2,7 @@
 
 import hashlib
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import takewhile
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from edgeclust import config
 from edgeclust.evaluation.goals import Part
 from edgeclust.formats.recordings import Recording
 from edgeclust.runtime.replay import engines
+from edgeclust.runtime.replay.loop import Row
 from edgeclust.runtime.replay.summary import Summary
 
 
@@ -25,7 +26,7 @@ class Trials:
         whole = Part(self.stream, range(sys.maxsize))
         replay.observers.append(whole)
         summary = Summary(replay, recording)
-        replay.run(recording, recording.where)
+        replay.run(_renumbered(recording), recording.where)
         summary.finish()
         return whole
 
@@ -35,7 +36,12 @@ class Trials:
         replay, end = engines.passing(settings, self.stream), parts[-1].rows.stop
         replay.observers += parts
         replay.on_event += [part.event for part in parts]
-        replay.run(takewhile(lambda row: row[0] < end, self.read()))
+        replay.run(takewhile(lambda row: row[0] < end, _renumbered(self.read())))
+
+
+def _renumbered(rows: Iterable[Row]) -> Iterator[Row]:
+    """In order of time, since a part is a span of it and a table's own order may be any."""
+    return ((number, item, label) for number, (_, item, label) in enumerate(rows, 1))
 
 
 def fingerprint(paths: Iterable[Path], *question: object) -> str:
