@@ -1,7 +1,8 @@
 """From one stream's messages to its readings.
 
 The topic gives a route. The payload is parsed and unwrapped into reports, one per device and
-moment. The route's layout then picks out each report's features.
+moment. The route's layout then picks out each report's features, and the screen takes out
+those that are private.
 """
 
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ from edgeclust import config
 from edgeclust.formats import fields, skips, sources, times
 from edgeclust.formats.envelopes import unwrap
 from edgeclust.formats.payloads import MAX_PAYLOAD_BYTES, lookup, parse, parse_msgpack, read_number
+from edgeclust.formats.private import Screen
 from edgeclust.formats.reports import Report, label
 from edgeclust.formats.routes import BARE_NAME, Route, Routes
 from edgeclust.records import Message, Reading, Record, Skip
@@ -41,7 +43,7 @@ class Decoder:
         self.changed = False
         """Set when `memory` changes, for the owner to clear."""
         self._memory: State = {}
-        self._routes = Routes(settings)
+        self._routes, self._screen = Routes(settings), Screen(settings)
         self._zone = times.find_zone(settings.timezone)
         self._keys, self._clock = settings.keys, (settings.time,) if settings.time else ()
 
@@ -64,16 +66,16 @@ class Decoder:
             payload = parse(message.payload)
             if type(payload) is dict and route.telltales.isdisjoint(payload):
                 reading = route.layout.reading(payload, route.source, message.time)
+                if type(reading) is Reading and reading.names is not route.public:
+                    reading = self._screened(route, reading)
                 return [self._retime(reading, Report(payload)) if self._clock else reading]
             reports = unwrap(route.row, payload, message.time)
         else:
             reports = self._reports(route, message)
         records: list[Record | Skip] = []
         for report in reports:
-            if isinstance(report, Skip):
-                records.append(report)
-            else:
-                records.append(self._reading(route, report, message))
+            record = report if isinstance(report, Skip) else self._reading(route, report, message)
+            records.append(record if isinstance(record, Skip) else self._screen.apply(record))
         return records or [skips.NO_VALUE]
 
     def explain(self, message: Message) -> list[Explanation | Skip]:
@@ -85,6 +87,12 @@ class Decoder:
             report if isinstance(report, Skip) else self._explain(route, report, message)
             for report in self._reports(route, message) or [skips.NO_VALUE]
         ]
+
+    def _screened(self, route: Route, reading: Reading) -> Reading | Skip:
+        screened = self._screen.apply(reading)
+        if screened is reading:
+            route.public = reading.names
+        return screened
 
     def _reports(self, route: Route, message: Message) -> list[Report | Skip]:
         if not message.payload:
@@ -165,7 +173,10 @@ class Decoder:
         reading = self._reading(route, report, message)
         if isinstance(reading, Skip) and reading != skips.NO_FEATURES:
             return reading
-        features = [] if isinstance(reading, Skip) else list(reading.names)
+        source = self._source(route, report, message.topic)
+        chosen = () if isinstance(reading, Skip) else reading.names
+        hidden = self._screen.hidden(source, chosen)
+        features = [name for name in chosen if name not in hidden]
         if isinstance(report.body, _NESTED):
             found = route.layout.numbers(report.body)
             dropped = self._routes.chooser(route.row).dropped(list(found))
@@ -181,12 +192,12 @@ class Decoder:
             time = None
         shown = (name for name in found if name in features or not fields.is_label(own[name]))
         return Explanation(
-            source=self._source(route, report, message.topic),
+            source=source,
             time=time,
-            numbers={own[name]: found[name] for name in shown},
+            numbers={own[name]: found[name] for name in shown if name not in hidden},
             used=[own[name] for name in features],
             features=features,
-            dropped={own[name]: reason for name, reason in dropped.items()},
+            dropped={own[name]: reason for name, reason in (dropped | hidden).items()},
         )
 
 

@@ -10,6 +10,7 @@ import cython
 from edgeclust.formats import skips
 from edgeclust.formats.fields import FieldChooser, sentinels
 from edgeclust.formats.payloads import MAX_MAGNITUDE, read_number
+from edgeclust.formats.private import is_private
 from edgeclust.records import Reading, Skip
 
 MAX_DEPTH = 16
@@ -17,6 +18,11 @@ MAX_VALUES = 1024
 MAX_NAME_LENGTH = 200
 MAX_ARRAY_LENGTH = 128
 """A longer array is a waveform or a history. It is passed over, and the fields beside it kept."""
+
+VALUE_KEYS = ("value", "measurementValue")
+LABEL_KEYS = ("name", "type", "variable", "measurementId")
+"""Some objects say in one member what another holds."""
+SENSECAP_LABELS = {"4197": "Longitude", "4198": "Latitude"}
 
 SLOT_BYTES = 400
 PLAN_BYTES = 300
@@ -35,9 +41,12 @@ class Slot:
     name: str
     sentinels: frozenset[float]
     children: dict[str, Any]
+    is_value: cython.bint
+    is_private: cython.bint
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, step: str = "") -> None:
         self.name, self.sentinels, self.children = name, sentinels(name), {}
+        self.is_value, self.is_private = step in VALUE_KEYS, is_private(step)
 
 
 @cython.final
@@ -102,7 +111,10 @@ class Layout:
         if kind is dict:
             members: dict[Any, Any] = value
             for key, member in members.items():
-                self._visit(self._child(slot, key), member, depth + 1)
+                child: Slot = self._child(slot, key)
+                if child.is_value:
+                    child = self._labelled(slot, members, child)
+                self._visit(child, member, depth + 1)
         elif kind is list:
             if len(value) <= MAX_ARRAY_LENGTH:
                 for key, member in enumerate(value):
@@ -113,6 +125,17 @@ class Layout:
             self._keep(slot, float(value))
         elif kind is str and (number := read_number(value)) is not None:
             self._keep(slot, number)
+
+    @cython.cfunc
+    def _labelled(self, slot: Slot, members: dict[Any, Any], unlabelled: Slot) -> Slot:
+        """`{"type": "Latitude", "value": 48.1}` is the field `Latitude`, for the screen to see."""
+        for key in LABEL_KEYS:
+            label = members.get(key)
+            if type(label) is str and len(slot.name) + len(label) < MAX_NAME_LENGTH:
+                labelled: Slot = self._child(slot, SENSECAP_LABELS.get(label, label))
+                if labelled.is_private:
+                    return labelled
+        return unlabelled
 
     @cython.cfunc
     def _keep(self, slot: Slot, value: Any) -> None:
@@ -131,7 +154,7 @@ class Layout:
             name = f"{slot.name}.{step}" if slot.name else step
             if len(name) > MAX_NAME_LENGTH:
                 raise OversizedError
-            child = slot.children[step] = Slot(name)
+            child = slot.children[step] = Slot(name, step)
             self.charge(SLOT_BYTES + 2 * len(name.encode()))
         return child
 

@@ -7,10 +7,12 @@ from msgspec import Struct
 
 from edgeclust.formats import skips
 from edgeclust.formats.layout import MAX_NAME_LENGTH
+from edgeclust.formats.private import is_private_tag
 from edgeclust.formats.times import read_time
 from edgeclust.records import Skip
 
 SENML_RELATIVE_BELOW = 2**28
+SENML_POSITION_UNITS = ("lat", "lon")
 
 _TOKEN = r"(?:[^\\ ,=\n]|\\.)++"
 _VALUE = r'"(?:[^"\\]|\\.)*+"|[^ ,"\n]++'
@@ -47,7 +49,7 @@ def is_senml(body: list[Any]) -> bool:
 
 def read_senml(pack: list[Any], arrival: float) -> list[Report | Skip]:
     """A report per device and instant, oldest first (RFC 8428). Base fields carry forward."""
-    base: dict[str, Any] = {"bn": "", "bt": 0, "bv": 0, "bs": 0}
+    base: dict[str, Any] = {"bn": "", "bt": 0, "bu": "", "bv": 0, "bs": 0}
     bodies: dict[tuple[float, str], dict[str, Any]] = {}
     try:
         for record in pack:
@@ -58,6 +60,8 @@ def read_senml(pack: list[Any], arrival: float) -> list[Report | Skip]:
             if len(name) > MAX_NAME_LENGTH:
                 return [skips.OVERSIZED]
             body = bodies.setdefault((time, _senml_device(base["bn"], name)), {})
+            if (unit := record.get("u", base["bu"])) in SENML_POSITION_UNITS:
+                name = f"{name}.{unit}"  # the unit may be all that says what it is
             if "v" in record:
                 body[name] = base["bv"] + record["v"]
             elif "s" in record:
@@ -120,7 +124,8 @@ def _unescape(text: str) -> str:
 
 
 def _series(name: Any, tags: dict[Any, Any]) -> tuple[str, ...]:
-    pairs = sorted(f"{key}={label(value)}" for key, value in tags.items())
+    texts = ((str(key), label(value)) for key, value in tags.items())
+    pairs = sorted(f"{key}={text}" for key, text in texts if not is_private_tag(key, text))
     return (label(name), ",".join(pairs)) if pairs else (label(name),)
 
 

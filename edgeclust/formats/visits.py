@@ -12,6 +12,7 @@ from edgeclust import config
 from edgeclust.errors import unknown
 from edgeclust.formats import payloads
 from edgeclust.formats.payloads import lookup
+from edgeclust.formats.routes import MAX_TOPIC_LENGTH
 from edgeclust.formats.skips import EMPTY, MALFORMED, OVERSIZED
 from edgeclust.formats.times import find_zone, is_plausible, read_time
 from edgeclust.formats.weblogs import (
@@ -92,6 +93,8 @@ class VisitDecoder:
         """Never raises, and never returns nothing: a useless message gives one `Skip`."""
         if message.retain:
             return [RETAINED]
+        if len(message.topic) > MAX_TOPIC_LENGTH:
+            return [OVERSIZED]
         body = self.parse(message.payload)
         if (isinstance(body, str) or body is MALFORMED) and b"\n" in message.payload.strip():
             body = [self.parse(line) for line in message.payload.splitlines() if line]

@@ -1,17 +1,16 @@
 """Which streams a message belongs to, and how each decodes it."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Protocol
 
 from edgeclust import config
 from edgeclust.errors import UserError
+from edgeclust.formats.cache import Cache
 from edgeclust.formats.output import ROOT
 from edgeclust.records import Message, Record, Skip
 from edgeclust.runtime.mqtt.filters import pattern
 from edgeclust.state import State
 
-ROUTES_REMEMBERED = 4096
 UNROUTED = "no-stream"
 
 
@@ -32,7 +31,7 @@ class Intake:
         self._patterns = {name: pattern(settings.topics) for name, settings in streams.items()}
         self.reserved: tuple[str, ...] = (f"{ROOT}/",)
         """How topics start that are never data."""
-        self.route = lru_cache(ROUTES_REMEMBERED)(self._route)
+        self.route = Cache(self._route).__getitem__
 
     def _route(self, topic: str) -> Routes:
         """Every stream that subscribes to the topic; but browsing streams keep theirs private."""

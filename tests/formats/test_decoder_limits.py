@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edgeclust.formats import routes
+from edgeclust.formats import cache, routes
 from edgeclust.formats.payloads import MAX_PAYLOAD_BYTES
 from tests.formats.soundness import SETTINGS, TOPICS, assert_sound
 from tests.formats.test_decoder import decoder, message, read
@@ -55,6 +55,7 @@ def test_a_long_topic_is_refused():
 )
 def test_one_off_names_do_not_grow_memory(one_off, monkeypatch):
     monkeypatch.setattr(routes, "CACHE_BYTES", 50_000)
+    monkeypatch.setattr(cache, "MOST_BYTES", 10_000)
     using = decoder()
     for n in range(1100):
         using.decode(message(*one_off(n)))

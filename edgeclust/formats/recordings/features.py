@@ -1,11 +1,13 @@
 """Which of a table's columns are features, and the numbers in their cells."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
 
 from edgeclust import config
+from edgeclust.errors import UserError
 from edgeclust.formats import payloads, skips
+from edgeclust.formats.cache import Cache
 from edgeclust.formats.fields import FieldChooser, sentinels
+from edgeclust.formats.private import Screen
 from edgeclust.formats.recordings.numbers import MISSING, read_number
 from edgeclust.formats.recordings.options import Entry
 from edgeclust.records import Reading
@@ -27,24 +29,42 @@ def is_text(cells: Iterable[str]) -> bool:
 
 def choose(names: Sequence[str], settings: config.Stream) -> list[int]:
     """The features that live messages would keep or, if that is none, all that are allowed."""
-    return FieldChooser(settings).choose(names) or FieldChooser(settings, guess=False).choose(names)
+    hidden = Screen(settings).hidden("", names)
+    for guess in (True, False):
+        allowed = FieldChooser(settings, guess=guess).choose(names)
+        if kept := [at for at in allowed if names[at] not in hidden]:
+            return kept
+    if hidden:
+        raise UserError(
+            "the only numbers are secrets or positions; "
+            f"to learn one, name it in `fields`: {', '.join(map(repr, hidden))}"
+        )
+    return []
+
+
+def screened(entries: Iterable[Entry], settings: config.Stream) -> Iterator[Entry]:
+    """For rows that name their own source or fields, and so show only then what is private."""
+    apply = Screen(settings).apply
+    for number, item, label in entries:
+        yield number, apply(item) if isinstance(item, Reading) else item, label
 
 
 def chosen(entries: Iterable[Entry], settings: config.Stream) -> Iterator[Entry]:
     """Keep the features of readings whose fields are not known in advance."""
 
-    @lru_cache(maxsize=256)
-    def keep(names: tuple[str, ...], guess: bool) -> list[tuple[int, frozenset[float]]]:
+    def keep(key: tuple[tuple[str, ...], bool]) -> list[tuple[int, frozenset[float]]]:
+        names, guess = key
         kept = FieldChooser(settings, guess=guess).choose(names)
         return [(at, sentinels(names[at])) for at in kept]
 
-    shared = lru_cache(maxsize=256)(lambda names: names)
+    plans = Cache(keep)
+    shared = Cache[tuple[str, ...], tuple[str, ...]](tuple)
     guess = False  # until guessing has left a feature, so that a battery's log is not lost
-    for number, item, label in entries:
+    for number, item, label in screened(entries, settings):
         if isinstance(item, Reading):
             names, values = item.names, item.values
-            guess = guess or bool(keep(names, True))
-            kept = [at for at, failed in keep(names, guess) if values[at] not in failed]
-            names, values = shared(tuple(names[at] for at in kept)), [values[at] for at in kept]
+            guess = guess or bool(plans[names, True])
+            kept = [at for at, failed in plans[names, guess] if values[at] not in failed]
+            names, values = shared[tuple(names[at] for at in kept)], [values[at] for at in kept]
             item = Reading(item.source, item.time, names, values) if kept else skips.NO_FEATURES
         yield number, item, label
