@@ -9,6 +9,12 @@ from edgeclust.algorithms.nominal.kernel import Profile
 from edgeclust.errors import UserError
 from edgeclust.structures.tracker import NOISE
 
+ALIAS = re.compile(r"(client|group)-\d+")
+NOBODY = "client-0"
+"""Stands for any client that has no place in the model, and so no alias."""
+SITES = re.compile(r", such as .*?(?=; \d+ is usual$|$)", re.DOTALL)
+"""The part of an alert's message that `reveal` adds."""
+
 
 class Client(Struct):
     key: int
@@ -31,7 +37,7 @@ class Names:
         self.given, self.reveal = settings.names, settings.reveal
         first: dict[str, str] = {}
         for identity, name in self.given.items():
-            if not name or re.fullmatch(r"(client|group)-\d+", name):
+            if not name or ALIAS.fullmatch(name):
                 raise UserError(f"names: {name!r} is empty or looks like an alias; choose another")
             first.setdefault(name, identity)
         # Addresses that would bear one name are one client, such as a laptop's IPv4 and IPv6.
@@ -42,4 +48,8 @@ class Names:
         return self.same.get(identity, identity)
 
     def public(self, identity: str, key: int) -> str:
-        return self.given.get(identity) or (identity if self.reveal else f"client-{key}")
+        return self.given.get(identity) or (identity if self.reveal else alias(key))
+
+
+def alias(key: int) -> str:
+    return f"client-{key}"

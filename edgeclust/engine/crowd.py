@@ -7,7 +7,7 @@ from edgeclust.algorithms.nominal.population import MOST_PROFILE_BYTES, Populati
 from edgeclust.algorithms.nominal.rule import Params
 from edgeclust.algorithms.nominal.sites import site_of
 from edgeclust.engine.cadence import DAY
-from edgeclust.engine.clients import Client, Names
+from edgeclust.engine.clients import NOBODY, Client, Names, alias
 from edgeclust.engine.membership import announce
 from edgeclust.engine.model import (
     ClusterStatus,
@@ -29,9 +29,12 @@ GROUP_BYTES = 1200
 MOST_CLIENTS = 1024
 """Whatever the budget, since regrouping is quadratic."""
 EVICTED_SHARE = 1 / 16
-NEWCOMERS_SHARE = 1 / 8
+TENURE_PER_VISIT = 3600.0
+LONGEST_TENURE = 7 * DAY
+"""In a full model, how long an idle client keeps its place. Passers-by soon lose theirs."""
 REVEALED_SITES = 3
 SAVED = ("key", "identity", "heard", "last_visit", "reported", "astray", "sites")
+COUNTERS = ("evicted", "turned_away")
 
 
 class Crowd:
@@ -49,10 +52,15 @@ class Crowd:
         self.capacity = min(max(room, 2), MOST_CLIENTS)
         self.clients: dict[str, Client] = {}
         """By identity."""
-        self.admitted = self.evicted = 0
+        self.admitted = self.evicted = self.turned_away = 0
+        self.quiet_until: dict[str, float] = {}
+        self.full_until = 0.0
+        """No tenure ends before this, by the model's clock."""
 
     def observe(self, record: Visit, context: Context) -> Verdict:
         client = self.clients.get(record.source) or self._admit(record.source, context)
+        if client is None:
+            return self._turn_away(record.source, context)
         population, profile = self.population, client.profile
         client.heard, client.last_visit = context.now, context.time
         learn = client.name not in context.frozen
@@ -67,26 +75,41 @@ class Crowd:
             self._expire(context)
         return Verdict(client.name, group, score, score >= 1, progress)
 
-    def _admit(self, identity: str, context: Context) -> Client:
+    def _admit(self, identity: str, context: Context) -> Client | None:
         identity = self.names.principal(identity)
         if identity not in self.clients:
-            if len(self.clients) >= self.capacity:
-                self._evict(context)
+            if len(self.clients) >= self.capacity and not self._make_room(context):
+                return None
             self.admitted += 1
+            self.full_until = min(self.full_until, context.now + TENURE_PER_VISIT)
             key = self.admitted
             name, profile = self.names.public(identity, key), self.population.add(key)
             self.clients[identity] = Client(key, identity, name, profile)
         return self.clients[identity]
 
-    def _evict(self, context: Context) -> None:
-        """Drop the longest idle. A flood of passers-by displaces itself, and not the regulars."""
-        idle = sorted(self.clients.values(), key=attrgetter("heard"))
-        newcomers = [client for client in idle if client.key not in self.tracker.ids]
-        if len(newcomers) >= NEWCOMERS_SHARE * self.capacity:
-            idle = newcomers
-        gone = idle[: len(self.clients) - self.capacity + 1 + int(EVICTED_SHARE * self.capacity)]
-        self.evicted += len(gone)
-        self._dismiss(gone, "dropped to make room for newer clients", context)
+    def _make_room(self, context: Context) -> bool:
+        """Only clients past their tenure make way. If all took turns, none would be learned."""
+        excess = len(self.clients) - self.capacity  # after the memory limit was lowered
+        if context.now < self.full_until and not excess:
+            return False
+        ranked = sorted(self.clients.values(), key=_tenure_ends)
+        lapsed = sum(_tenure_ends(client) <= context.now for client in ranked)
+        gone = ranked[: max(excess, min(lapsed, 1 + int(EVICTED_SHARE * self.capacity)))]
+        self.full_until = _tenure_ends(ranked[len(gone)])
+        if gone:
+            self.evicted += len(gone)
+            self._dismiss(gone, "dropped to make room for newer clients", context)
+        return len(self.clients) < self.capacity
+
+    def _turn_away(self, identity: str, context: Context) -> Verdict:
+        """Say so once a day: of each client in `names`, and of all the others together."""
+        self.turned_away += 1
+        name = self.names.given.get(identity, NOBODY)
+        if context.now >= self.quiet_until.get(name, 0.0):
+            self.quiet_until[name] = context.now + DAY
+            message = f"not watched: the stream is full, with {self.capacity} other clients"
+            context.emit("source_unwatched", name, message)
+        return Verdict(NOBODY)
 
     def _expire(self, context: Context) -> None:
         if gone := [c for c in self.clients.values() if context.now - c.heard > self.most_idle]:
@@ -94,7 +117,8 @@ class Crowd:
 
     def _dismiss(self, clients: list[Client], why: str, context: Context) -> None:
         for client in clients:
-            context.emit("source_gone", client.name, why)
+            if client.key in self.tracker.ids:  # or else no event has ever named it
+                context.emit("source_gone", client.name, why)
         self._remove(clients)
 
     def _remove(self, clients: list[Client]) -> None:
@@ -123,6 +147,7 @@ class Crowd:
 
     def resolve(self, name: str) -> str | None:
         client = self._named(name) or self.clients.get(self.names.principal(name))
+        client = client or next((c for c in self.clients.values() if alias(c.key) == name), None)
         return client.name if client else None
 
     def forget(self, source: str) -> bool:
@@ -150,7 +175,7 @@ class Crowd:
             for group in self.tracker.clusters()
             if (names := members.get(group.id))
         ]
-        details = {"hierarchy": self.population.hierarchy(), "evicted": self.evicted}
+        details = {"hierarchy": self.population.hierarchy(), **capture(self, COUNTERS)}
         return ModelStatus(sources, clusters, details)
 
     @property
@@ -163,7 +188,8 @@ class Crowd:
 
     def save(self) -> State:
         clients = list(map(attrgetter(*SAVED), self.clients.values()))
-        return {"clients": clients, "parts": capture(self, ("population", "admitted", "evicted"))}
+        parts = capture(self, ("population", "admitted", "full_until", "quiet_until", *COUNTERS))
+        return {"clients": clients, "parts": parts}
 
     def restore(self, state: State) -> None:
         """Names follow today's settings, so turning `reveal` off takes effect at once."""
@@ -176,3 +202,7 @@ class Crowd:
             client = self.clients[identity] = Client(key, identity, name, profile, *rest)
             if not self.names.reveal:
                 client.sites = []
+
+
+def _tenure_ends(client: Client) -> float:
+    return client.heard + min(TENURE_PER_VISIT * max(client.profile.visits, 1), LONGEST_TENURE)

@@ -1,8 +1,10 @@
 """Short names for devices, such that two devices never share one."""
 
 from hashlib import blake2b
+from itertools import count
 
 from edgeclust.formats.conventions import UNKNOWN_SCOPE
+from edgeclust.state import State
 
 MAX_SOURCE_LENGTH = 120
 MAX_CLAIMS = 1024
@@ -29,3 +31,18 @@ def claim(claims: dict[str, str], name: str, scope: str) -> str:
     if len(claims) < MAX_CLAIMS:
         claims.setdefault(name, scope)
     return name if claims.get(name, UNKNOWN_SCOPE) == scope else shorten(f"{name} ({scope})")
+
+
+def release(memory: State, name: str) -> bool:
+    """Erase a device from a decoder's memory. False if it was not there."""
+    claims = memory.get("names", {})
+    owners = [owner for owner in memory.get("births", ()) if owner.partition("/")[2] == name]
+    for owner in owners:
+        del memory["births"][owner], memory["birth_bytes"][owner]
+    if name not in claims:
+        return bool(owners)
+    if len(claims) >= MAX_CLAIMS:
+        # The table must stay full, or a device that it had no room for would change its name.
+        claims[next(blank for n in count() if (blank := f"\0{n}") not in claims)] = ""
+    del claims[name]
+    return True

@@ -1,6 +1,5 @@
 """Operators' requests, whichever way they come: each gets the same kind of response."""
 
-import sqlite3
 from collections.abc import Mapping
 from typing import Annotated, Any
 
@@ -12,6 +11,7 @@ from edgeclust.engine.commands import locate
 from edgeclust.engine.stream import Stream
 from edgeclust.errors import UserError, unknown
 from edgeclust.records import Command
+from edgeclust.runtime.erasure import forget
 from edgeclust.runtime.session import Session
 
 LARGEST_REQUEST = 4096
@@ -81,7 +81,11 @@ def _carry_out(
         session.snapshot()
         _require_saving(session)
         return {"message": "snapshot taken"}
-    stream, source = _find(session, request)
+    if command == "forget":
+        return {"message": _forget(session, request, times)}
+    if not (found := _find(session, request)):
+        raise _unknown_source(session, request)
+    stream, source = found
     if command == "clusters":
         slot = stream.slot_of(source)
         model = stream.memory.peek(slot, stream) if slot and not slot.quarantined else None
@@ -91,41 +95,40 @@ def _carry_out(
     time = times.get(stream.name, stream.time)
     message = session.feed(stream.name, Command(command, source, time, arguments))
     session.commit()
-    if command == "forget":
-        _scrub(session, stream, source, request.source)
     return {"message": message}
 
 
-def _find(session: Session, request: AboutSource) -> tuple[Stream, str]:
+def _forget(session: Session, request: AboutSource, times: Mapping[str, float]) -> str:
+    found = _find(session, request)
+    if not forget(session, request.source, request.stream, found, times):
+        raise _unknown_source(session, request)
+    if not session.rewrite():
+        raise UserError("forgotten, but the state file cannot be scrubbed just now; see the log")
+    return "erased by the operator"
+
+
+def _find(session: Session, request: AboutSource) -> tuple[Stream, str] | None:
+    """The source among the streams that run."""
     streams = session.engine.streams
-    if request.stream and request.stream not in streams:
+    set_aside = (stream.name for stream in session.engine.set_aside)
+    if request.stream and request.stream not in (*streams, *set_aside):
         raise unknown("stream", request.stream, streams)
-    searched = [streams[request.stream]] if request.stream else streams.values()
+    searched = _searched(session, request)
     found = [(s, place[1]) for s in searched if (place := locate(s, request.source))]
     if len(found) > 1:
         names = ", ".join(stream.name for stream, _ in found)
         raise UserError(f"that source is in several streams ({names}); say which")
-    if not found:
-        known = [key for stream in searched for key in stream.slots if key]
-        raise unknown("source", request.source, known[:1000])
-    return found[0]
+    return found[0] if found else None
 
 
-def _scrub(session: Session, stream: Stream, source: str, name: str) -> None:
-    """Leave no trace in the file: not in older state, the journal, past events or free pages."""
-    engine, store = session.engine, session.store
-    for old in engine.set_aside:
-        if place := locate(old, name):
-            engine.memory.drop(old.slots.pop(place[0].key))
-    session.ledger.examples.clear()
-    session.purge()
-    _require_saving(session)
-    try:
-        with store.file.transaction() as db:
-            store.outbox.erase_history(db, stream.name, source)
-        store.file.scrub()
-    except sqlite3.Error as error:
-        raise UserError(f"forgotten, but the state file could not be scrubbed: {error}") from None
+def _searched(session: Session, request: AboutSource) -> list[Stream]:
+    streams = session.engine.streams.values()
+    return [stream for stream in streams if stream.name == (request.stream or stream.name)]
+
+
+def _unknown_source(session: Session, request: AboutSource) -> UserError:
+    known = [key for stream in _searched(session, request) for key in stream.slots if key]
+    return unknown("source", request.source, known[:1000])
 
 
 def _require_saving(session: Session) -> None:

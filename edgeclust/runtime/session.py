@@ -18,12 +18,14 @@ from edgeclust import config
 from edgeclust.engine.engine import Engine
 from edgeclust.errors import UserError
 from edgeclust.records import Input
+from edgeclust.runtime import aliases, upgrade
 from edgeclust.runtime.intake import Intake
 from edgeclust.runtime.mqtt.receipts import Receipts
 from edgeclust.state import State, pack, unpack
 from edgeclust.storage.file import is_damage
 from edgeclust.storage.outbox import MOST_WAITING
 from edgeclust.storage.pages import DELETIONS_PER_COMMIT
+from edgeclust.storage.schema import REWRITE, SCREEN
 from edgeclust.storage.store import Snapshot, Store
 
 log = logging.getLogger(__name__)
@@ -98,6 +100,10 @@ class Session:
                     raise UserError(f"cannot read {path}: {error}") from None
                 self.store.start_over(error, [])
                 self._recover()
+            if SCREEN in self.store.chores:
+                upgrade.screen(self.engine, self.store.outbox, self.ledger.decoders)
+            if self.store.chores and not read_only:
+                self.rewrite()
         except BaseException:
             self.store.file.close()
             raise
@@ -133,8 +139,13 @@ class Session:
         before = {name: stream.settings for name, stream in engine.streams.items()}, engine.limits
         if before != (settings.streams, settings.limits) or self.store.counts:
             self.commit()
+            crowds = aliases.browsing_settings(engine)
             engine.configure(settings.streams, settings.limits)
-            self.snapshot(follows_journal=False)
+            if any(before[0].get(name) != settings.streams.get(name) for name in crowds):
+                aliases.follow(engine, self.store.outbox, crowds)
+                self.rewrite()
+            else:
+                self.snapshot(follows_journal=False)
         self.store.outbox.capacity = min(MOST_WAITING, settings.limits.disk_bytes // DISK_PER_EVENT)
         self.intake = Intake(settings.streams)
         self.intake.restore(self.ledger.decoders)
@@ -150,7 +161,7 @@ class Session:
     @property
     def has_news(self) -> bool:
         """Whether anything awaits a commit. Counters and idle ticks can wait for other news."""
-        return bool(self.batch.received or self.store.outbox.unmarked)
+        return bool(self.batch.received or self.store.outbox.unwritten)
 
     @property
     def is_urgent(self) -> bool:
@@ -182,6 +193,9 @@ class Session:
                 self.snapshot()
             return False
         if self._snapshot is None and self._snapshot_is_due():
+            if self.store.chores:
+                self.rewrite()
+                return False
             self._begin_snapshot(follows_journal=True)
         if self._snapshot is None:
             if behind := len(self.store.pages.undeleted) > DELETIONS_PER_COMMIT:
@@ -212,6 +226,20 @@ class Session:
         """Snapshot until neither the journal nor an older snapshot holds anything of the past."""
         self.snapshot(follows_journal=False)
         self.snapshot()
+
+    def rewrite(self) -> bool:
+        """Leave no trace of what was erased. If that fails, it is tried again until it works."""
+        self.store.chores.add(REWRITE)
+        self.ledger.examples.clear()
+        self.purge()
+        try:
+            if self.saving:
+                self.store.scrub()
+        except (sqlite3.Error, OSError) as error:
+            log.error(
+                "erased data is still in the state file, which cannot be rewritten: %s", error
+            )
+        return not self.store.chores
 
     def _snapshot_is_due(self) -> bool:
         most = max(SNAPSHOT_INPUTS, SNAPSHOT_INPUTS_PER_MODEL * len(self.engine.memory.residents))

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import msgspec
 from sqlite_utils import Database
@@ -15,68 +15,125 @@ log = logging.getLogger(__name__)
 MOST_WAITING = 5000
 HISTORY = 200
 
+IMPORTANCE = ("cluster", "entity", "source_gone"), ("",), ("source",), ("anomaly",)
+"""How event types start, least important first. The longest match counts."""
+
+
+def importance(event: Event) -> int:
+    ranks = {start: rank for rank, starts in enumerate(IMPORTANCE) for start in starts}
+    return ranks[max(filter(event.type.startswith, ranks), key=len)]
+
 
 class Outbox:
+    """Events by number. The table follows what is here, at each commit."""
+
     def __init__(self, counts: Counter[str]) -> None:
         self.counts = counts
-        self.waiting: dict[int, bytes] = {}
         self.capacity = MOST_WAITING
         self.last = 0
-        self.unwritten: dict[int, bytes] = {}
-        self.unmarked: list[int] = []
+        self.waiting: dict[int, bytes] = {}
+        self.unwritten: set[int] = set()
+        """The numbers whose rows are out of date."""
+        self._recent: dict[int, bytes] = {}
+        self._queues: list[dict[int, None]] = [{} for _ in IMPORTANCE]
+        self._off_the_record: set[int] = set()
+        self._last_written = 0
 
     def load(self, db: Database) -> None:
         for number, blob, delivered in db.execute("SELECT * FROM outbox ORDER BY id"):
-            self.last = number
-            if not delivered and (data := unseal(blob)):
-                self.waiting[number] = data
+            self.last = self._last_written = number
+            if data := unseal(blob):
+                self._keep_recent(data)
+                if not delivered:
+                    self._enqueue(_decode(data), data)
+            else:
+                self.unwritten.add(number)
 
-    def add(self, events: Iterable[Event]) -> None:
+    def add(self, events: Iterable[Event], *, stored: bool = True) -> None:
+        """When it is full, the oldest of the least important events is given up."""
         for event in events:
-            self.last += 1
-            self.waiting[self.last] = self.unwritten[self.last] = msgspec.msgpack.encode(event)
-            self.unwritten.pop(self.last - MOST_WAITING, None)
+            if stored:
+                self.remember(event)
+            else:
+                self.last += 1
+                self._off_the_record.add(self.last)
+            self._enqueue(event, msgspec.msgpack.encode(event))
             while len(self.waiting) > self.capacity:
-                self.done(next(iter(self.waiting)))
+                self.done(next(iter(next(filter(None, self._queues)))))
                 self.counts["events_dropped"] += 1
-                log.warning("the outbox is full, so its oldest events are being dropped")
+                log.warning("the outbox is full, so its least important events are being dropped")
 
     def remember(self, event: Event) -> None:
         """Keep an event as history, without delivering it."""
         self.last += 1
-        self.unwritten[self.last] = msgspec.msgpack.encode(event)
-        self.unwritten.pop(self.last - HISTORY, None)
+        self._keep_recent(msgspec.msgpack.encode(event))
+        self._touch(self.last)
 
     def event(self, number: int) -> Event:
-        return msgspec.msgpack.decode(self.waiting[number], type=Event)
+        return _decode(self.waiting[number])
+
+    def history(self) -> list[Event]:
+        """The latest events, oldest first."""
+        return [*map(_decode, self._recent.values())]
 
     def done(self, number: int) -> None:
-        if self.waiting.pop(number, None) and number not in self.unwritten:
-            self.unmarked.append(number)
+        if self.waiting.pop(number, None):
+            for queue in self._queues:
+                queue.pop(number, None)
+            self._off_the_record.discard(number)
+            self._touch(number)
+
+    def revise(self, edit: Callable[[Event], Event | None]) -> int:
+        """Edit every event that is held, or delete it with None. Returns how many changed."""
+        changed = 0
+        for number, data in (self._recent | self.waiting).items():
+            event = _decode(data)
+            if (revised := edit(event)) == event:
+                continue
+            changed += 1
+            if revised is None:
+                self._recent.pop(number, None)
+                self.done(number)
+            for holder in (self._recent, self.waiting):
+                if number in holder:
+                    holder[number] = msgspec.msgpack.encode(revised)
+            self._touch(number)
+        return changed
 
     def flush(self, db: Database) -> None:
         """Call within a transaction, and `flushed` once it has committed."""
-        rows = ((n, seal(data), n not in self.waiting) for n, data in self.unwritten.items())
-        db.conn.executemany("INSERT OR REPLACE INTO outbox VALUES (?, ?, ?)", rows)
-        db.conn.executemany("UPDATE outbox SET delivered = 1 WHERE id = ?", zip(self.unmarked))
-        if self.unwritten or self.unmarked:
-            db.execute("DELETE FROM outbox WHERE delivered AND id <= ?", [self.last - HISTORY])
+        for number in sorted(self.unwritten):
+            if data := self._row(number):
+                row = [number, seal(data), number not in self.waiting]
+                db.execute("INSERT OR REPLACE INTO outbox VALUES (?, ?, ?)", row)
+            else:
+                db.execute("DELETE FROM outbox WHERE id = ?", [number])
 
     def flushed(self) -> None:
-        self.unwritten, self.unmarked = {}, []
+        self.unwritten, self._last_written = set(), self.last
 
-    def erase_history(self, db: Database, stream: str, source: str) -> None:
-        """Delete the events that name the source, bar the news that it is gone."""
-        for number, event in history(db, MOST_WAITING + HISTORY).items():
-            named = {event.source, *(event.joined or ()), *(event.left or ())}
-            closing = event.type in ("source_gone", "anomaly_end") and number in self.waiting
-            if event.stream == stream and source in named and not closing:
-                db.execute("DELETE FROM outbox WHERE id = ?", [number])
-                self.waiting.pop(number, None)
+    def _enqueue(self, event: Event, data: bytes) -> None:
+        self.waiting[self.last], self._queues[importance(event)][self.last] = data, None
+
+    def _keep_recent(self, data: bytes) -> None:
+        self._recent[self.last] = data
+        if len(self._recent) > HISTORY:
+            del self._recent[oldest := next(iter(self._recent))]
+            if oldest not in self.waiting:
+                self._touch(oldest)
+
+    def _row(self, number: int) -> bytes | None:
+        if number in self._off_the_record:
+            return None
+        return self.waiting.get(number) or self._recent.get(number)
+
+    def _touch(self, number: int) -> None:
+        """What came and went between commits needs no row, however long the disk refuses."""
+        if number <= self._last_written or self._row(number):
+            self.unwritten.add(number)
+        else:
+            self.unwritten.discard(number)
 
 
-def history(db: Database, most: int) -> dict[int, Event]:
-    """The latest events by number, oldest first."""
-    rows = db.execute("SELECT id, data FROM outbox ORDER BY id DESC LIMIT ?", [most]).fetchall()
-    intact = ((number, data) for number, blob in reversed(rows) if (data := unseal(blob)))
-    return {number: msgspec.msgpack.decode(data, type=Event) for number, data in intact}
+def _decode(data: bytes) -> Event:
+    return msgspec.msgpack.decode(data, type=Event)

@@ -14,6 +14,7 @@ from edgeclust.storage.checksum import seal, unseal
 from edgeclust.storage.file import StateFile
 from edgeclust.storage.outbox import Outbox
 from edgeclust.storage.pages import PageStore, fetch
+from edgeclust.storage.schema import chores
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +36,8 @@ class Store:
         self.file = StateFile(path, read_only=read_only)
         self.pages = PageStore(self.file, self.counts)
         self.outbox = Outbox(self.counts)
+        self.chores: set[str] = set()
+        """Each commit records them, and only `scrub` strikes them off."""
         self.position = 0
         self.latest: Snapshot | None = None
         self._latest_id = 0
@@ -54,6 +57,7 @@ class Store:
         if rows and not sound:
             raise sqlite3.DatabaseError("no snapshot is readable")
         self.outbox.load(db)
+        self.chores = chores(db)
         self.position = db.execute("SELECT coalesce(max(id), 0) FROM journal").fetchone()[0]
         if not rows:
             return None
@@ -77,6 +81,10 @@ class Store:
                 self.counts["journal_entries_damaged"] += 1
                 log.error("a journal entry is damaged; the records in it are lost")
 
+    def has_journalled(self, data: bytes) -> bool:
+        found = self.file.db.execute("SELECT 1 FROM journal WHERE instr(data, ?) LIMIT 1", [data])
+        return bool(found.fetchall())
+
     def begin_snapshot(self, state: bytes, pages: list[int], *, follows_journal: bool) -> Snapshot:
         """From now on its pages are safe. Commit it once they have all been written."""
         self.pages.protected = self.pages.last
@@ -90,6 +98,7 @@ class Store:
         with self.file.transaction() as db:
             if entry:
                 db.execute("INSERT INTO journal VALUES (?, ?)", [self.position + 1, seal(entry)])
+            db.conn.executemany("INSERT OR IGNORE INTO chores VALUES (?)", zip(self.chores))
             self.outbox.flush(db)
             self.pages.flush(db)
             number = self._rotate(db, snapshot) if snapshot else 0
@@ -100,6 +109,15 @@ class Store:
             self.pages.sweep({*(self.latest or snapshot).pages, *snapshot.pages})
             self.latest, self._latest_id = msgspec.structs.replace(snapshot, state=b""), number
 
+    def scrub(self) -> None:
+        """Leave nothing that was deleted in the file's free pages or its log."""
+        self.file.scrub()
+        if Path(f"{self.file.path.resolve()}-wal").stat().st_size:
+            raise sqlite3.OperationalError("another program is reading it")
+        with self.file.transaction() as db:
+            db.execute("DELETE FROM chores")
+        self.chores.clear()
+
     def shrink(self) -> None:
         """Give the file's free pages back to the disk."""
         self.file.db.conn.executescript("PRAGMA incremental_vacuum")
@@ -109,7 +127,7 @@ class Store:
         damaged = self.file.set_aside(why)
         self.counts["files_set_aside"] += 1
         self.latest, self._latest_id = None, 0
-        self.outbox.unwritten = dict(self.outbox.waiting)
+        self.outbox.unwritten.update(self.outbox.waiting)
         with self.file.transaction() as db:
             rows = ((page, seal(data)) for page in pages if (data := fetch(damaged, page)))
             db.conn.executemany("INSERT INTO pages VALUES (?, ?)", rows)

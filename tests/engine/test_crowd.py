@@ -144,7 +144,7 @@ def test_a_restored_crowd_continues_exactly(rule):
         events += broken.events
         broken.crowd.describe()
     assert events == straight.events
-    assert {"source_gone", "cluster_new"} <= {event.type for event in events}
+    assert {"source_unwatched", "cluster_new"} <= {event.type for event in events}
     assert pack(broken.crowd.save()) == pack(straight.crowd.save())
 
 
@@ -203,8 +203,9 @@ def test_endless_new_names_grow_nothing_and_displace_no_regular():
         )
         assert bench.crowd.nbytes <= bench.budget
     assert all(map(bench.crowd.resolve, ADDRESSES))
-    gone = sum(event.type == "source_gone" for event in bench.events)
-    assert gone + len(bench.crowd.clients) == len(names) + len(ADDRESSES)
+    crowd = bench.crowd
+    assert crowd.evicted + crowd.turned_away + len(crowd.clients) == len(names) + len(ADDRESSES)
+    assert not any(event.type == "source_gone" for event in bench.events)
 
 
 def test_nbytes_is_near_the_memory_held(settled):

@@ -33,10 +33,10 @@ def write_fixture():
         (FIXTURES / f"state-{FORMAT}.db.xz").write_bytes(lzma.compress(path.read_bytes()))
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT + 1))
-def test_a_released_state_file_opens_whole_and_goes_on_detecting(tmp_path, version):
+@pytest.mark.parametrize("fixture", sorted(FIXTURES.glob("state-*.db.xz")), ids=lambda f: f.name)
+def test_a_released_state_file_opens_whole_and_goes_on_detecting(tmp_path, fixture):
     path = tmp_path / "state.db"
-    path.write_bytes(lzma.decompress((FIXTURES / f"state-{version}.db.xz").read_bytes()))
+    path.write_bytes(lzma.decompress(fixture.read_bytes()))
     status = read_status(path)
     assert len(status.streams) == STREAMS
     assert len(status.sources) == STREAMS - 1 + 6

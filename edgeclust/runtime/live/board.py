@@ -1,9 +1,11 @@
 """The retained state of each source: warm-up, cluster and open incident, sent when they change."""
 
 from collections.abc import Iterator
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
+from edgeclust.engine.clients import NOBODY
 from edgeclust.engine.engine import Engine
 from edgeclust.engine.model import Verdict
 from edgeclust.events import Event
@@ -15,7 +17,7 @@ Key = tuple[str, str]
 
 
 class SourceState(Struct, kw_only=True):
-    warm_up: float
+    warm_up: Annotated[float, Meta(ge=0, le=1)]
     cluster: int
     cluster_name: str | None = None
     incident: int | None = None
@@ -28,18 +30,20 @@ class Board:
         self.engine = engine
         self.latest: dict[Key, tuple[int, int]] = {}
         self.changed: dict[Key, None] = {}
+        self.recalled: dict[Key, SourceState] = {}
+        """What the broker retains from earlier runs, for `prune` to check."""
 
     def note(self, stream: str, verdict: Verdict) -> None:
         key, now = (
             (stream, verdict.source),
             (int(verdict.progress * WARM_UP_STEPS), verdict.cluster),
         )
-        if self.latest.get(key) != now:
+        if self.latest.get(key) != now and verdict.source != NOBODY:
             self.latest[key], self.changed[key] = now, None
 
     def note_event(self, event: Event) -> None:
         key = event.stream, event.source
-        if event.type.startswith("source"):
+        if event.type in ("source_gone", "source_quarantined"):
             self.latest.pop(key, None)
             self.changed[key] = None
         elif event.type.startswith("anomaly"):
@@ -73,7 +77,23 @@ class Board:
         return state
 
     def prune(self) -> None:
-        """Clear up after sources that left before they were established, and so unannounced."""
-        for name, source in self.latest:
-            if name not in self.engine.streams or not self.engine.streams[name].slot_of(source):
-                self.changed[name, source] = None
+        """Clear up after sources that left unannounced, and replace stale retained alerts."""
+        keys = [*self.latest, *self.recalled]
+        present = {name: self._sources(name) for name in {name for name, _ in keys}}
+        for key in keys:
+            name, source = key
+            if source not in present[name]:
+                self.latest.pop(key, None)
+                self.changed[key] = None
+            elif retained := self.recalled.get(key):
+                incident = self.engine.streams[name].incidents.open.get(source)
+                if retained.message != (incident.message if incident else None):
+                    steps = round(retained.warm_up * WARM_UP_STEPS)
+                    self.latest.setdefault(key, (steps, retained.cluster))
+                    self.changed[key] = None
+        self.recalled.clear()
+
+    def _sources(self, name: str) -> set[str]:
+        if not (stream := self.engine.streams.get(name)):
+            return set()
+        return {source for slot in stream.slots.values() for source in stream.sources(slot)}

@@ -6,6 +6,7 @@ from math import inf
 from time import monotonic, sleep
 from typing import Any
 
+from paho.mqtt.client import MQTTMessage
 from paho.mqtt.reasoncodes import ReasonCode
 
 from edgeclust import config
@@ -87,7 +88,7 @@ class Daemon(Listener):
         self._trickling = soon and link.messages > before and link.window.size == ASKED
         if ready and wakeup not in ready:
             self.control.serve(self._respond)
-        if link.is_ready:
+        if link.is_ready and not link.held:  # a source whose message is waiting is not silent
             self.consumer.tick()
         if self._commit_is_due():
             self.commit()
@@ -105,6 +106,7 @@ class Daemon(Listener):
         disk.enforce_limit(self.session)
 
     def close(self) -> None:
+        self.link.release()
         self.commit()
         self.publisher.flush()
         self.publisher.send("stats", self._stats() | {"listening": False}, qos=0, retain=True)
@@ -149,7 +151,9 @@ class Daemon(Listener):
             return {"status": "ok"}
         if command == "name":
             self.board.resend()
-        return requests.respond(self.session, command, payload, self.consumer.times())
+        response = requests.respond(self.session, command, payload, self.consumer.times())
+        self.board.prune()
+        return response
 
     def _welcome(self, _: str, payload: bytes) -> None:
         if payload == b"online":
@@ -206,7 +210,14 @@ class Daemon(Listener):
     def subscribed(self) -> None:
         log.info("listening to %s with MQTT %s", self.link.endpoint, self.link.version_name)
         self.publisher.send("status", b"online", retain=True)
+        self.publisher.ask_for_states()
         self._review(force=True)
+
+    def recalled(self, message: MQTTMessage) -> None:
+        self.publisher.recalled(message.topic, bytes(message.payload))
+
+    def is_busy(self) -> bool:
+        return self.publisher.is_behind()
 
     def published(self, packet_id: int, reason: ReasonCode) -> None:
         self.publisher.acknowledged(packet_id, reason)

@@ -3,7 +3,9 @@
 import logging
 from time import monotonic
 from typing import Any
+from urllib.parse import unquote
 
+import msgspec
 from paho.mqtt.reasoncodes import ReasonCode
 
 from edgeclust import config
@@ -19,6 +21,8 @@ EVENTS_IN_FLIGHT = 20
 STATES_PER_STEP = 50
 STATE_SECONDS = 1.0
 REFUSED_RETRY_SECONDS = 60
+ANSWER_SECONDS = 5.0
+"""A broker that takes none of our events for so long is not worth holding input for."""
 
 
 class Publisher:
@@ -27,6 +31,7 @@ class Publisher:
         self.outbox = session.store.outbox
         self.prefix = prefix(settings.mqtt.node)
         self.encode = ENCODERS[settings.mqtt.encoding]
+        self.decode = getattr(msgspec, settings.mqtt.encoding).decode
         self.discovery = Discovery(settings) if settings.homeassistant.discovery else None
         self.announced: set[Key] = set()
         self.in_flight: dict[int, int] = {}
@@ -34,6 +39,8 @@ class Publisher:
         self.sent = 0
         """The last outbox number sent on this connection."""
         self.states_at = 0.0
+        self.moved_at = 0.0
+        """When the broker last took an event, or was given one after a pause."""
         self.retry_at: float | None = None
 
     def send(self, topic: str, payload: Any, *, qos: int = 1, retain: bool = False) -> int:
@@ -47,6 +54,27 @@ class Publisher:
         if self.discovery:
             self.link.publish(*self.discovery.node(), qos=1, retain=True)
 
+    def ask_for_states(self) -> None:
+        """The broker's own list shows what to clear, so the state file need keep no erased name."""
+        self.link.recall(f"{self.prefix}/state/+/+")
+
+    def recalled(self, topic: str, payload: bytes) -> None:
+        match topic.removeprefix(self.prefix).split("/"):
+            case ["", "state", stream, source] if topic.startswith(self.prefix) and payload:
+                try:
+                    state = self.decode(payload, type=SourceState)
+                except (msgspec.MsgspecError, UnicodeError, RecursionError):
+                    # From when `mqtt.encoding` was another. No incident has this message.
+                    state = SourceState(warm_up=0, cluster=-1, message="")
+                self.board.recalled[stream, unquote(source)] = state
+
+    def is_behind(self) -> bool:
+        """Whether more events would soon overflow an outbox that the broker is emptying."""
+        if 2 * (len(self.outbox.waiting) + len(self.session.engine.events)) < self.outbox.capacity:
+            return False
+        stalled = self.in_flight and monotonic() - self.moved_at > ANSWER_SECONDS
+        return not (stalled or self.retry_at)
+
     def disconnected(self) -> None:
         self.in_flight, self.sent = {}, 0
 
@@ -58,6 +86,7 @@ class Publisher:
             log.error("the broker refuses what we publish (%s); check its access rules", reason)
         elif number is not None:
             self.outbox.done(number)
+            self.moved_at = monotonic()
 
     def flush(self) -> None:
         if not self.link.is_connected:
@@ -66,12 +95,16 @@ class Publisher:
             self.sent, self.retry_at = 0, None
         if self.sent < self.outbox.last:
             self._send_events()
+        if self.board.recalled:
+            self.board.prune()
         if self.board.changed and monotonic() >= self.states_at:
             for key, state in self.board.take_changes(STATES_PER_STEP):
                 self._send_state(key, state)
             self.states_at = monotonic() + STATE_SECONDS
 
     def _send_events(self) -> None:
+        if not self.in_flight:
+            self.moved_at = monotonic()
         for number in [number for number in self.outbox.waiting if number > self.sent]:
             if len(self.in_flight) >= EVENTS_IN_FLIGHT:
                 return
@@ -85,13 +118,11 @@ class Publisher:
 
     def _send_state(self, key: Key, state: SourceState | None) -> None:
         stream, source = key
-        self.send(f"state/{stream}/{level(source)}", state or b"", qos=0, retain=True)
-        if self.discovery is None:
-            return
-        topic, payload = self.discovery.source(stream, source)
-        if state is None:
+        if self.discovery and state is None:
+            # First, since the retained state is how a later run would find this one.
             self.announced.discard(key)
-            self.link.publish(topic, b"", qos=1, retain=True)
-        elif state.warm_up >= 1 and key not in self.announced:
+            self.link.publish(self.discovery.source(*key)[0], b"", qos=1, retain=True)
+        self.send(f"state/{stream}/{level(source)}", state or b"", qos=0, retain=True)
+        if self.discovery and state and state.warm_up >= 1 and key not in self.announced:
             self.announced.add(key)
-            self.link.publish(topic, payload, qos=1, retain=True)
+            self.link.publish(*self.discovery.source(*key), qos=1, retain=True)

@@ -2,6 +2,7 @@
 
 import logging
 import socket
+from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from select import select
@@ -29,6 +30,10 @@ V5_PATIENCE = 2.0
 BRIEF_CONNECTION = 20.0
 READ_SECONDS = 0.005
 """Then the owner has its turn, however many messages are waiting."""
+MOST_HELD_BYTES = 2**22
+"""Of input that waits for a busy owner. QoS 0 has no window, so past this it is handed on."""
+MESSAGE_BYTES = 1500
+"""What paho's object takes besides its topic and payload."""
 SHARED_ID = "is another client using the id {!r}? Give each its own mqtt.node"
 
 
@@ -43,7 +48,14 @@ class Listener:
     def subscribed(self) -> None:
         """Every subscription has been granted."""
 
-    def received(self, client: Client, userdata: Any, message: MQTTMessage) -> None: ...
+    def received(self, client: Client | None, userdata: Any, message: MQTTMessage) -> None: ...
+
+    def recalled(self, message: MQTTMessage) -> None:
+        """A retained message, before it is `received` like any other."""
+
+    def is_busy(self) -> bool:
+        """Whether input should wait."""
+        return False
 
     def published(self, packet_id: int, reason: ReasonCode) -> None: ...
 
@@ -82,6 +94,9 @@ class Link:
         self.window = Window()
         self.woke_at = monotonic()
         """When `poll` last stopped waiting."""
+        self.held: deque[MQTTMessage] = deque()
+        """Read, since the broker's answers lie behind them, but not yet handled or acknowledged."""
+        self._held_bytes = self._subscription_id = 0
         self._retry_at, self._retry_delay = 0.0, FIRST_RETRY
         self._opened_at, self._brief_connections = 0.0, 0
         self._refusal: ReasonCode | None = None
@@ -103,11 +118,16 @@ class Link:
             ready = select(others, [], [], max(min(timeout, self._retry_at - monotonic()), 0))[0]
             self._wake()
             return ready
-        timeout = 0 if self.is_behind else max(min(timeout, self.endpoint.keepalive / 2), 0)
+        at_once = self.is_behind or (self.held and not self.listener.is_busy())
+        timeout = 0 if at_once else max(min(timeout, self.endpoint.keepalive / 2), 0)
         readable, writable, _ = select(
             [channel, *others], [channel] * client.want_write(), [], timeout
         )
         self._wake()
+        if self.held and not self.listener.is_busy():
+            until = monotonic() + READ_SECONDS
+            while self.held and not self.listener.is_busy() and monotonic() < until:
+                self._release_one()
         if channel in readable or self.is_behind:
             self._read(client, channel)
         if writable or client.want_write():
@@ -141,16 +161,31 @@ class Link:
         self.filters = list(filters)
         if self.client is None or not self.is_connected:
             return
-        if not filters:
-            self._on_subscribe(self.client, None, 0, [], None)
-        elif self.version == V5:
-            options = SubscribeOptions(qos=1, noLocal=True, retainHandling=1)
-            self.client.subscribe([(each, options) for each in filters])
+        if filters:
+            self._subscription_id = self._subscribe(self.client, filters, qos=1, again=False)
         else:
-            self.client.subscribe([(each, 1) for each in filters])
+            self._on_subscribe(self.client, None, self._subscription_id, [], None)
+
+    def recall(self, topic_filter: str) -> None:
+        """Ask for what the broker retains there. A refusal is no fault."""
+        if self.client:
+            self._subscribe(self.client, [topic_filter], qos=0, again=True)
+
+    def release(self) -> None:
+        """Hand on all the input that is held, however busy the owner is."""
+        while self.held:
+            self._release_one()
+
+    def _subscribe(self, client: Client, filters: Sequence[str], *, qos: int, again: bool) -> int:
+        """`again` asks for retained messages even if the session already has the subscription."""
+        if self.version != V5:
+            return client.subscribe([(each, qos) for each in filters])[1] or 0
+        options = SubscribeOptions(qos=qos, noLocal=True, retainHandling=0 if again else 1)
+        return client.subscribe([(each, options) for each in filters])[1] or 0
 
     def close(self) -> None:
         """Leave politely, so that the will is not sent. The next `poll` connects again."""
+        self.release()
         client, self.client, self.window = self.client, None, Window()
         if client:
             client.on_disconnect = None
@@ -209,9 +244,25 @@ class Link:
 
     def _on_message(self, client: Client, userdata: Any, message: MQTTMessage) -> None:
         self.messages += 1
+        if not (self.held or self.listener.is_busy()):
+            self._hand_on(message)
+            return
+        self.held.append(message)
+        self._held_bytes += _size(message)
+        while self._held_bytes > MOST_HELD_BYTES:
+            self._release_one()
+
+    def _release_one(self) -> None:
+        message = self.held.popleft()
+        self._held_bytes -= _size(message)
+        self._hand_on(message)
+
+    def _hand_on(self, message: MQTTMessage) -> None:
         if message.qos and self.client_id:
             self.window.owed.append(message.mid)
-        self.listener.received(client, userdata, message)
+        if message.retain:
+            self.listener.recalled(message)
+        self.listener.received(self.client, None, message)
 
     def _on_connect(
         self, client: Client, _u: Any, flags: ConnectFlags, reason: ReasonCode, granted: Any
@@ -226,8 +277,10 @@ class Link:
         self.subscribe(self.filters)
 
     def _on_subscribe(
-        self, client: Client, _u: Any, _id: int, reasons: list[ReasonCode], _p: Any
+        self, client: Client, _u: Any, packet_id: int, reasons: list[ReasonCode], _p: Any
     ) -> None:
+        if packet_id != self._subscription_id:
+            return
         answers = zip(self.filters, reasons, strict=False)
         if refused := [each for each, reason in answers if reason.is_failure]:
             self.is_ready, self.problem = False, f"the broker refused to subscribe us to {refused}"
@@ -242,8 +295,9 @@ class Link:
 
     def _drop(self, reason: ReasonCode | None) -> None:
         was_connected, version = self.is_connected, self.version
-        self.client, self.window, self.is_behind = None, Window(), False
-        self.is_connected = self.is_ready = False
+        self.client, self.is_connected, self.is_ready = None, False, False
+        self.release()  # what came at QoS 0 will not come again
+        self.window, self.is_behind = Window(), False
         if was_connected:
             self.listener.disconnected()
             self._back_off("connections_lost", self._explain_loss(reason))
@@ -273,6 +327,10 @@ class Link:
         self._retry_at = monotonic() + self._retry_delay
         self._retry_delay = min(2 * self._retry_delay, SLOWEST_RETRY)
         self.listener.failed(fault, explanation)
+
+
+def _size(message: MQTTMessage) -> int:
+    return MESSAGE_BYTES + len(message.topic) + len(message.payload)
 
 
 def _hang_up(client: Client) -> None:
