@@ -66,8 +66,7 @@ class Decoder:
             payload = parse(message.payload)
             if type(payload) is dict and route.telltales.isdisjoint(payload):
                 reading = route.layout.reading(payload, route.source, message.time)
-                if type(reading) is Reading and reading.names is not route.public:
-                    reading = self._screened(route, reading)
+                reading = self._screened(route, reading)
                 return [self._retime(reading, Report(payload)) if self._clock else reading]
             reports = unwrap(route.row, payload, message.time)
         else:
@@ -75,7 +74,7 @@ class Decoder:
         records: list[Record | Skip] = []
         for report in reports:
             record = report if isinstance(report, Skip) else self._reading(route, report, message)
-            records.append(record if isinstance(record, Skip) else self._screen.apply(record))
+            records.append(self._screened(route, record))
         return records or [skips.NO_VALUE]
 
     def explain(self, message: Message) -> list[Explanation | Skip]:
@@ -88,10 +87,14 @@ class Decoder:
             for report in self._reports(route, message) or [skips.NO_VALUE]
         ]
 
-    def _screened(self, route: Route, reading: Reading) -> Reading | Skip:
+    def _screened(self, route: Route, reading: Reading | Skip) -> Reading | Skip:
+        if not isinstance(reading, Reading) or (
+            reading.names is route.public_names and reading.source == route.public_source
+        ):
+            return reading
         screened = self._screen.apply(reading)
         if screened is reading:
-            route.public = reading.names
+            route.public_source, route.public_names = reading.source, reading.names
         return screened
 
     def _reports(self, route: Route, message: Message) -> list[Report | Skip]:

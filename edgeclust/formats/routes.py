@@ -44,8 +44,9 @@ class Route(Struct):
     """Once known, the source of a report that does not identify itself."""
     direct: bool = False
     """Whether an object with no telltale key can go straight to the layout."""
-    public: tuple[str, ...] = ()
-    """The fields of the last such object that had nothing private, which need no second look."""
+    public_source: str = ""
+    public_names: tuple[str, ...] = ()
+    """Of the last reading that had nothing private. The next like it needs no second look."""
 
 
 class Routes(dict[str, Route | Skip]):

@@ -216,6 +216,16 @@ def test_a_forgotten_sensors_name_leaves_the_file(path, start, minutes):
     assert forget(node, "home/nothing") == "error"
 
 
+def test_a_sensor_is_forgotten_after_its_stream_was_renamed(path, start):
+    node = start(TIMED)
+    node.deliver([*fridge(10), *fridge(10, topic="home/freezer")])
+    node.session.configure(settings(TIMED.replace("streams.home", "streams.house")))
+    assert forget(node, "home/freezer") == "ok"
+    assert b"freezer" not in stored(path)
+    node.session.configure(settings(TIMED))
+    assert [source.source for source in read_status(path).sources] == ["home/fridge"]
+
+
 def test_forgetting_a_device_does_not_rename_its_namesake(path, start):
     node = start('[streams.all]\ntopics = ["#"]')
     plug, tasmota = ("zigbee2mqtt/washer", {"power": 1}), ("tele/washer/SENSOR", {"power": 2})
