@@ -1,13 +1,16 @@
 """Who is who in a browsing stream. Identities stay here; events carry the names."""
 
 import re
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from edgeclust import config
-from edgeclust.algorithms.nominal.kernel import Profile
 from edgeclust.errors import UserError
 from edgeclust.structures.tracker import NOISE
+
+if TYPE_CHECKING:  # a daemon with no browsing stream need not load it
+    from edgeclust.algorithms.nominal.kernel import Profile
 
 ALIAS = re.compile(r"(client|group)-\d+")
 NOBODY = "client-0"
@@ -20,7 +23,7 @@ class Client(Struct):
     key: int
     identity: str
     name: str
-    profile: Profile
+    profile: "Profile"
     heard: float = 0.0
     """By the model's clock."""
     last_visit: float = 0.0
