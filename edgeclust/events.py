@@ -16,6 +16,7 @@ EventType = Literal[
     "entity_moved",
     "source_gone",
     "source_quarantined",
+    "source_unwatched",
 ]
 
 

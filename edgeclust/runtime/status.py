@@ -8,7 +8,6 @@ from typing import Any
 from edgeclust.engine.status import Messages, Status, describe
 from edgeclust.runtime import control
 from edgeclust.runtime.session import Session
-from edgeclust.storage.outbox import HISTORY, history
 
 
 def read_status(path: Path) -> Status:
@@ -25,7 +24,7 @@ def read_status(path: Path) -> Status:
             "SELECT count(*), coalesce(sum(length(data)), 0) FROM pages"
         ).fetchone()
         status.disk = {"used": store.file.used_bytes, "limit": session.engine.limits.disk_bytes}
-        status.events = list(history(store.file.db, HISTORY).values())
+        status.events = store.outbox.history()
         return status
 
 

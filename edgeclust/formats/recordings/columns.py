@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
-from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
 from edgeclust import config
 from edgeclust.errors import UserError, unknown
 from edgeclust.formats import skips
+from edgeclust.formats.cache import Cache
 from edgeclust.formats.layout import MAX_NAME_LENGTH, MAX_VALUES
 from edgeclust.formats.recordings.clock import Cells, Clock, find_time, time_rank
 from edgeclust.formats.recordings.layout import tidy
@@ -77,12 +77,15 @@ class Columns:
             self.visit = VisitDecoder(settings).visit
         self.clock = self._make_clock(parse)
         self._explained = False
-        self.source = lru_cache(maxsize=4096)(self._source)
-        self._shared = lru_cache(maxsize=256)(lambda names: names)
+        self._sources = Cache(self._source)
+        self._shared = Cache[tuple[str, ...], tuple[str, ...]](tuple).__getitem__
 
     @property
     def is_browsing(self) -> bool:
         return self.settings.kind == "browsing"
+
+    def source(self, *cells: str) -> str:
+        return self._sources[cells]
 
     def record(self, cells: Cells, numbers: dict[str, float]) -> Record | Skip:
         """What the row that `lines` has just counted holds, given its features."""
@@ -143,7 +146,7 @@ class Columns:
             except UserError:
                 return  # it is raised again, with its line, when the row is read
 
-    def _source(self, *cells: str) -> str:
+    def _source(self, cells: tuple[str, ...]) -> str:
         """Empty if the key is unusable."""
         name = "/".join(filter(None, map(tidy, cells))) if cells else self.options.source
         if len(name) > MAX_NAME_LENGTH or UNDECODED.search(name):

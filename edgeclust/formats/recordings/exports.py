@@ -7,6 +7,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from edgeclust.engine.names import words
+from edgeclust.formats.private import is_private_tag
 from edgeclust.formats.recordings.columns import BAD_ENCODING, Job
 from edgeclust.formats.recordings.features import number_in
 from edgeclust.formats.recordings.layout import Layout, tidy
@@ -71,7 +72,8 @@ def _influx(
             field = point.pop("_field")
             point[field] = point.pop("_value", "")
         measurement = tags.pop("_measurement", None) or tags.pop("name", "influx")
-        yield number, point | {"_series": "/".join([measurement, *tags.values()])}
+        public = (cell for name, cell in tags.items() if not is_private_tag(name, cell))
+        yield number, point | {"_series": "/".join([measurement, *public])}
 
 
 def _canonical(header: list[str]) -> list[str]:

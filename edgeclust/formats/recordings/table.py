@@ -11,6 +11,7 @@ from edgeclust.errors import UserError, unknown
 from edgeclust.formats.fields import FieldChooser, sentinels
 from edgeclust.formats.layout import MAX_NAME_LENGTH
 from edgeclust.formats.payloads import MAX_MAGNITUDE
+from edgeclust.formats.private import is_nameless, is_private
 from edgeclust.formats.recordings import features
 from edgeclust.formats.recordings.clock import Cells
 from edgeclust.formats.recordings.columns import Columns, Job
@@ -44,9 +45,10 @@ class Table:
             job.lines.note("found no header, so the columns are column1, column2 and so on")
 
     def entries(self) -> Iterator[Entry]:
-        return self.columns.in_order(
-            self._visits() if self.columns.is_browsing else self._readings()
-        )
+        entries = self._visits() if self.columns.is_browsing else self._readings()
+        if self.columns.keys and any(is_nameless(feature.name) for feature in self.features):
+            entries = features.screened(entries, self.job.settings)
+        return self.columns.in_order(entries)
 
     def _readings(self) -> Iterator[Entry]:
         lines, columns, width = self.job.lines, self.columns, self.width
@@ -153,7 +155,9 @@ class Table:
             hint = "" if columns.keys else "; if one names the device, give it as --key"
             lines.note(f"text columns left out: {_listed([names[at] for at in text])}{hint}")
         if dropped := [names[at] for at in numeric if at not in kept]:
-            lines.note(f"columns left out as identifiers or housekeeping: {_listed(dropped)}")
+            lines.note(
+                f"columns left out as identifiers, housekeeping or private: {_listed(dropped)}"
+            )
         marks = {at: options.decimal or decimal_mark(cells[at]) for at in kept}
         usual = next(filter(None, marks.values()), None)
         if (
@@ -203,7 +207,7 @@ def _check_patterns(settings: config.Stream, names: list[str]) -> None:
     for option, patterns in (("--ignore", settings.ignore), ("fields", settings.fields)):
         for pattern in patterns:
             alone = FieldChooser(config.Stream(topics=("#",), fields=(pattern,)))
-            if not {*pattern} & {*"*?"} and not alone.choose(names):
+            if not {*pattern} & {*"*?"} and not (alone.choose(names) or is_private(pattern)):
                 raise unknown(f"{option} column", pattern.lower(), names)
 
 
