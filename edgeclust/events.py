@@ -19,6 +19,8 @@ EventType = Literal[
     "source_unwatched",
 ]
 
+MOST_MEMBERS = 100
+
 
 class Field(Struct, omit_defaults=True):
     """One field's part in an event, in the device's own units."""
@@ -44,6 +46,8 @@ class Event(Struct, omit_defaults=True, kw_only=True):
     fields: list[Field] | None = None
     joined: list[str] | None = None
     left: list[str] | None = None
+    members: list[str] | None = None
+    """The sources of an outage, up to `MOST_MEMBERS`. The event's `source` then names them all."""
 
 
 def timestamp(seconds: float) -> str:

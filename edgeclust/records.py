@@ -67,5 +67,20 @@ class Command(Struct, array_like=True, tag=4):
     args: dict[str, Any] = {}
 
 
+class Via(Struct, array_like=True, tag=5):
+    """A source's records come through a bridge."""
+
+    source: str
+    bridge: str
+
+
+class Presence(Struct, array_like=True, tag=6):
+    """A bridge, or the broker in its name, has said whether it is online."""
+
+    bridge: str
+    arrived: float
+    online: bool
+
+
 Record = Reading | Visit
-Input = Reading | Visit | Tick | Resume | Command
+Input = Reading | Visit | Tick | Resume | Command | Via | Presence

@@ -34,6 +34,7 @@ def admit(stream: "Stream", key: str, slot: Slot | None, time: float) -> Slot | 
         # It is not watched, but it is not silent either.
         stream.follow_skew(slot, time - stream.time)
         slot.heard, slot.resumed = stream.time, True
+        stream.silence.hear(slot)
         slot.stated = slot.last_message = stream.context.time = time
         if is_real:
             _turn_away(stream, slot, NO_ROOM)
@@ -53,6 +54,7 @@ def shed(stream: "Stream", slot: Slot, why: str) -> None:
     if stream.shared or not _is_real(slot):
         stream.remove(slot, why)
         return
+    stream.silence.release(slot)
     stream.incidents.end(slot.key, "forgotten", "no longer watched")
     stream.memory.drop(stream.slots.pop(slot.key))
     placeholder = _new_slot(stream, slot.key, slot.last_message, slot.skew)

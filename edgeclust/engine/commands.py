@@ -2,11 +2,17 @@
 
 from collections.abc import Callable
 
+from edgeclust.engine.outages import Outage
 from edgeclust.engine.slot import Slot
 from edgeclust.engine.stream import Stream
 from edgeclust.errors import UserError
 from edgeclust.events import duration
 from edgeclust.records import Command
+
+ACCEPTED = "accepted as normal by the operator"
+ONLY_AN_OUTAGE = (
+    "that names an outage, which can only be muted or accepted; name one of its members"
+)
 
 
 def locate(stream: Stream, name: str) -> tuple[Slot, str] | None:
@@ -23,6 +29,8 @@ def locate(stream: Stream, name: str) -> tuple[Slot, str] | None:
 def execute(stream: Stream, command: Command) -> str:
     """Carry out the command and say what was done."""
     found = locate(stream, command.source)
+    if found is None and (outages := stream.silence.outages.named(command.source)):
+        return _execute_for_members(stream, outages, command)
     if found is None:
         raise UserError(f"stream {stream.name!r} has no such source")
     slot, source = found
@@ -32,11 +40,33 @@ def execute(stream: Stream, command: Command) -> str:
     return COMMANDS[command.name](stream, slot, source, **command.args)
 
 
+def _execute_for_members(stream: Stream, outages: list[Outage], command: Command) -> str:
+    if command.name not in ("accept", "mute"):
+        raise UserError(ONLY_AN_OUTAGE)
+    slots = {slot.key: slot for outage in outages for slot in stream.silence.affected(outage)}
+    for slot in slots.values():
+        stream.context.time = command.time + slot.skew
+        if command.name == "mute":
+            done = _mute(stream, slot, slot.key, **command.args)
+        else:
+            done = _accept_absence(stream, slot)
+    return f"{done}, for {len(slots)} sources"
+
+
 def _accept(stream: Stream, slot: Slot, source: str) -> str:
+    if slot.outage_number:
+        return _accept_absence(stream, slot)
     if source not in stream.incidents.open:
         raise UserError("the source has no open incident")
     stream.memory.open(slot, stream).accept(source)
-    stream.incidents.end(source, "accepted", "accepted as normal by the operator")
+    stream.incidents.end(source, "accepted", ACCEPTED)
+    return "accepted as normal"
+
+
+def _accept_absence(stream: Stream, slot: Slot) -> str:
+    """It is not missed again until it has reported. Its readings are not what is accepted."""
+    stream.silence.outages.excuse(slot, "accepted", ACCEPTED)
+    slot.expected = False
     return "accepted as normal"
 
 
@@ -44,7 +74,11 @@ def _mute(stream: Stream, slot: Slot, source: str, seconds: float) -> str:
     stream.incidents.muted_until[source] = stream.context.time + seconds
     if not seconds:
         return "no longer muted"
-    stream.incidents.end(source, "muted", f"muted for {duration(seconds)} by the operator")
+    if stream.silence.is_silent(slot):
+        stream.expect(slot)  # the silence may outlast the mute
+    message = f"muted for {duration(seconds)} by the operator"
+    stream.silence.outages.excuse(slot, "muted", message)
+    stream.incidents.end(source, "muted", message)
     return f"muted for {duration(seconds)}"
 
 

@@ -14,12 +14,10 @@ from edgeclust.engine.slot import Slot
 from edgeclust.engine.stream import Stream
 from edgeclust.errors import UserError
 from edgeclust.events import Event
-from edgeclust.records import Command, Input, Resume, Tick
+from edgeclust.records import Command, Input, Presence, Resume, Tick, Via
 from edgeclust.state import Pages, State
 
 log = logging.getLogger(__name__)
-
-MOST_SET_ASIDE = 4
 
 
 class Engine:
@@ -41,6 +39,10 @@ class Engine:
                 stream.tick(item.time)
             case Resume():
                 stream.interrupt(dated=item.dated)
+            case Via():
+                stream.silence.bridges.attach(stream.slots[item.source], item.bridge)
+            case Presence():
+                stream.hear_bridge(item)
             case Command():
                 slot = stream.slot_of(item.source)
                 time = item.time + (slot.skew if slot else 0.0)  # by the source's own clock
@@ -65,8 +67,6 @@ class Engine:
             if chosen.get(stream.name) is not stream:
                 self._shelve(stream, chosen.get(stream.name))
         self.set_aside = [s for s in self.set_aside if chosen.get(s.name) is not s]
-        while len(self.set_aside) > MOST_SET_ASIDE:
-            self.discard_set_aside()
         for name, stream in chosen.items():
             if (stream.settings, self.limits) != (streams[name], limits):
                 for slot in stream.slots.values():

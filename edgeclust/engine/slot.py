@@ -1,6 +1,7 @@
 """What stays in memory for every model, even one that has moved to a page."""
 
 from collections import Counter
+from math import inf
 from typing import Any
 
 import msgspec
@@ -8,6 +9,7 @@ from msgspec import Struct, field
 
 from edgeclust.engine.backlog import Backlog
 from edgeclust.engine.cadence import SAME_ROUND, SHORTEST_SILENCE, Cadence
+from edgeclust.engine.habits import Habits
 from edgeclust.engine.model import Model
 from edgeclust.state import Pages
 
@@ -60,6 +62,13 @@ class Slot(Struct, array_like=True, eq=False):
     announced: float | None = None
     """When an event last said so."""
 
+    habits: Habits = field(default_factory=Habits)
+    bridge: str = ""
+    outage_number: int = 0
+    """That of the incident that it shares with others that fell silent, or 0."""
+    awaited: float = -inf
+    """When it last got another chance to report, as when its bridge came back."""
+
     # Not saved.
     model: Any = None
     dirty: bool = False
@@ -80,6 +89,7 @@ class Slot(Struct, array_like=True, eq=False):
             missed, self.outage = min(self.outage, gap), None
             if gap < -brief or missed > max(brief, 2 * cadence.usual):
                 self._skip(time, gap - missed)
+                self.habits.skip(now, gap)
                 return
         if gap < -LATEST_RECORD or (gap > quiet + SHORTEST_SILENCE and self._leaps(gap - quiet)):
             self._skip(time, quiet)  # its clock has jumped
@@ -92,7 +102,10 @@ class Slot(Struct, array_like=True, eq=False):
         # One that sends its readings in batches is quiet for longer than they say.
         pause = gap if gap > quiet else quiet
         if pause >= SAME_ROUND and is_prompt:
+            self.habits.note(now, pause, cadence)
             cadence.note(pause)
+        elif not is_prompt:
+            self.habits.skip(now, pause)
 
     def is_backlogged(self, now: float) -> bool:
         pace = self.clock / max(self.records, 1)
@@ -107,6 +120,10 @@ class Slot(Struct, array_like=True, eq=False):
     def _skip(self, time: float, elapsed: float) -> None:
         self.clock += elapsed
         self.stated, self.resumed = time, True
+
+    @property
+    def quiet_since(self) -> float:
+        return max(self.heard, self.awaited)
 
     @property
     def seniority(self) -> tuple[bool, float]:

@@ -19,6 +19,12 @@ class IncidentReport(Struct):
     since: str
 
 
+class OutageReport(IncidentReport):
+    stream: str
+    name: str
+    away: list[str]
+
+
 class SourceReport(Struct, kw_only=True):
     stream: str
     source: str
@@ -68,6 +74,7 @@ class Messages(Struct):
 
 class Status(Struct, kw_only=True):
     unwatched: list[Unwatched] = []
+    outages: list[OutageReport] = []
     streams: list[StreamReport]
     sources: list[SourceReport]
     set_aside: list[str]
@@ -96,6 +103,7 @@ def describe(engine: Engine) -> Status:
     counts = engine.counts
     return Status(
         unwatched=unwatched(engine),
+        outages=[each for stream in engine.streams.values() for each in _outages(stream)],
         streams=streams,
         sources=sources,
         set_aside=[stream.name for stream in engine.set_aside],
@@ -120,6 +128,15 @@ def unwatched(engine: Engine) -> list[Unwatched]:
     return found
 
 
+def _outages(stream: Stream) -> list[OutageReport]:
+    return [
+        OutageReport(
+            o.number, o.reason, o.message, timestamp(o.time), stream.name, o.name, sorted(o.away)
+        )
+        for o in stream.silence.outages.open.values()
+    ]
+
+
 def _describe_slot(stream: Stream, slot: Slot, whole: StreamReport) -> list[SourceReport]:
     if slot.quarantined:
         name, last = slot.key or stream.name, timestamp(slot.last_message)
@@ -139,7 +156,7 @@ def _describe_slot(stream: Stream, slot: Slot, whole: StreamReport) -> list[Sour
             frozen=source in stream.context.frozen,
             unwatched=bool(slot.unwatched),
         )
-        if found := stream.incidents.open.get(source):
+        if found := stream.incident_of(source):
             since = timestamp(found.time)
             report.incident = IncidentReport(found.number, found.reason, found.message, since)
         if (until := stream.incidents.muted_until.get(source, 0)) > stream.time + slot.skew:

@@ -1,4 +1,4 @@
-"""One stream: it gives each record to its model, and minds the sources that stop reporting."""
+"""One stream: it gives each record to its model, and keeps each source's deadline."""
 
 import logging
 from heapq import heapify, heappop, heappush
@@ -9,17 +9,20 @@ import msgspec
 from edgeclust import config
 from edgeclust.engine.admission import admit
 from edgeclust.engine.backlog import LONGEST_STALL, Backlog
-from edgeclust.engine.cadence import DAY, SAME_ROUND
-from edgeclust.engine.incidents import SILENT, Incidents
+from edgeclust.engine.cadence import DAY
+from edgeclust.engine.habits import HOUR
+from edgeclust.engine.incidents import Incident, Incidents
 from edgeclust.engine.kinds import model_kind
 from edgeclust.engine.memory import Memory
-from edgeclust.engine.model import Context, Finding, Model, Verdict
+from edgeclust.engine.model import Context, Model, Verdict
 from edgeclust.engine.newcomers import Newcomers
+from edgeclust.engine.outages import Outage
+from edgeclust.engine.silence import Silence
 from edgeclust.engine.slot import Slot
 from edgeclust.engine.timeline import Timeline, upgraded
 from edgeclust.errors import describe_bug
 from edgeclust.events import Event, duration
-from edgeclust.records import Record
+from edgeclust.records import Presence, Record
 from edgeclust.state import Pages, State, capture, reinstate
 
 log = logging.getLogger(__name__)
@@ -41,6 +44,7 @@ class Stream:
         self.context = Context(name, events)
         self.incidents = Incidents(self.context)
         self.newcomers = Newcomers()
+        self.silence = Silence(self)
         self.slots: dict[str, Slot] = {}
         self.deadlines: list[tuple[float, str]] = []
         self.due = inf
@@ -63,6 +67,11 @@ class Stream:
 
     def slot_of(self, source: str) -> Slot | None:
         return self.slots.get("" if self.shared else source)
+
+    def incident_of(self, source: str) -> Incident | Outage | None:
+        """The one that it shows: an outage hides its own until it is back."""
+        slot = self.slots.get(source)
+        return (slot and self.silence.outages.of(slot)) or self.incidents.open.get(source)
 
     def observe(self, record: Record) -> Verdict | None:
         """Judge and learn a record. None if its source has no model."""
@@ -91,7 +100,9 @@ class Stream:
             self.follow_skew(slot, time - now)
         slot.hear(time, now, by_arrival)
         if slot.due == inf:
-            self._schedule(slot)
+            self.schedule(slot)
+        if slot.outage_number:
+            self.silence.hear(slot)
         context.time, context.now = time, slot.clock
         if slot.backlog and slot.is_backlogged(now):
             # The record after the last is resumed too, since its gap starts at a false time.
@@ -110,9 +121,9 @@ class Stream:
             return None
         if len(context.events) > told:
             self._close_incidents_of_the_departed(told)
-        if not slot.expected and not self.shared and verdict.progress >= 1:
+        if not slot.expected and not self.shared and (slot.established or verdict.progress >= 1):
             slot.established = slot.expected = True
-            self._schedule(slot)
+            self.schedule(slot)
         slot.records += 1
         return verdict
 
@@ -120,12 +131,13 @@ class Stream:
         """Meet each deadline up to `time` at its own time, so that when we tick does not matter."""
         if self.timeline.interrupted:
             self._skip_outage(time)
-        self.timeline.time = max(self.time, time)
         while self.deadlines and self.deadlines[0][0] <= time:
             due, key = heappop(self.deadlines)
             slot = self.slots.get(key)
             if slot is not None and slot.due == due:
+                self.timeline.time = max(self.time, due)
                 self._meet_deadline(slot)
+        self.timeline.time = max(self.time, time)
         self.due = self.deadlines[0][0] if self.deadlines else inf
 
     def interrupt(self, *, dated: bool) -> None:
@@ -146,11 +158,17 @@ class Stream:
         for slot in self.slots.values() if resuming else ():
             if slot.due == inf:
                 slot.heard = time
-                self._schedule(slot)
+                self.schedule(slot)
+
+    def hear_bridge(self, news: Presence) -> None:
+        if self.timeline.offset is not None or not self.has_own_clock:
+            self.advance(self.timeline.at(news.arrived))
+        self.silence.hear_bridge(news.bridge, online=news.online)
 
     def remove(self, slot: Slot, why: str) -> None:
         """Drop a model for good."""
         known = slot.established or self.shared or bool(slot.unwatched)
+        self.silence.release(slot)
         for source in self.sources(slot):
             self.retire(source, why, announce=known)
         self.newcomers.forget(slot.key)
@@ -159,7 +177,9 @@ class Stream:
     def shelve(self, why: str) -> None:
         """Stop watching for now. What the operator has asked for each source is kept."""
         self.context.time, self.timeline.interrupted = self.time, True
+        self.silence.bridges.offline.clear()
         for slot in self.slots.values():
+            self.silence.outages.excuse(slot, "forgotten", "no longer watched")
             if slot.established or self.shared:
                 for source in self.sources(slot):
                     self.incidents.end(source, "forgotten", "no longer watched")
@@ -182,13 +202,13 @@ class Stream:
     def enrol(self, slot: Slot) -> None:
         self.slots[slot.key] = slot
         self.memory.register(slot, self)
-        self._schedule(slot)
+        self.schedule(slot)
 
     def expect(self, slot: Slot) -> None:
         """Mind a learned source's silence again."""
         if slot.established and not (slot.expected or slot.quarantined):
             slot.expected = True
-            self._schedule(slot)
+            self.schedule(slot)
 
     def follow_skew(self, slot: Slot, skew: float) -> None:
         """A mute ends by its source's clock, so it must move when that does."""
@@ -218,16 +238,17 @@ class Stream:
         return slot
 
     def _deadline(self, slot: Slot) -> float:
+        if slot.expected:
+            return self.silence.deadline(slot)
         if slot.quarantined:
-            wait = QUARANTINE
-        elif slot.expected:
-            wait = slot.cadence.patience
-        else:
-            wait = self.expiry * (1 if slot.established or self.shared else UNESTABLISHED_EXPIRY)
-        return slot.heard + wait
+            return slot.heard + QUARANTINE
+        share = 1 if slot.established or self.shared else UNESTABLISHED_EXPIRY
+        return slot.heard + share * self.expiry
 
-    def _schedule(self, slot: Slot, after: float = 0.0) -> None:
-        slot.due = slot.due + after if after else self._deadline(slot)
+    def schedule(self, slot: Slot, due: float | None = None) -> None:
+        now, due = self.timeline.time, self._deadline(slot) if due is None else due
+        # What it learns meanwhile, or an end to its mute, may bring a silence forward.
+        slot.due = max(min(due, now + HOUR) if slot.expected else due, now)
         heappush(self.deadlines, (slot.due, slot.key))
         self.due = min(self.due, slot.due)
 
@@ -240,20 +261,16 @@ class Stream:
         self.context.time = slot.due + slot.skew
         quiet = slot.due - slot.heard
         self.context.now = slot.clock + quiet
-        if self._deadline(slot) > slot.due:
-            self._schedule(slot)
-        elif slot.expected and self.incidents.muted_until.get(slot.key, -inf) > self.context.time:
-            self._schedule(slot, after=slot.cadence.patience)  # the silence may outlast the mute
+        if (deadline := self._deadline(slot)) > slot.due:
+            self.schedule(slot, deadline)
         elif slot.expected:
-            usual = duration(max(slot.cadence.usual, SAME_ROUND))
-            message = f"no report for {duration(quiet)}; it usually reports within {usual}"
-            self.incidents.begin(slot.key, Finding(SILENT, message), 1.0)
-            slot.expected = False
-            self._schedule(slot)
+            self.silence.miss(slot)
         elif slot.quarantined:
             self.remove(slot, "its quarantine is over; it will be learned afresh")
         elif self.timeline.is_table:
             slot.due = inf  # its history has ended, which does not mean that the device has gone
+        elif self.silence.is_silent(slot):
+            self.schedule(slot, slot.due + DAY)  # expiry would end the incident, with no cure
         else:
             self.memory.counts["sources_expired"] += 1
             self.remove(slot, f"forgotten after {duration(quiet)} without a report")
@@ -273,6 +290,9 @@ class Stream:
         for slot in self.slots.values():
             slot.heard += time - self.time
             slot.due += time - self.time
+            # Hours of the day cannot be moved, so one that keeps them is awaited afresh.
+            slot.awaited = time if slot.habits.timetable else slot.awaited + time - self.time
+        self.silence.shift(time - self.time)
         self.timeline.time, self.timeline.interrupted = time, False
         self._reschedule()
 
@@ -287,16 +307,17 @@ class Stream:
         self.memory.counts["sources_quarantined"] += 1
         self.memory.clear(slot)
         self.context.time, slot.heard = self.time + slot.skew, self.time
+        self.silence.release(slot)
         for source in list(self.incidents.open) if self.shared else [slot.key]:
             self.incidents.forget(source)
         message = f"its model failed with {fault}; not watched for {duration(QUARANTINE)}"
         self.context.emit("source_quarantined", name, message)
         slot.quarantined, slot.expected = True, False
-        self._schedule(slot)
+        self.schedule(slot)
 
     def save(self) -> State:
         return {
-            "own": capture(self, ("incidents", "newcomers", "draining_until")),
+            "own": capture(self, ("incidents", "silence", "newcomers", "draining_until")),
             "timeline": msgspec.to_builtins(self.timeline),
             "context": capture(self.context, ("serial", "frozen", "surplus_fields")),
             "slots": [slot.save() for slot in self.slots.values()],
@@ -310,4 +331,5 @@ class Stream:
         for slot in msgspec.convert(state["slots"], list[Slot]):
             self.slots[slot.key] = slot
             self.memory.register(slot, self)
+            self.silence.bridges.register(slot)
         self._reschedule()

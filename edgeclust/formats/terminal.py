@@ -37,7 +37,10 @@ def unwatched_lines(unwatched: list[Unwatched]) -> Iterator[str]:
 
 def _lines(status: Status) -> Iterator[str]:
     yield from unwatched_lines(status.unwatched)
-    incidents = sum(source.incident is not None for source in status.sources)
+    for outage in status.outages:
+        since = _minute(outage.since)
+        yield f"OUTAGE {outage.name} since {since}: {outage.message}; away: {_some(outage.away)}"
+    incidents = len({(s.stream, s.incident.incident) for s in status.sources if s.incident})
     yield (
         f"{status.messages.received:,} messages from {len(status.sources):,} sources; "
         f"open incidents: {incidents}"

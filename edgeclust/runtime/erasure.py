@@ -43,7 +43,9 @@ def forget(
     def revise(event: Event) -> Event | None:
         named = {event.source, *(event.joined or ()), *(event.left or ())}
         is_trace = named & identities or any((event.stream, each) in erased for each in named)
-        return None if is_trace and event.stream not in spared else event
+        if event.stream in spared:
+            return event
+        return None if is_trace else _without_members(event, identities)
 
     found = [first, outbox.revise(revise), session.store.has_journalled(pack(name))]
     outbox.add(engine.events, stored=False)  # the news that it is gone names it too
@@ -53,6 +55,14 @@ def forget(
             found += [release(engine, stream_name, memory, each) for each in identities]
     session.intake.restore(session.ledger.decoders)
     return any(found)
+
+
+def _without_members(event: Event, names: set[str]) -> Event:
+    """An outage's alert is about its other members too, so it stays."""
+    if not event.members or names.isdisjoint(event.members):
+        return event
+    members = [member for member in event.members if member not in names]
+    return replace(event, members=members, message=event.message.partition(": ")[0])
 
 
 def _locate(stream: Stream, name: str) -> tuple[Stream, str] | None:

@@ -5,6 +5,7 @@ from typing import Protocol
 
 from edgeclust import config
 from edgeclust.errors import UserError
+from edgeclust.formats.bridges import bridge_of
 from edgeclust.formats.cache import Cache
 from edgeclust.formats.output import ROOT
 from edgeclust.records import Message, Record, Skip
@@ -32,6 +33,7 @@ class Intake:
         self.reserved: tuple[str, ...] = (f"{ROOT}/",)
         """How topics start that are never data."""
         self.route = Cache(self._route).__getitem__
+        self.bridge = Cache(bridge_of).__getitem__
 
     def _route(self, topic: str) -> Routes:
         """Every stream that subscribes to the topic; but browsing streams keep theirs private."""

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Meta
 
 from edgeclust.config import Section, convert
-from edgeclust.engine.commands import locate
+from edgeclust.engine.commands import ONLY_AN_OUTAGE, locate
 from edgeclust.engine.stream import Stream
 from edgeclust.errors import UserError, unknown
 from edgeclust.records import Command
@@ -83,7 +83,8 @@ def _carry_out(
         return {"message": "snapshot taken"}
     if command == "forget":
         return {"message": _forget(session, request, times)}
-    if not (found := _find(session, request)):
+    found = _find(session, request, outages=command in ("accept", "mute"))
+    if not found:
         raise _unknown_source(session, request)
     stream, source = found
     if command == "clusters":
@@ -107,7 +108,9 @@ def _forget(session: Session, request: AboutSource, times: Mapping[str, float]) 
     return "erased by the operator"
 
 
-def _find(session: Session, request: AboutSource) -> tuple[Stream, str] | None:
+def _find(
+    session: Session, request: AboutSource, *, outages: bool = False
+) -> tuple[Stream, str] | None:
     """The source among the streams that run."""
     streams = session.engine.streams
     set_aside = (stream.name for stream in session.engine.set_aside)
@@ -115,6 +118,10 @@ def _find(session: Session, request: AboutSource) -> tuple[Stream, str] | None:
         raise unknown("stream", request.stream, streams)
     searched = _searched(session, request)
     found = [(s, place[1]) for s in searched if (place := locate(s, request.source))]
+    if not found:
+        found = [(s, request.source) for s in searched if s.silence.outages.named(request.source)]
+        if found and not outages:
+            raise UserError(ONLY_AN_OUTAGE)
     if len(found) > 1:
         names = ", ".join(stream.name for stream, _ in found)
         raise UserError(f"that source is in several streams ({names}); say which")

@@ -36,7 +36,10 @@ def stats(session: Session) -> dict[str, Any]:
         "skipped": dict(ledger.skipped),
         "counters": dict(engine.counts + ledger.faults + session.store.counts),
         "sources": sum(len(stream.slots) for stream in engine.streams.values()),
-        "incidents": sum(len(stream.incidents.open) for stream in engine.streams.values()),
+        "incidents": sum(
+            len(stream.incidents.open) + len(stream.silence.outages.open)
+            for stream in engine.streams.values()
+        ),
         "events_waiting": len(session.store.outbox.waiting),
         "saving": session.saving,
         "memory_bytes": engine.memory.used,

@@ -9,7 +9,7 @@ from edgeclust import config
 from edgeclust.engine.engine import Engine
 from edgeclust.engine.sensor import Sensor
 from edgeclust.events import timestamp
-from edgeclust.records import Reading, Resume, Tick
+from edgeclust.records import Command, Reading, Resume, Tick
 from edgeclust.storage.scratch import ScratchPages
 from tests.devices import START, fridge, interleave, readings
 
@@ -105,8 +105,11 @@ def test_passers_by_never_crowd_out_an_established_source():
     assert all(engine.feed("s", record) for record in HEALTHY[1300:1400])
 
 
-def test_a_source_long_gone_expires_with_all_its_memory():
-    engine = engine_after(HEALTHY[:1000], [Tick(LAST + 31 * DAY)])
+def test_a_silent_source_expires_with_all_its_memory_only_once_accepted():
+    engine = engine_after(HEALTHY[:1000], [Tick(LAST + 40 * DAY)])
+    assert alerts(engine) == [("anomaly", "silent")]
+    engine.feed("s", Command("accept", "home/fridge", LAST + 40 * DAY))
+    engine.feed("s", Tick(LAST + 42 * DAY))
     assert [event.type for event in engine.events[-3:]] == ["anomaly", "anomaly_end", "source_gone"]
     assert (engine.memory.used, engine.pages()) == (0, [])
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from edgeclust.engine.incidents import SILENT
 from edgeclust.engine.model import Verdict
-from edgeclust.engine.status import Status
+from edgeclust.engine.status import IncidentReport, Status
 from edgeclust.evaluation.detection import Sense, sense
 from edgeclust.evaluation.report.trace import Trace
 from edgeclust.events import Event, Field
@@ -47,6 +47,8 @@ class Incident(Struct):
     ending: str = ""
     number: int = 0
     """As the page counts them."""
+    members: list[str] = []
+    """If it is an outage, the sources on whose charts it is drawn."""
 
 
 class Change(Struct):
@@ -102,11 +104,13 @@ class History:
             alert, score = Alert(time, event.message, event.fields or []), event.score or 1.0
             if incident is None:
                 opened = Incident(*source, time, event.reason or "", [alert], score)
+                opened.members = event.members or []
                 self._open(event.incident, opened)
             else:
                 incident.alerts[1:], incident.score = [alert], max(incident.score, score)
         elif event.type == "anomaly_end" and incident:
             incident.end, incident.ending = time, event.message
+            incident.members = event.members or incident.members
             self._ongoing.pop(source, None)
         elif event.cluster is not None and event.incident is None:
             what = event.type, event.cluster, event.others or [], event.message
@@ -114,12 +118,13 @@ class History:
 
     def finish(self, status: Status) -> None:
         """Add the incidents that have been open since before our events begin."""
+        for outage in status.outages:
+            self._recall(outage.stream, outage.name, outage)
+            incident = self.incidents[outage.stream, outage.incident]
+            incident.members = sorted({*incident.members, *outage.away})
         for source in status.sources:
-            found = source.incident
-            if found and (source.stream, found.incident) not in self.incidents:
-                start = seconds(found.since)
-                what = start, found.reason, [Alert(start, found.message)]
-                self._open(found.incident, Incident(source.stream, source.source, *what))
+            if source.incident:
+                self._recall(source.stream, source.source, source.incident)
         self.settle()
         self.traces = {key: trace for key, trace in self.traces.items() if trace.count}
 
@@ -128,6 +133,12 @@ class History:
         for trace in self.traces.values():
             trace.settle(buckets(BUCKETS * trace.weight / claims))
         self._pending = 0
+
+    def _recall(self, stream: str, source: str, found: IncidentReport) -> None:
+        if (stream, found.incident) not in self.incidents:
+            start = seconds(found.since)
+            what = start, found.reason, [Alert(start, found.message)]
+            self._open(found.incident, Incident(stream, source, *what))
 
     def _open(self, number: int | None, incident: Incident) -> None:
         if len(self.incidents) >= MOST_INCIDENTS:

@@ -85,7 +85,13 @@ def _render(
         sources_left_out=len(sensors) - len(shown),
         incidents=incidents,
         incident_count=len(history.incidents) + history.incidents_dropped,
-        troubled=len({(each.stream, each.source) for each in history.incidents.values()}),
+        troubled=len(
+            {
+                (each.stream, name)
+                for each in history.incidents.values()
+                for name in each.members or [each.source]
+            }
+        ),
         measures=quality,
         several_streams=len(status.streams) > 1,
         # With no "<" in it, no name can end the script element that holds it.
@@ -101,7 +107,8 @@ def _sources(
     incidents_of: defaultdict[Key, list[Incident]] = defaultdict(list)
     changes_of: defaultdict[Key, list[Change]] = defaultdict(list)
     for incident in incidents:
-        incidents_of[incident.stream, incident.source].append(incident)
+        for name in incident.members or [incident.source]:
+            incidents_of[incident.stream, name].append(incident)
     for change in changes:
         changes_of[change.stream, change.source].append(change)
     reports = {(source.stream, source.source): source for source in status.sources}

@@ -46,10 +46,19 @@ class Board:
         if event.type in ("source_gone", "source_quarantined"):
             self.latest.pop(key, None)
             self.changed[key] = None
-        elif event.type.startswith("anomaly"):
-            # A source can fall silent before we have heard from it since starting.
-            self.latest.setdefault(key, (WARM_UP_STEPS, -1))
-            self.changed[key] = None
+        elif event.type.startswith("anomaly") and event.members is None:
+            self._note_incident(key)
+
+    def note_outages(self) -> None:
+        """Sources join and leave an outage with no event of their own."""
+        for name, stream in self.engine.streams.items():
+            while stream.silence.outages.changed:
+                self._note_incident((name, stream.silence.outages.changed.popitem()[0]))
+
+    def _note_incident(self, key: Key) -> None:
+        # A source can fall silent before we have heard from it since starting.
+        self.latest.setdefault(key, (WARM_UP_STEPS, -1))
+        self.changed[key] = None
 
     def resend(self) -> None:
         self.changed |= dict.fromkeys(self.latest)
@@ -71,7 +80,7 @@ class Board:
         state = SourceState(warm_up=steps / WARM_UP_STEPS, cluster=cluster)
         if slot.model and (track := slot.loaded.tracker.tracks.get(cluster)):
             state.cluster_name = track.cluster.name
-        if incident := stream.incidents.open.get(source):
+        if incident := stream.incident_of(source):
             state.incident, state.reason = incident.number, incident.reason
             state.message = incident.message
         return state
@@ -86,7 +95,7 @@ class Board:
                 self.latest.pop(key, None)
                 self.changed[key] = None
             elif retained := self.recalled.get(key):
-                incident = self.engine.streams[name].incidents.open.get(source)
+                incident = self.engine.streams[name].incident_of(source)
                 if retained.message != (incident.message if incident else None):
                     steps = round(retained.warm_up * WARM_UP_STEPS)
                     self.latest.setdefault(key, (steps, retained.cluster))

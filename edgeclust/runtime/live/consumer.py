@@ -9,6 +9,7 @@ from paho.mqtt.client import MQTTMessage
 from edgeclust.errors import describe_bug
 from edgeclust.formats.output import ROOT
 from edgeclust.records import Message, Resume, Skip, Tick
+from edgeclust.runtime.bridges import presence, via
 from edgeclust.runtime.intake import UNROUTED, Routes
 from edgeclust.runtime.live.board import Board
 from edgeclust.runtime.live.clock import Clock
@@ -46,6 +47,7 @@ class Consumer:
     def _learn(self, message: Message, routes: Routes) -> None:
         batch, streams = self.session.batch, self.session.engine.streams
         batch.received += 1
+        bridge = self.session.intake.bridge(message.topic)
         for name, decoder in routes:
             for record in decoder.decode(message):
                 if isinstance(record, Skip):
@@ -56,6 +58,10 @@ class Consumer:
                 batch.inputs.append((name, record))
                 if verdict := streams[name].observe(record):
                     self.board.note(name, verdict)
+                    if bridge and (link := via(streams[name], record.source, bridge)):
+                        self.session.feed(name, link)
+            if bridge and bridge.is_status and (news := presence(streams[name], message, bridge)):
+                self.session.feed(name, news)
 
     def resume(self) -> None:
         """We have not been listening, or the clock has jumped."""

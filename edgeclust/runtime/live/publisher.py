@@ -95,6 +95,7 @@ class Publisher:
             self.sent, self.retry_at = 0, None
         if self.sent < self.outbox.last:
             self._send_events()
+        self.board.note_outages()
         if self.board.recalled:
             self.board.prune()
         if self.board.changed and monotonic() >= self.states_at:

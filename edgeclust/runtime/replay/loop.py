@@ -8,8 +8,10 @@ from typing import Protocol
 from edgeclust.engine.engine import Engine
 from edgeclust.engine.model import Verdict
 from edgeclust.events import Event
+from edgeclust.formats.bridges import Bridge
 from edgeclust.formats.times import EARLIEST
 from edgeclust.records import Message, Record, Resume, Skip
+from edgeclust.runtime.bridges import presence, via
 from edgeclust.runtime.intake import UNROUTED, Intake
 
 Row = tuple[int, Message | Record | Skip | Resume, str | None]
@@ -50,11 +52,16 @@ class Replay:
         step = 0
         for step, (row, item, label) in enumerate(rows, 1):
             if isinstance(item, NOT_A_RECORD):
+                bridge = self.intake.bridge(item.topic) if isinstance(item, Message) else None
                 for name, record in self._unpack(item, where):
                     verdict = streams[name].observe(record)
+                    if verdict and bridge and (link := via(streams[name], record.source, bridge)):
+                        self.engine.feed(name, link)
                     self.records += 1
                     for observer in observers:
                         observer.record(row, name, record, verdict, label)
+                if bridge and bridge.is_status and isinstance(item, Message):
+                    self._hear_bridge(item, bridge)
             else:
                 if not self._is_table:
                     self._begin_history(is_table=True)
@@ -71,6 +78,11 @@ class Replay:
                 for pause in self.on_pause:
                     pause()
         self.rows += step
+
+    def _hear_bridge(self, message: Message, bridge: Bridge) -> None:
+        for name, _ in self.intake.route(message.topic):
+            if news := presence(self.engine.streams[name], message, bridge):
+                self.engine.feed(name, news)
 
     def _begin_history(self, *, is_table: bool) -> None:
         self._is_table = is_table
