@@ -14,13 +14,19 @@ FULL = 0.75
 ROOMY = 0.5
 
 
+def is_full(session: Session) -> bool:
+    return (
+        session.saving and session.store.file.used_bytes >= FULL * session.engine.limits.disk_bytes
+    )
+
+
 def enforce_limit(session: Session) -> None:
     """The journal and the older snapshot go, then streams set aside, then the stalest sources."""
     engine, store = session.engine, session.store
     limit = engine.limits.disk_bytes
     # A disk that fails here fails the next commit too, which reports it.
     with suppress(sqlite3.Error):
-        if not session.saving or store.file.used_bytes < FULL * limit:
+        if not is_full(session):
             return
         session.purge()
         while session.saving and store.file.used_bytes > ROOMY * limit and _drop_stalest(session):

@@ -147,7 +147,11 @@ class Session:
             else:
                 self.snapshot(follows_journal=False)
         self.store.outbox.capacity = min(MOST_WAITING, settings.limits.disk_bytes // DISK_PER_EVENT)
-        self.intake = Intake(settings.streams)
+        self.listen(settings.streams)
+
+    def listen(self, streams: dict[str, config.Stream]) -> None:
+        """Give messages to these streams, and to no others."""
+        self.intake = Intake(streams)
         self.intake.restore(self.ledger.decoders)
 
     def feed(self, stream: str, item: Input) -> Any:

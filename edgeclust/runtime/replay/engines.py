@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from msgspec.structs import asdict, replace
+
 from edgeclust import config
 from edgeclust.engine.engine import Engine, validate
 from edgeclust.errors import Failure
@@ -19,6 +21,16 @@ def passing(settings: config.Config, default: str) -> Replay:
     return Replay(engine, Intake(settings.streams), default)
 
 
+def _added(settings: config.Config, engine: Engine) -> config.Config:
+    """A replay adds to a file: the streams and limits that it leaves unsaid stay as they are."""
+    streams = {name: stream.settings for name, stream in engine.streams.items()}
+    default = config.Limits()
+    given = {k: v for k, v in asdict(settings.limits).items() if v != getattr(default, k)}
+    return replace(
+        settings, streams=streams | settings.streams, limits=replace(engine.limits, **given)
+    )
+
+
 @contextmanager
 def lasting(settings: config.Config, default: str, path: Path) -> Iterator[Replay]:
     """It works on a copy, so a replay that fails leaves the file as it was."""
@@ -28,7 +40,8 @@ def lasting(settings: config.Config, default: str, path: Path) -> Iterator[Repla
 
     passing(settings, default)  # find any mistake before touching the file
     with drafting(path) as draft, Session(draft) as session:
-        session.configure(settings)
+        session.configure(_added(settings, session.engine))
+        session.listen(settings.streams)
         outbox = session.store.outbox
 
         def spill() -> None:
@@ -44,6 +57,8 @@ def lasting(settings: config.Config, default: str, path: Path) -> Iterator[Repla
         batch.received, batch.skipped = replay.rows, dict(replay.skipped)
         batch.examples = {reason: places[0] for reason, places in replay.places.items()}
         session.purge()
-        disk.enforce_limit(session)
+        if disk.is_full(session):
+            raise Failure(f"{path} would outgrow limits.disk and lose models; raise the limit")
+        session.store.shrink()
         if not session.saving:
             raise Failure(f"could not save to {path}")
