@@ -123,7 +123,7 @@ class Slot(Struct, array_like=True, eq=False):
 
     @property
     def quiet_since(self) -> float:
-        return max(self.heard, self.awaited)
+        return self.heard if self.heard > self.awaited else self.awaited
 
     @property
     def seniority(self) -> tuple[bool, float]:

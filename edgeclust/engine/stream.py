@@ -246,11 +246,18 @@ class Stream:
         return slot.heard + share * self.expiry
 
     def schedule(self, slot: Slot, due: float | None = None) -> None:
-        now, due = self.timeline.time, self._deadline(slot) if due is None else due
-        # What it learns meanwhile, or an end to its mute, may bring a silence forward.
-        slot.due = max(min(due, now + HOUR) if slot.expected else due, now)
-        heappush(self.deadlines, (slot.due, slot.key))
-        self.due = min(self.due, slot.due)
+        """Look at it again at `due`, or at its deadline."""
+        now = self.timeline.time
+        if due is None:
+            due = self._deadline(slot)
+        if due < now:
+            due = now
+        elif slot.expected and due > now + HOUR:
+            due = now + HOUR  # what it learns, or an end to its mute, may bring a silence forward
+        slot.due = due
+        heappush(self.deadlines, (due, slot.key))
+        if due < self.due:
+            self.due = due
 
     def _reschedule(self) -> None:
         self.deadlines = [(slot.due, key) for key, slot in self.slots.items()]
@@ -258,12 +265,12 @@ class Stream:
         self.due = self.deadlines[0][0] if self.deadlines else inf
 
     def _meet_deadline(self, slot: Slot) -> None:
-        self.context.time = slot.due + slot.skew
-        quiet = slot.due - slot.heard
-        self.context.now = slot.clock + quiet
         if (deadline := self._deadline(slot)) > slot.due:
             self.schedule(slot, deadline)
-        elif slot.expected:
+            return
+        quiet = slot.due - slot.heard
+        self.context.time, self.context.now = slot.due + slot.skew, slot.clock + quiet
+        if slot.expected:
             self.silence.miss(slot)
         elif slot.quarantined:
             self.remove(slot, "its quarantine is over; it will be learned afresh")
