@@ -14,7 +14,7 @@ from edgeclust.state import Pages, State, capture, pack, reinstate, unpack
 
 log = logging.getLogger(__name__)
 
-SLOT_BYTES = 512
+SLOT_BYTES = 1024
 LOW_WATER = 0.9
 """Sources are admitted below this share of the limit, which leaves the rest room to grow."""
 REFUSALS_PER_SEARCH = 64
