@@ -12,11 +12,13 @@ from msgspec import Struct
 
 from edgeclust import config
 from edgeclust.formats import fields, skips, sources, times
+from edgeclust.formats.conventions import UNKNOWN_SCOPE
 from edgeclust.formats.envelopes import unwrap
-from edgeclust.formats.payloads import MAX_PAYLOAD_BYTES, lookup, parse, parse_msgpack, read_number
+from edgeclust.formats.payloads import MAX_PAYLOAD_BYTES, lookup, parse, parse_msgpack
 from edgeclust.formats.private import Screen
 from edgeclust.formats.reports import Report, label
 from edgeclust.formats.routes import BARE_NAME, Route, Routes
+from edgeclust.formats.units import Units
 from edgeclust.records import Message, Reading, Record, Skip
 from edgeclust.state import State
 
@@ -40,12 +42,21 @@ class Decoder:
     def __init__(self, settings: config.Stream) -> None:
         """Raises `UserError` for bad settings."""
         self.settings = settings
-        self.changed = False
-        """Set when `memory` changes, for the owner to clear."""
+        self._changed = False
         self._memory: State = {}
+        self._units = Units(self._memory)
         self._routes, self._screen = Routes(settings), Screen(settings)
         self._zone = times.find_zone(settings.timezone)
         self._keys, self._clock = settings.keys, (settings.time,) if settings.time else ()
+
+    @property
+    def changed(self) -> bool:
+        """Set when `memory` changes, for the owner to clear."""
+        return self._changed or self._units.changed
+
+    @changed.setter
+    def changed(self, changed: bool) -> None:
+        self._changed = self._units.changed = changed
 
     @property
     def memory(self) -> State:
@@ -54,7 +65,7 @@ class Decoder:
 
     @memory.setter
     def memory(self, memory: State) -> None:
-        self._memory = memory
+        self._memory = self._units.memory = memory
         self._routes.clear()
 
     def decode(self, message: Message) -> Sequence[Record | Skip]:
@@ -68,7 +79,7 @@ class Decoder:
                 reading = route.layout.reading(payload, route.source, message.time)
                 reading = self._screened(route, reading)
                 return [self._retime(reading, Report(payload)) if self._clock else reading]
-            reports = unwrap(route.row, payload, message.time)
+            reports = unwrap(route.row, payload, message, self._units)
         else:
             reports = self._reports(route, message)
         records: list[Record | Skip] = []
@@ -105,7 +116,7 @@ class Decoder:
         if route.row.encoding == "sparkplug":
             return self._read_sparkplug(message)
         read = parse_msgpack if route.row.encoding == "msgpack" else parse
-        return unwrap(route.row, read(message.payload), message.time)
+        return unwrap(route.row, read(message.payload), message, self._units)
 
     def _read_sparkplug(self, message: Message) -> list[Report | Skip]:
         try:
@@ -113,10 +124,12 @@ class Decoder:
         except ImportError:
             return [skips.NEEDS_PROTOBUF]
         reports, changed = sparkplug.read(message.topic, message.payload, self._memory)
-        self.changed |= changed
+        self._changed |= changed
         return reports
 
     def _reading(self, route: Route, report: Report, message: Message) -> Reading | Skip:
+        if report.is_passing and not self._is_named(route, report, message.topic):
+            return skips.PASSING
         if isinstance(report.body, _NESTED):
             reading = route.layout.reading(report.body, "", message.time)
         else:
@@ -127,6 +140,10 @@ class Decoder:
             reading.source = self._source(route, report, message.topic)
         return reading
 
+    def _is_named(self, route: Route, report: Report, topic: str) -> bool:
+        ours = self.settings.rename.values()
+        return bool(ours) and self._source(route, report, topic) in ours
+
     def _retime(self, reading: Reading | Skip, report: Report) -> Reading | Skip:
         if isinstance(reading, Reading):
             time = self._stated_time(report, self._clock)
@@ -136,10 +153,10 @@ class Decoder:
         return reading
 
     def _bare_reading(self, route: Route, body: object, time: float) -> Reading | Skip:
-        number = read_number(body)
+        bare = route.bare or self._routes.bare(route)
+        number = bare.read(body)
         if number is None:
             return skips.NO_VALUE
-        bare = route.bare or self._routes.bare(route)
         if number in bare.sentinels:
             return skips.SENTINEL
         return skips.NO_FEATURES if bare.objection else Reading("", time, bare.names, [number])
@@ -161,20 +178,24 @@ class Decoder:
             bare.source = bare.source or self._name(bare.device, route.scope)
             return bare.source
         if not route.source:
-            route.source = self._name(route.device or topic, route.scope)
+            name, scope = route.device or topic, route.scope
+            if not route.field and self._memory.get("names", {}).get(topic) == UNKNOWN_SCOPE:
+                name, scope = topic, UNKNOWN_SCOPE  # learned before its convention was known
+            route.source = self._name(name, scope)
             route.direct = route.row.encoding == "auto" and not (route.row.body or self._keys)
         return route.source
 
     def _name(self, name: str, scope: str) -> str:
         claims = self._memory.setdefault("names", {})
         before = len(claims)
+        scope = sources.short_scope(claims, scope) if "/" in scope else scope
         source = sources.claim(claims, name or "/", scope)
-        self.changed |= len(claims) != before
+        self._changed |= len(claims) != before
         return self.settings.rename.get(source, source)
 
     def _explain(self, route: Route, report: Report, message: Message) -> Explanation | Skip:
         reading = self._reading(route, report, message)
-        if isinstance(reading, Skip) and reading != skips.NO_FEATURES:
+        if isinstance(reading, Skip) and reading not in (skips.NO_FEATURES, skips.PASSING):
             return reading
         source = self._source(route, report, message.topic)
         chosen = () if isinstance(reading, Skip) else reading.names
@@ -182,11 +203,13 @@ class Decoder:
         features = [name for name in chosen if name not in hidden]
         if isinstance(report.body, _NESTED):
             found = route.layout.numbers(report.body)
-            dropped = self._routes.chooser(route.row).dropped(list(found))
+            dropped = route.chooser.dropped(list(found))
+            if reading is skips.PASSING:
+                dropped = dict.fromkeys(found, skips.PASSING.reason)
             own = {name: name.removeprefix(route.field and f"{route.field}.") for name in found}
         else:
             bare = self._routes.bare(route)
-            found = dict.fromkeys(bare.names, read_number(report.body) or 0.0)
+            found = dict.fromkeys(bare.names, bare.read(report.body) or 0.0)
             dropped = dict.fromkeys(bare.names, bare.objection) if bare.objection else {}
             own = dict.fromkeys(bare.names, BARE_NAME)
 

@@ -1,5 +1,6 @@
 """From a parsed payload to the reports inside it."""
 
+from functools import partial
 from typing import Any
 
 from edgeclust.formats import skips
@@ -11,11 +12,13 @@ from edgeclust.formats.reports import (
     is_metric,
     is_senml,
     label,
+    read_gateway,
     read_lines,
     read_metric,
     read_senml,
 )
-from edgeclust.records import Skip
+from edgeclust.formats.units import Units
+from edgeclust.records import Message, Skip
 
 MAX_BATCH = 5000
 _PRESENCE = ("online", "offline")
@@ -23,14 +26,16 @@ _PRESENCE = ("online", "offline")
 
 def telltales(row: Convention) -> frozenset[str]:
     """An object with none of these keys is one report, just as it stands."""
-    return frozenset(("fields", "metrics", row.split, *row.keys)) - {""}
+    return frozenset(("fields", "metrics", row.split, row.passing and "type", *row.keys)) - {""}
 
 
-def unwrap(row: Convention, payload: Any, arrival: float) -> list[Report | Skip]:
+def unwrap(row: Convention, payload: Any, message: Message, units: Units) -> list[Report | Skip]:
     """May give nothing, as for an empty batch."""
     if isinstance(payload, Skip):
         return [row.absent if row.absent is skips.UNDECODED else payload]
-    if row.body:
+    if row.encoding == "thingsboard":
+        return read_gateway(payload, MAX_BATCH)
+    if row.body and (isinstance(payload, dict) or not row.may_be_bare):
         body = lookup(payload, row.body)
         return [row.absent if body is None else Report(body, envelope=payload)]
     if isinstance(payload, str):
@@ -42,7 +47,7 @@ def unwrap(row: Convention, payload: Any, arrival: float) -> list[Report | Skip]
     if isinstance(payload, dict):
         batch = payload.get("metrics")
         if isinstance(batch, list) and all(map(is_metric, batch)):
-            return unwrap(row, batch, arrival)
+            return unwrap(row, batch, message, units)
         if row.split and isinstance(devices := payload.get(row.split), dict):
             if len(devices) > MAX_BATCH:
                 return [skips.OVERSIZED]
@@ -55,7 +60,7 @@ def unwrap(row: Convention, payload: Any, arrival: float) -> list[Report | Skip]
         if len(payload) > MAX_BATCH:
             return [skips.OVERSIZED]
         if is_senml(payload):
-            return read_senml(payload, arrival)
+            return read_senml(payload, message.time, partial(units.field, message.topic))
         if all(isinstance(item, dict) for item in payload):
             return [_identify(row, item) for item in payload]
     return [Report(payload)]
@@ -64,4 +69,5 @@ def unwrap(row: Convention, payload: Any, arrival: float) -> list[Report | Skip]
 def _identify(row: Convention, body: dict[str, Any]) -> Report:
     if is_metric(body):
         return read_metric(body)
-    return Report(body, tuple([text for key in row.keys if (text := label(body.get(key)))]))
+    identity = tuple([text for key in row.keys if (text := label(body.get(key)))])
+    return Report(body, identity, is_passing=bool(row.passing) and body.get("type") == row.passing)

@@ -8,9 +8,10 @@ from typing import Any
 import cython
 
 from edgeclust.formats import skips
-from edgeclust.formats.fields import FieldChooser, sentinels
-from edgeclust.formats.payloads import MAX_MAGNITUDE, read_number
-from edgeclust.formats.private import is_private
+from edgeclust.formats.fields import FieldChooser, is_quantity, reader, sentinels
+from edgeclust.formats.payloads import MAX_INTEGER, MAX_MAGNITUDE
+from edgeclust.formats.private import is_private, may_be_private
+from edgeclust.formats.quantities import holds_number, names_quantity, says_nothing
 from edgeclust.records import Reading, Skip
 
 MAX_DEPTH = 16
@@ -19,9 +20,6 @@ MAX_NAME_LENGTH = 200
 MAX_ARRAY_LENGTH = 128
 """A longer array is a waveform or a history. It is passed over, and the fields beside it kept."""
 
-VALUE_KEYS = ("value", "measurementValue")
-LABEL_KEYS = ("name", "type", "variable", "measurementId")
-"""Some objects say in one member what another holds."""
 SENSECAP_LABELS = {"4197": "Longitude", "4198": "Latitude"}
 
 SLOT_BYTES = 400
@@ -41,12 +39,18 @@ class Slot:
     name: str
     sentinels: frozenset[float]
     children: dict[str, Any]
+    read: Any
     is_value: cython.bint
+    is_label: cython.bint
     is_private: cython.bint
+    is_vague: cython.bint
+    keeps_name: cython.bint
 
     def __init__(self, name: str, step: str = "") -> None:
         self.name, self.sentinels, self.children = name, sentinels(name), {}
-        self.is_value, self.is_private = step in VALUE_KEYS, is_private(step)
+        self.is_value, self.is_label = holds_number(step), names_quantity(step)
+        self.read, self.is_private = reader(name), is_private(step)
+        self.is_vague, self.keeps_name = says_nothing(step), False
 
 
 @cython.final
@@ -56,6 +60,7 @@ class Layout:
     """The places seen so far in one kind of payload. It is only a cache, and may be dropped.
 
     Nested names join with dots, after `prefix`. `charge` is told of each allocation's bytes.
+    Set `is_guarded` where the topic may be all that shows a value to be private.
     """
 
     chooser: Any
@@ -67,10 +72,14 @@ class Layout:
     visited: cython.Py_ssize_t
     saw_sentinel: cython.bint
     largest: float
+    is_guarded: cython.bint
 
-    def __init__(self, prefix: str, chooser: FieldChooser, charge: Callable[[int], None]) -> None:
+    def __init__(
+        self, prefix: str, chooser: FieldChooser, charge: Callable[[int], None], is_guarded: bool
+    ) -> None:
         self.chooser, self.charge, self.largest = chooser, charge, MAX_MAGNITUDE
         self.root, self.plans = Slot(prefix), {}
+        self.is_guarded = is_guarded
 
     def reading(self, body: object, source: Any, time: Any) -> Reading | Skip:
         """The body's features."""
@@ -95,7 +104,7 @@ class Layout:
     def _collect(self, body: object) -> Skip | None:
         self.names, self.values, self.visited, self.saw_sentinel = [], [], 0, False
         try:
-            self._visit(self.root, body, 0)
+            self._visit(self.root, self.root, body, 0)
         except OversizedError:
             return skips.OVERSIZED
         if self.values:
@@ -103,7 +112,8 @@ class Layout:
         return skips.SENTINEL if self.saw_sentinel else skips.NO_VALUE
 
     @cython.cfunc
-    def _visit(self, slot: Slot, value: Any, depth: cython.Py_ssize_t) -> None:
+    def _visit(self, slot: Slot, group: Slot, value: Any, depth: cython.Py_ssize_t) -> None:
+        """`group` is the slot of the array that holds the value, or else the value's own."""
         self.visited += 1
         if depth > MAX_DEPTH or self.visited > MAX_VALUES:
             raise OversizedError
@@ -113,29 +123,42 @@ class Layout:
             for key, member in members.items():
                 child: Slot = self._child(slot, key)
                 if child.is_value:
-                    child = self._labelled(slot, members, child)
-                self._visit(child, member, depth + 1)
+                    child = self._labelled(slot, group, members, child)
+                self._visit(child, child, member, depth + 1)
         elif kind is list:
             if len(value) <= MAX_ARRAY_LENGTH:
                 for key, member in enumerate(value):
-                    self._visit(self._child(slot, key), member, depth + 1)
+                    self._visit(self._child(slot, key), slot, member, depth + 1)
         elif kind is float:
             self._keep(slot, value)
-        elif (kind is int or kind is bool) and -MAX_MAGNITUDE < value < MAX_MAGNITUDE:
+        elif (kind is int or kind is bool) and -MAX_INTEGER < value < MAX_INTEGER:
             self._keep(slot, float(value))
-        elif kind is str and (number := read_number(value)) is not None:
+        elif kind is str and (number := slot.read(value)) is not None:
             self._keep(slot, number)
 
     @cython.cfunc
-    def _labelled(self, slot: Slot, members: dict[Any, Any], unlabelled: Slot) -> Slot:
-        """`{"type": "Latitude", "value": 48.1}` is the field `Latitude`, for the screen to see."""
-        for key in LABEL_KEYS:
-            label = members.get(key)
-            if type(label) is str and len(slot.name) + len(label) < MAX_NAME_LENGTH:
-                labelled: Slot = self._child(slot, SENSECAP_LABELS.get(label, label))
-                if labelled.is_private:
-                    return labelled
-        return unlabelled
+    def _labelled(self, slot: Slot, group: Slot, members: dict[Any, Any], plain: Slot) -> Slot:
+        """`{"type": "pressure", "value": 2}` is the field `pressure`."""
+        labels = []
+        for key, text in members.items():
+            if type(text) is str and self._child(slot, key).is_label:
+                if len(slot.name) + len(text) >= MAX_NAME_LENGTH:
+                    continue
+                named: Slot = self._child(slot, SENSECAP_LABELS.get(text, text))
+                if named.is_private:
+                    return named
+                if self._child(slot, key).is_private and not is_quantity(text):
+                    continue  # a `key` may be a password
+                if not (named.is_vague or key in self.chooser.reserved):
+                    labels.append((key, text))
+        if not labels or plain.keeps_name:
+            return plain
+        step = ".".join([text for _, text in sorted(labels)])
+        if len(slot.name) + len(step) >= MAX_NAME_LENGTH:
+            return plain
+        # An item's place in its array may vary, so only a repeated label goes by it.
+        named = self._child(group, step)
+        return self._child(slot, step) if named.name in self.names else named
 
     @cython.cfunc
     def _keep(self, slot: Slot, value: Any) -> None:
@@ -155,6 +178,9 @@ class Layout:
             if len(name) > MAX_NAME_LENGTH:
                 raise OversizedError
             child = slot.children[step] = Slot(name, step)
+            if child.is_value:
+                is_guarded = self.is_guarded or may_be_private(slot.name)
+                child.keeps_name = is_guarded or self.chooser.singles_out(name)
             self.charge(SLOT_BYTES + 2 * len(name.encode()))
         return child
 

@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from edgeclust import config
-from edgeclust.engine.names import words
 from edgeclust.formats import skips
 from edgeclust.formats.cache import Cache
+from edgeclust.meaning.names import words
 from edgeclust.records import Reading, Skip
 
 SECRET, POSITION = "secret", "position"
@@ -114,6 +114,12 @@ class Screen:
 def is_private(name: str) -> bool:
     """Judged by the name alone."""
     return _kind(_path(name), frozenset()) is not None
+
+
+def may_be_private(name: str) -> bool:
+    """Whether a value that goes by this field's or topic's name would be private on any device."""
+    path, hints = _path(name), _TRACKERS | _LOCKS
+    return bool(_source_kind(path, hints) or _kind(path, hints))
 
 
 def is_nameless(name: str) -> bool:

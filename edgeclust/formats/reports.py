@@ -1,6 +1,7 @@
 """Payloads that describe themselves, on any topic: SenML, line protocol and Telegraf's metrics."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 from msgspec import Struct
@@ -12,7 +13,6 @@ from edgeclust.formats.times import read_time
 from edgeclust.records import Skip
 
 SENML_RELATIVE_BELOW = 2**28
-SENML_POSITION_UNITS = ("lat", "lon")
 
 _TOKEN = r"(?:[^\\ ,=\n]|\\.)++"
 _VALUE = r'"(?:[^"\\]|\\.)*+"|[^ ,"\n]++'
@@ -36,6 +36,8 @@ class Report(Struct, gc=False):
     """Given where the format itself defines a time."""
     envelope: Any = None
     """What came with the body, where a stream's `key` or `time` may also be found."""
+    is_passing: bool = False
+    """Whether it is from a kind of device that is more often a stranger's than ours."""
 
 
 def is_senml(body: list[Any]) -> bool:
@@ -47,10 +49,15 @@ def is_senml(body: list[Any]) -> bool:
     )
 
 
-def read_senml(pack: list[Any], arrival: float) -> list[Report | Skip]:
-    """A report per device and instant, oldest first (RFC 8428). Base fields carry forward."""
+def read_senml(
+    pack: list[Any], arrival: float, field: Callable[[str, str], str]
+) -> list[Report | Skip]:
+    """A report per device and instant, oldest first (RFC 8428). Base fields carry forward.
+
+    `field` gives a field's name from a record's name and unit.
+    """
     base: dict[str, Any] = {"bn": "", "bt": 0, "bu": "", "bv": 0, "bs": 0}
-    bodies: dict[tuple[float, str], dict[str, Any]] = {}
+    bodies: dict[tuple[float, str], dict[tuple[str, str], Any]] = {}
     try:
         for record in pack:
             base |= {key: record[key] for key in base if key in record}
@@ -60,18 +67,21 @@ def read_senml(pack: list[Any], arrival: float) -> list[Report | Skip]:
             if len(name) > MAX_NAME_LENGTH:
                 return [skips.OVERSIZED]
             body = bodies.setdefault((time, _senml_device(base["bn"], name)), {})
-            if (unit := record.get("u", base["bu"])) in SENML_POSITION_UNITS:
-                name = f"{name}.{unit}"  # the unit may be all that says what it is
+            key = name, label(record.get("u", base["bu"]))
             if "v" in record:
-                body[name] = base["bv"] + record["v"]
+                body[key] = base["bv"] + record["v"]
             elif "s" in record:
-                body[name] = base["bs"] + record["s"]
+                body[key] = base["bs"] + record["s"]
             elif "vb" in record:
-                body[name] = record["vb"]
+                body[key] = record["vb"]
     except (TypeError, AttributeError, OverflowError):
         return [skips.MALFORMED]
+    # Asking in reverse leaves the plain name to the last unit, whose model older state holds.
+    names = {key: field(*key) for body in bodies.values() for key in reversed(body)}
     return [
-        Report(body, (device,) if device else (), read_time(time))
+        Report(
+            {names[key]: body[key] for key in body}, (device,) if device else (), read_time(time)
+        )
         for (time, device), body in sorted(bodies.items(), key=lambda item: item[0][0])
         if body
     ]
@@ -80,6 +90,19 @@ def read_senml(pack: list[Any], arrival: float) -> list[Report | Skip]:
 def _senml_device(base_name: str, name: str) -> str:
     """The base name; failing that, all but the last step of the name."""
     return (base_name or name[: max(name.rfind(":"), name.rfind("/"), 0)]).rstrip(":/.-_")
+
+
+def read_gateway(devices: Any, limit: int) -> list[Report | Skip]:
+    """A ThingsBoard gateway gives each device a list of samples, with or without their times."""
+    if not isinstance(devices, dict):
+        return [skips.MALFORMED]
+    reports: list[Report | Skip] = []
+    for device, samples in devices.items():
+        for sample in samples if isinstance(samples, list) else [samples]:
+            if isinstance(sample, dict):
+                body, time = sample.get("values", sample), read_time(sample.get("ts"))
+                reports.append(Report(body, (label(device),), time, sample))
+    return reports if len(reports) <= limit else [skips.OVERSIZED]
 
 
 def is_metric(body: Any) -> bool:

@@ -4,6 +4,8 @@ Routes and their layouts are only caches. All are dropped when they outgrow thei
 result depends on them.
 """
 
+from collections.abc import Callable
+
 from msgspec import Struct
 
 from edgeclust import config
@@ -11,6 +13,9 @@ from edgeclust.formats import fields, skips
 from edgeclust.formats.conventions import Convention, Conventions
 from edgeclust.formats.envelopes import telltales
 from edgeclust.formats.layout import MAX_NAME_LENGTH, Layout
+from edgeclust.formats.private import may_be_private
+from edgeclust.meaning.batteries import battery_hints
+from edgeclust.meaning.names import words
 from edgeclust.records import Skip
 
 MAX_TOPIC_LENGTH = 512
@@ -29,6 +34,7 @@ class Bare(Struct, gc=False):
     names: tuple[str]
     sentinels: frozenset[float]
     objection: str | None
+    read: Callable[[object], float | None]
     source: str | None = None
 
 
@@ -39,6 +45,7 @@ class Route(Struct):
     field: str
     layout: Layout
     telltales: frozenset[str]
+    chooser: fields.FieldChooser
     bare: Bare | None = None
     source: str | None = None
     """Once known, the source of a report that does not identify itself."""
@@ -54,7 +61,7 @@ class Routes(dict[str, Route | Skip]):
 
     def __init__(self, settings: config.Stream) -> None:
         self._settings, self._conventions = settings, Conventions(settings.format)
-        self._layouts: dict[tuple[Convention, str], tuple[Layout, frozenset[str]]] = {}
+        self._layouts: dict[object, tuple[Layout, frozenset[str], fields.FieldChooser]] = {}
         self._nbytes = 0
 
     def __missing__(self, topic: str) -> Route | Skip:
@@ -66,21 +73,27 @@ class Routes(dict[str, Route | Skip]):
         return route
 
     def _route(self, row: Convention, captures: dict[str, str]) -> Route | Skip:
-        field = captures.get("field", "").replace("/", ".")
+        if row.is_private and not self._settings.fields:
+            return skips.METADATA
+        field = (row.field(captures) if row.field else captures.get("field", "")).replace("/", ".")
         if len(field) > MAX_NAME_LENGTH:
             return skips.OVERSIZED
-        if (row, field) not in self._layouts:
-            self._charge(_LAYOUT_BYTES)
-            layout = Layout(field, self.chooser(row), self._charge)
-            self._layouts[row, field] = layout, telltales(row)
         device, scope = row.source.format_map(captures), row.scope.format_map(captures)
-        return Route(row, device, scope, field, *self._layouts[row, field])
+        # Devices share a layout unless their names change how it is read.
+        hints, is_guarded = battery_hints(words(device)), may_be_private(device)
+        key = row, field, hints, is_guarded
+        if key not in self._layouts:
+            self._charge(_LAYOUT_BYTES)
+            chooser = fields.FieldChooser(self._settings, dialect=row.format, source=hints)
+            layout = Layout(field, chooser, self._charge, is_guarded)
+            self._layouts[key] = layout, telltales(row), chooser
+        return Route(row, device, scope, field, *self._layouts[key])
 
     def bare(self, route: Route) -> Bare:
         """`plant/pump3/flow` is a field of `plant/pump3`, but `plant/pump3` is a device."""
         if route.bare:
             return route.bare
-        chooser, device, field = self.chooser(route.row), route.device, route.field
+        chooser, device, field = route.chooser, route.device, route.field
         parent, _, last = device.rpartition("/")
         is_sibling = parent and (fields.is_quantity(last) or chooser.asks_for(last))
         if route.row.joins and is_sibling and not field:
@@ -88,11 +101,9 @@ class Routes(dict[str, Route | Skip]):
         name, meaning = field or BARE_NAME, field or last
         objection = chooser.objection(name if chooser.asks_for(name) else meaning)
         self._charge(_BARE_BYTES + 2 * len(device))
-        route.bare = Bare(device, (name,), fields.sentinels(meaning), objection)
+        read = fields.reader(meaning)
+        route.bare = Bare(device, (name,), fields.sentinels(meaning), objection, read)
         return route.bare
-
-    def chooser(self, row: Convention) -> fields.FieldChooser:
-        return fields.FieldChooser(self._settings, dull=row.ignore)
 
     def clear(self) -> None:
         super().clear()

@@ -12,6 +12,7 @@ COMMAND = Skip("command")
 METADATA = Skip("metadata")
 AVAILABILITY = Skip("availability")
 DUPLICATE = Skip("duplicate")
+PASSING = Skip("passing")
 
 NO_VALUE = Skip("no-value")
 SENTINEL = Skip("sentinel")

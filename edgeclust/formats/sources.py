@@ -33,6 +33,13 @@ def claim(claims: dict[str, str], name: str, scope: str) -> str:
     return name if claims.get(name, UNKNOWN_SCOPE) == scope else shorten(f"{name} ({scope})")
 
 
+def short_scope(claims: dict[str, str], base: str) -> str:
+    """The first base topic heard under a root, such as `ha/states`, goes by that root alone."""
+    root = base.partition("/")[0]
+    owner = f"{root}/#"  # no topic, and so no device, has a wildcard in its name
+    return root if claim(claims, owner, base) == owner else base.rstrip("/")
+
+
 def release(memory: State, name: str) -> bool:
     """Erase a device from a decoder's memory. False if it was not there."""
     claims = memory.get("names", {})

@@ -1,5 +1,6 @@
 """Sparkplug B. Data messages may give only an alias and a value, so births are remembered."""
 
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -40,7 +41,9 @@ _SCHEMA: dict[str, dict[str, tuple[int, Any]]] = {
         "float_value": (12, _Field.TYPE_FLOAT),
         "double_value": (13, _Field.TYPE_DOUBLE),
         "boolean_value": (14, _Field.TYPE_BOOL),
+        "template_value": (18, "Template"),
     },
+    "Template": {"metrics": (2, ["Metric"]), "is_definition": (5, _Field.TYPE_BOOL)},
     "Payload": {"timestamp": (1, _Field.TYPE_UINT64), "metrics": (2, ["Metric"])},
 }
 
@@ -76,8 +79,7 @@ def read(topic: str, payload: bytes, memory: State) -> tuple[list[Report | Skip]
 
     reports: list[Report] = []
     problem = skips.NO_VALUE
-    for metric in message.metrics:
-        name, datatype = _identify(metric, birth)
+    for metric, name, datatype in _leaves(message.metrics, birth):
         if metric.is_historical:
             problem = skips.HISTORICAL
         elif not name:
@@ -94,14 +96,15 @@ def _remember(memory: State, owner: str, metrics: Any) -> bool:
     """A birth replaces the last, and a node's birth voids those of its devices."""
     births: dict[str, Any] = memory.setdefault("births", {})
     sizes: dict[str, int] = memory.setdefault("birth_bytes", {})
-    birth = {_key(metric): [_name(metric), metric.datatype] for metric in metrics}
+    birth = dict(_declarations(metrics))
     voided = [other for other in births if other.startswith(f"{owner}/")]
     if births.get(owner) == birth and not voided:
         return False
     for other in (owner, *voided):
         births.pop(other, None)
         sizes.pop(other, None)
-    size = sum(_ENTRY_BYTES + len(name) for name, _ in birth.values()) + 2 * _ENTRY_BYTES
+    size = sum(_ENTRY_BYTES + len(key) + len(name) for key, (name, _) in birth.items())
+    size += 2 * _ENTRY_BYTES
     if size <= MAX_BIRTH_BYTES:
         births[owner], sizes[owner] = birth, size + 2 * len(owner)
     excess = sum(sizes.values()) - MAX_BIRTH_BYTES
@@ -112,11 +115,29 @@ def _remember(memory: State, owner: str, metrics: Any) -> bool:
     return True
 
 
-def _identify(metric: Any, birth: dict[str, Any]) -> tuple[str, int]:
-    """A metric's own name outranks its alias: some nodes give every metric the alias 0."""
-    name, datatype = birth.get(_key(metric), ("", 0))
-    own_name = _name(metric)
-    return (name, datatype) if own_name in ("", name) else (own_name, metric.datatype)
+def _declarations(metrics: Any, path: str = "") -> Iterator[tuple[str, list[Any]]]:
+    """Each metric's key, name and type. A template's members are keyed under its name."""
+    for metric in metrics:
+        if not metric.template_value.is_definition:
+            yield path + _key(metric), [_name(metric), metric.datatype]
+            yield from _declarations(metric.template_value.metrics, _below(path, _name(metric)))
+
+
+def _leaves(metrics: Any, birth: dict[str, Any], path: str = "") -> Iterator[tuple[Any, str, int]]:
+    """Each metric with its name and type. A template's instance gives its members instead."""
+    for metric in metrics:
+        name, datatype = birth.get(path + _key(metric), ("", 0))
+        # A metric's own name outranks its alias: some nodes give every metric the alias 0.
+        if (own_name := _name(metric)) not in ("", name):
+            name, datatype = own_name, metric.datatype
+        if not (metric.HasField("template_value") and name) or metric.is_historical:
+            yield metric, name and path + name, datatype
+        elif not (metric.template_value.is_definition or metric.is_null):
+            yield from _leaves(metric.template_value.metrics, birth, _below(path, name))
+
+
+def _below(path: str, name: str) -> str:
+    return f"{path}{name}/"[:MAX_NAME_LENGTH]
 
 
 def _key(metric: Any) -> str:

@@ -32,7 +32,7 @@ MAX_LINE_LENGTH = 16384
 EXCLUDED = Skip("excluded")
 RETAINED = Skip("retained")
 
-LINE_FORMATS = ("dnsmasq", "squid", "nginx", "zeek")
+LINE_FORMATS = ("dnsmasq", "squid", "nginx", "unbound", "zeek")
 FORMATS = (*LINE_FORMATS, "adguard", "json", "msgpack")
 ENTITY_FIELDS = ("entity", "client", "user", "id.orig_h")
 VALUE_FIELDS = ("value", "domain", "site", "url")

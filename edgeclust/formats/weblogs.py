@@ -20,10 +20,18 @@ MOST_HEADERS = 16
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 
 _MONTH = "|".join(MONTHS)
-_DNSMASQ = re.compile(
+_SYSLOG = (
     r"(?:<\d+>)?(?:(?:\w{3} )??"  # syslog's priority; OpenWrt's weekday, and below its year
     rf"({_MONTH}) +(\d\d?) (\d\d):(\d\d):(\d\d(?:\.\d+)?) (?:(2\d\d\d) )?|(\d{{4}}-\S+) )?(?:\S+ )?"
-    r"dnsmasq[\w-]*(?:\[\d+\])?: (?:(?:(?:UDP |TCP )?\d+ \S+ )?query\[[^\]]+\] (\S+) from (\S+))?",
+)
+_DNSMASQ = re.compile(
+    _SYSLOG + r"dnsmasq[\w-]*(?:\[\d+\])?: "
+    r"(?:(?:(?:UDP |TCP )?\d+ \S+ )?query\[[^\]]+\] (\S+) from (\S+))?",
+    re.ASCII,
+)
+_UNBOUND = re.compile(
+    rf"(?:\[(\d+)\] )?{_SYSLOG}unbound(?:(?:\[\d+\])?: )?\[\d+:\w+\] "
+    r"(?:(?:info|query): ([\da-f]*[.:][\da-f.:]+) (\S+) \w+ IN\s*$)?",  # a reply's line goes on
     re.ASCII,
 )
 _SQUID = re.compile(r"(\d+\.\d+) +-?\d+ (\S+) \w+/\d+ +\d+ [A-Z_]+ (\S+)", re.ASCII)
@@ -60,15 +68,16 @@ class LogReader:
     def dnsmasq(self, line: str, topic: str, arrival: float) -> Entry | Skip | None:
         if not (match := _DNSMASQ.match(line)):
             return None
-        month, day, hour, minute, second, year, iso, name, client = match.groups()
+        *stamp, name, client = match.groups()
+        return query(client, self._syslog_time(stamp, arrival), name) if name else NOT_A_QUERY
+
+    def unbound(self, line: str, topic: str, arrival: float) -> Entry | Skip | None:
+        if not (match := _UNBOUND.match(line)):
+            return None
+        epoch, *stamp, client, name = match.groups()
         if not name:
             return NOT_A_QUERY
-        time = from_iso(iso, self.zone) if iso else None
-        if month:
-            number = MONTHS.index(month) + 1
-            start = number, int(day), int(hour), int(minute), self.zone
-            time = _minute(int(year or self._year(number, arrival)), *start) + float(second)
-        return query(client, time, name)
+        return query(client, read_time(epoch) or self._syslog_time(stamp, arrival), name)
 
     def squid(self, line: str, topic: str, arrival: float) -> Entry | Skip | None:
         if not (match := _SQUID.match(line)):
@@ -95,6 +104,14 @@ class LogReader:
         if not columns or len(cells) <= max(columns.values()):
             return None
         return zeek_entry({name: cells[at] for name, at in columns.items()}, self.zone)
+
+    def _syslog_time(self, stamp: list[Any], arrival: float) -> float | None:
+        month, day, hour, minute, second, year, iso = stamp
+        if not month:
+            return from_iso(iso, self.zone) if iso else None
+        number = MONTHS.index(month) + 1
+        start = number, int(day), int(hour), int(minute), self.zone
+        return _minute(int(year or self._year(number, arrival)), *start) + float(second)
 
     def _remember_header(self, topic: str, names: list[str]) -> None:
         headers = self.memory.setdefault("headers", {})

@@ -15,6 +15,8 @@ TOPICS = (
     "shelly/events/rpc",
     "shelly/status/switch:0",
     "rtl_433/attic/events",
+    "v1/gateway/telemetry",
+    "zwave/5/50/0/value/65537",
     "node/sensor/temp/state",
     "application/1/device/2/event/up",
     "spBv1.0/plant/DBIRTH/edge/pump",

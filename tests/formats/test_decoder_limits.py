@@ -69,7 +69,7 @@ def test_one_off_names_do_not_grow_memory(one_off, monkeypatch):
 
 KEYS = st.sampled_from(
     ["n", "bn", "v", "t", "bt", "name", "fields", "tags", "metrics", "value", "params", "id", "ts"]
-) | st.sampled_from(["ZbReceived", "object", "device", "temp", ""])
+) | st.sampled_from(["ZbReceived", "object", "device", "temp", "", "u", "mode", "values"])
 DOCUMENTS = st.recursive(
     st.none() | st.booleans() | st.integers(-(2**63), 2**63) | st.floats() | st.text(max_size=4),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=4),

@@ -40,7 +40,6 @@ FEATURES = {
         " switch:0.temperature.tC",
     ),
     "rtl433-weather": ("Nexus-TH/2/173", "temperature_C humidity"),
-    "rtl433-passing-car": ("Schrader/0412E55", "pressure_kPa temperature_C"),
     "theengs-ble": ("020000AB12CD", "tempc hum"),
     "statestream-value": ("sensor.heat_pump_flow_temperature", "value"),
     "homie-value": ("greenhouse", "soil.moisture"),
@@ -53,7 +52,22 @@ FEATURES = {
     "victron-value": ("battery/512", "Dc.0.Current"),
     "sparkplug-2-aliases": ("edge1/pump3", "Vibration/RMS Power/Reactive Inlet/Temp"),
     "json-uptime-clock": ("sensors/rig2", "rms"),
+    "tts-position": ("tracker-1", "TempC_SHT"),
+    "esphome-home-prefix": ("home/garage", "temperature"),
+    "victron-bank-voltage": ("system/0", "Dc.Battery.Voltage"),
+    "shelly2-counts": ("shelly1pmminig3-0a0b0c", "switch:0.apower"),
+    "z2m-settings": ("freezer_plug", "power"),
+    "tasmota-split-totals": ("twin", "ENERGY.Total.0 ENERGY.Total.1 ENERGY.Power.0 ENERGY.Power.1"),
+    "zwave-kwh": ("cellar/plug", "energy"),
+    "dsmr-delivered": ("dsmr", "electricity_delivered_1"),
+    "sparkplug-template": ("edge1/line2", "Pump1/flow"),
 }
+UNWATCHED = {
+    "theengs-random-mac": "no-features",
+    "victron-timer": "no-features",
+    "rtl433-passing-car": "passing",
+}
+NEVER_SHOWN = ("latitude", "longitude")
 
 
 def message(name):
@@ -77,7 +91,8 @@ def test_sensor_message(name):
         assert found == Skip(expected["skip"])
         assert decoder_before(name).decode(message(name)) == [found]
     else:
-        assert found.numbers == expected["numbers"]
+        numbers = expected["numbers"].items()
+        assert found.numbers == {key: value for key, value in numbers if key not in NEVER_SHOWN}
         time = expected["time"] and datetime.fromisoformat(expected["time"]).timestamp()
         assert found.time == (time and pytest.approx(time, abs=1e-6, rel=0))
 
@@ -92,9 +107,9 @@ def test_source_and_features(name):
     assert decoder.decode(message(name)) == [reading]
 
 
-def test_a_passing_phone_makes_no_source():
-    name = "theengs-random-mac"
-    assert decoder_before(name).decode(message(name)) == [Skip("no-features")]
+@pytest.mark.parametrize("name", UNWATCHED)
+def test_numbers_that_make_no_source(name):
+    assert decoder_before(name).decode(message(name)) == [Skip(UNWATCHED[name])]
 
 
 @pytest.mark.parametrize("name", BROWSING)
