@@ -3,12 +3,9 @@
 A field is taken for a counter only if its name suggests one and it then behaves like one.
 """
 
-import re
 from math import inf
 
 from msgspec import Struct
-
-from edgeclust.engine.names import words
 
 PROOF = 4
 """The trust that proves a counter; its negative refutes one. Each rise earns 1."""
@@ -28,22 +25,6 @@ PACE_BEATS = 8
 
 MIN_SECONDS = 1e-9
 SECONDS_PER_HOUR = 3600
-
-_SUGGESTS = re.compile(
-    r"energy|total|\b(counter|cumulative|consumption|consumed|(odo)?meter|[km]? ?wh|m3|lit(re|er)s"
-    r"|pulses|cycles|rain(fall)?|yield|today|run ?time|hours|(rx|tx) (bytes|packets)"
-    r"|(bytes|packets) (sent|recv|received|in|out)"
-    r"|(pulse|cycle|part|piece|start|strike|event|step) count)\b|^count$"
-)
-_RULES_OUT = re.compile(
-    r"(power|temp|temperature|current|voltage|factor|frequency|level|rate|flow|pressure|speed"
-    r"|humidity|price|percent|remaining|\b(k?w|per \w+|mm h))( (\d+|l\d|[a-z]|value))?$"
-)
-
-
-def suggests_counter(name: str) -> bool:
-    spaced = words(name)
-    return bool(_SUGGESTS.search(spaced)) and not _RULES_OUT.search(spaced)
 
 
 class Metronome(Struct, array_like=True, gc=False):

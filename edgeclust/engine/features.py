@@ -11,8 +11,9 @@ from math import isclose, isnan, nan
 import msgspec
 from msgspec import Struct
 
-from edgeclust.engine.counters import Counter, Metronome, suggests_counter
+from edgeclust.engine.counters import Counter, Metronome
 from edgeclust.engine.model import Context
+from edgeclust.meaning.rules import suggests_counter
 from edgeclust.records import Reading
 from edgeclust.state import State
 
@@ -57,6 +58,8 @@ class Features:
     def __init__(self) -> None:
         self.names: tuple[str, ...] = ()
         """The columns. New fields are appended; only `drop` moves or removes any."""
+        self.doubtful: list[str] = []
+        """Fields from older state that may now come under other names."""
         self._fields: dict[str, Field] = {}
         self._round: set[int] = set()
         self._leader = 0
@@ -185,6 +188,13 @@ class Features:
         self._fields, self.names = kept, tuple(self.names[column] for column in columns)
         return columns
 
+    def superseded_by(self, reading: Reading) -> set[str]:
+        """The doubtful fields, if a new field has come before they were reported again."""
+        doubtful = {*self.doubtful} - {*reading.names}
+        is_new = any(name not in self._fields for name in reading.names)
+        self.doubtful = [] if is_new else sorted(doubtful)
+        return doubtful if is_new else set()
+
     def _add_column(self, name: str, field: Field) -> None:
         field.column = len(self.names)
         self.names += (name,)
@@ -199,6 +209,7 @@ class Features:
     def save(self) -> State:
         return {
             "names": self.names,
+            "doubtful": self.doubtful,
             "fields": msgspec.to_builtins(self._fields),
             "round": (sorted(self._round), self._leader),
             "last": (self._last_time, self._last_interval),
@@ -207,6 +218,7 @@ class Features:
 
     def restore(self, state: State) -> None:
         self.names = tuple(state["names"])
+        self.doubtful = list(state.get("doubtful", ()))
         self._fields = msgspec.convert(state["fields"], dict[str, Field])
         self._round, self._leader = set(state["round"][0]), state["round"][1]
         self._last_time, self._last_interval = state["last"]

@@ -29,6 +29,8 @@ class Sensor:
 
     def observe(self, record: Reading, context: Context) -> Verdict:
         source = self.source = record.source
+        if self.features.doubtful:
+            self.drop_fields(self.features.superseded_by(record).__contains__)
         modes, watch = self.modes, self.watch
         if context.resumed:
             watch.interrupt(context.now)

@@ -11,7 +11,7 @@ from edgeclust.engine.slot import Slot
 from edgeclust.engine.stream import Stream
 from edgeclust.events import Event
 from edgeclust.formats.private import Screen, has_private_tag
-from edgeclust.runtime import aliases
+from edgeclust.runtime import aliases, successors
 from edgeclust.runtime.claims import release
 from edgeclust.state import State
 from edgeclust.storage.outbox import Outbox
@@ -37,6 +37,7 @@ def screen(engine: Engine, outbox: Outbox, decoders: dict[str, State]) -> None:
     for memory in decoders.values():
         for name in list(filter(has_private_tag, memory.get("names", ()))):
             release(engine, "", memory, name)
+    successors.make_way(engine, decoders)
     by_name = {stream.name: screen for stream, screen in screens.items()}
     strictest = Screen(config.Stream(topics=("#",)))
 

@@ -6,7 +6,6 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from edgeclust.engine.names import words
 from edgeclust.formats.private import is_private_tag
 from edgeclust.formats.recordings.columns import BAD_ENCODING, Job
 from edgeclust.formats.recordings.features import number_in
@@ -14,6 +13,7 @@ from edgeclust.formats.recordings.layout import Layout, tidy
 from edgeclust.formats.recordings.lines import UNDECODED
 from edgeclust.formats.recordings.named import Parser, Row
 from edgeclust.formats.skips import MALFORMED
+from edgeclust.meaning.names import words
 from edgeclust.records import Skip
 
 FIELD_MARK = "#"
