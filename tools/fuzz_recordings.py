@@ -29,6 +29,9 @@ SEEDS = {
         b"sep=|\ndate|x|k\n46095.38888|21 %|a\n20260314|5|b\n",
         b"time\tentity\tvalue\tk\n2026-10-25 02:30:00+01:00\tpc\thttp://a.example/\t1\n",
         b'time,x\n"Mar 14, 2026 9:20 CET",1\n2026-10-25T02:30,2\n23:59,3\n',
+        b'"Plot Title: a"\n#,"Date Time, GMT-04:00",k,x\n1,03/14/26 05:20:00 AM,a,1\n',
+        b"time,k,quantity,value,max\n" + b"1,a,flow,2,3\n1,a,level,4,\n" * 8,
+        b"time,k,x\n" + b"2026-03-14T09:20:00,a,1\n" * 20,
         gzip.compress(b"time,x\n2,1\n1,2\n"),
     ],
     "export": [

@@ -66,13 +66,10 @@ def line(item: Message | Resume) -> bytes:
     if isinstance(item, Resume):
         return _encode(_Envelope(resume=True, dated=item.dated)) + b"\n"
     envelope = _Envelope(time=item.time, topic=item.topic, retain=item.retain)
-    try:
-        text = _encode(item.payload.decode())
-    except UnicodeDecodeError:
-        text = b""
+    text = item.payload.decode(errors="ignore")
     # Escapes can make control characters longer than hex.
-    if text and len(text) <= 2 * len(item.payload) + 2:
-        envelope.payload = Raw(text)
+    if text.encode() == item.payload and len(quoted := _encode(text)) <= 2 * len(item.payload) + 2:
+        envelope.payload = Raw(quoted)
     else:
         envelope.payload_hex = item.payload.hex()
     return _encode(envelope) + b"\n"
@@ -163,9 +160,8 @@ def _mqtt_recorder(text: str, *, coded: bool) -> Message:
             cells = next(csv.reader([row], delimiter=tail[1], skipinitialspace=True))
             topic, payload, _, retain, stamp, _ = cells
             body = binascii.a2b_base64(payload) if coded else _bytes(payload)
-            return Message(
-                _time(stamp.replace(",", ".")), _topic(topic), body, retain.lower() == "true"
-            )
+            time = _time(stamp.replace(",", "."))
+            return Message(time, _topic(topic), body, retain.lower() == "true")
     raise ValueError("not a row of mqtt-recorder")
 
 
@@ -181,22 +177,18 @@ def _verbose(text: str) -> Message:
 
 def _whole_payloads(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
     """Put back together the JSON that was printed over several lines."""
-    first, size = 0, 0
-    held: list[str] = []
+    first, held = 0, ""
     for number, text in enumerate(lines, 1):
-        if held and text.startswith(_CONTINUATIONS) and size < MAX_LINE:
-            held.append(text)
-            size += len(text)
+        if held and text.startswith(_CONTINUATIONS) and len(held) < MAX_LINE:
+            held += text
             continue
         if held:
-            yield first, "".join(held)
-            held = []
-        if text.rstrip().endswith(("{", "[", ",")):
-            first, size, held = number, len(text), [text]
-        else:
+            yield first, held
+        first, held = number, text if text.rstrip().endswith(("{", "[", ",")) else ""
+        if not held:
             yield number, text
     if held:
-        yield first, "".join(held)
+        yield first, held
 
 
 def _can_read(parse: Parser, text: str) -> bool:
@@ -206,12 +198,10 @@ def _can_read(parse: Parser, text: str) -> bool:
 
 
 def _time(stamp: float | str | None) -> float:
-    if stamp is None:
-        return nan
     seconds = read_time(_FALSE_Z.sub("", stamp) if isinstance(stamp, str) else stamp)
-    if seconds is None:
+    if seconds is None and stamp is not None:
         raise ValueError("not a time")
-    return seconds
+    return nan if seconds is None else seconds
 
 
 def _topic(text: str) -> str:

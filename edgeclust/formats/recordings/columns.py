@@ -8,16 +8,20 @@ from edgeclust.errors import UserError, unknown
 from edgeclust.formats import skips
 from edgeclust.formats.cache import Cache
 from edgeclust.formats.layout import MAX_NAME_LENGTH, MAX_VALUES
-from edgeclust.formats.recordings.clock import Cells, Clock, find_time, time_rank
+from edgeclust.formats.quantities import holds_number, names_quantity, says_nothing
+from edgeclust.formats.recordings import features
+from edgeclust.formats.recordings.clock import EITHER_ORDER, Cells, Clock, find_time, time_rank
 from edgeclust.formats.recordings.layout import tidy
 from edgeclust.formats.recordings.lines import UNDECODED, Lines
-from edgeclust.formats.recordings.options import Entry, Options
-from edgeclust.formats.recordings.sorting import by_time
+from edgeclust.formats.recordings.options import Options
+from edgeclust.formats.recordings.sorting import Row, as_row
 from edgeclust.formats.visits import ENTITY_FIELDS, VALUE_FIELDS, VisitDecoder
 from edgeclust.records import Reading, Record, Skip
 
 NO_KEY = Skip("no-key")
 BAD_ENCODING = Skip("bad-encoding")
+
+RowParser = Callable[[Iterable[str]], Iterator[Cells]]
 
 
 class Job(NamedTuple):
@@ -28,94 +32,79 @@ class Job(NamedTuple):
     options: Options
 
     def named_columns(self) -> set[str]:
-        settings = self.settings
-        names = {*settings.keys, settings.time, self.options.label}
-        if settings.kind == "browsing":
-            names |= {*self.entity_names(), *self.value_names()}
+        names = {*self.settings.keys, self.settings.time, self.options.label}
+        if self.settings.kind == "browsing":
+            names = names.union(*self.visit_columns())
         return {name.lower() for name in names if name}
 
-    def entity_names(self) -> Sequence[str]:
-        return (self.settings.entity,) if self.settings.entity else ENTITY_FIELDS
-
-    def value_names(self) -> Sequence[str]:
-        return (self.settings.value,) if self.settings.value else VALUE_FIELDS
+    def visit_columns(self) -> tuple[Sequence[str], Sequence[str]]:
+        """The names that the entity's column may have, and the value's."""
+        entity, value = self.settings.entity, self.settings.value
+        return (entity,) if entity else ENTITY_FIELDS, (value,) if value else VALUE_FIELDS
 
 
 def encoding_problem(options: Options) -> str:
-    return (
-        f"this is not {options.encoding.removesuffix('-sig')} text; give --encoding, "
-        "such as cp1252 or utf-16 (a workbook must be saved as CSV first)"
-    )
+    name = options.encoding.removesuffix("-sig")
+    return f"this is not {name} text or an .xlsx file; give --encoding, such as cp1252 or utf-16"
 
 
 class Columns:
-    def __init__(
-        self,
-        job: Job,
-        names: Cells,
-        sample: Sequence[Cells],
-        parse: Callable[[Iterable[str]], Iterator[Cells]],
-    ) -> None:
+    def __init__(self, job: Job, names: Cells, sample: Sequence[Cells], parse: RowParser) -> None:
         """`sample` holds the first rows, and `parse` makes more; all as wide as `names`."""
         self.lines, self.settings, self.options = job
         if len(names) > MAX_VALUES:
             raise UserError(f"there are more columns than the limit of {MAX_VALUES:,}")
         self.names, self.sample = names, sample
+        self.is_browsing = self.settings.kind == "browsing"
         self.free = list(range(len(names)))
         """The columns that play none of these parts."""
-        settings, label = self.settings, self.options.label
-        self.keys = [] if self.is_browsing else [self._claim("--key", k) for k in settings.keys]
+        settings, label = job.settings, job.options.label
         self.label = self._claim("--label", label) if label else None
         if self.is_browsing:
-            self.entity = self._claim("--entity", *job.entity_names())
-            self.value = self._claim("--value", *job.value_names())
+            entity, value = job.visit_columns()
+            self.keys = [self._claim("--entity", *entity), self._claim("--value", *value)]
             self.visit = VisitDecoder(settings).visit
-        self.clock = self._make_clock(parse)
-        self._explained = False
-        self._sources = Cache(self._source)
-        self._shared = Cache[tuple[str, ...], tuple[str, ...]](tuple).__getitem__
+        else:
+            self.keys = [self._claim("--key", key) for key in settings.keys]
+        ignored = {name.lower() for name in settings.ignore}
+        usable = (at for at in self.free if names[at].lower() not in ignored)
+        cells = {at: [row[at] for row in sample] for at in usable}
+        self.clock = self._make_clock(cells, parse)
+        self.quantity = [] if self.is_browsing else _naming_quantities(names, cells)
+        """In a table with a row for each quantity, the columns that name it."""
+        self.free = [at for at in self.free if at not in self.quantity]
+        self.source = Cache(self._source).__getitem__
 
-    @property
-    def is_browsing(self) -> bool:
-        return self.settings.kind == "browsing"
+    def time(self, cells: Cells, ahead: int = 0) -> float | None:
+        """Of a row that is `ahead` rows past the next one to be counted."""
+        if not self.clock:
+            return float(self.lines.count + ahead)
+        if (time := self.clock.read(cells)) is None and (text := self.clock.text(cells)):
+            advice = "if that is the rule, see --time, --date-order and --ignore"
+            self.lines.note(advice, f"cannot read {text[:MAX_NAME_LENGTH]!r} as a time")
+        return time
 
-    def source(self, *cells: str) -> str:
-        return self._sources[cells]
+    def row(self, cells: Cells, numbers: dict[str, float]) -> Row:
+        label = None if self.label is None else label_in(cells[self.label])
+        return as_row(self.lines, self._record(cells, numbers), label)
 
-    def record(self, cells: Cells, numbers: dict[str, float]) -> Record | Skip:
-        """What the row that `lines` has just counted holds, given its features."""
-        parts = [self.entity, self.value] if self.is_browsing else self.keys
-        texts = [tidy(cells[at]) for at in parts]
-        if any(map(UNDECODED.search, texts)):
+    def _record(self, cells: Cells, numbers: dict[str, float]) -> Record | Skip:
+        texts = [tidy(cells[at]) for at in self.keys + self.quantity]
+        if UNDECODED.search("".join(texts)):
             self.lines.note(f"in {self.lines.name}, some of {encoding_problem(self.options)}")
             return BAD_ENCODING
-        time = self.clock.read(cells) if self.clock else self.lines.count - 1.0
-        if time is None:
-            self._explain_time(cells)
+        if (time := self.time(cells)) is None:
             return skips.BAD_TIME
         if self.is_browsing:
             return self.visit(texts[0], time, texts[1])
-        if not (source := self.source(*texts)):
+        if not (source := self.source(tuple(texts[: len(self.keys)]))):
             return NO_KEY
         if not numbers:
             return skips.NO_VALUE
-        return Reading(source, time, self._shared(tuple(numbers)), list(numbers.values()))
-
-    def label_of(self, cells: Cells) -> str | None:
-        if self.label is None:
-            return None
-        return UNDECODED.sub("?", tidy(cells[self.label])) or None
-
-    def in_order(self, entries: Iterator[Entry]) -> Iterator[Entry]:
-        return by_time(entries, self.lines) if self.clock else entries
-
-    def _explain_time(self, cells: Cells) -> None:
-        if self.clock and not self._explained and (text := self.clock.text(cells)):
-            self._explained = True
-            self.lines.note(
-                f"{self.lines.where()}: cannot read {text[:MAX_NAME_LENGTH]!r} as a time; "
-                "if that is the rule, see --time, --date-order and --ignore"
-            )
+        names = tuple(numbers)
+        if quantity := ".".join(filter(None, texts[len(self.keys) :]))[:MAX_NAME_LENGTH]:
+            names = tuple(quantity if holds_number(n) else f"{quantity}.{n}" for n in names)
+        return Reading(source, time, names, list(numbers.values()))
 
     def _source(self, cells: tuple[str, ...]) -> str:
         """Empty if the key is unusable."""
@@ -130,25 +119,31 @@ class Columns:
         if (wanted := tidy(name).lower()) not in lowered:
             raise unknown(f"{option} column", wanted, filter(None, lowered))
         at = self.names.index(name) if name in self.names else lowered.index(wanted)
-        if at in self.free:
-            self.free.remove(at)
+        self.free = [each for each in self.free if each != at]
         return at
 
-    def _make_clock(self, parse: Callable[[Iterable[str]], Iterator[Cells]]) -> Clock | None:
+    def _make_clock(self, cells: dict[int, list[str]], parse: RowParser) -> Clock | None:
         settings, names, sample = self.settings, self.names, self.sample
-        ignored = {name.lower() for name in settings.ignore}
-        usable = [at for at in self.free if names[at].lower() not in ignored]
         given = self._claim("--time", settings.time) if settings.time else None
-        at = find_time({at: [row[at] for row in sample] for at in usable}, names, given)
-        if not at:
+        if not (at := find_time(cells, names, given)):
             self.lines.note("found no time column, so rows are taken as a second apart")
             return None
         self.free = [i for i in self.free if i not in at and time_rank(names[i]) is None]
-        clock = Clock(at, names[at[0]].lower(), sample, settings.timezone)
-        if clock.counts_days:
+        clock = Clock(at, " ".join(names[i] for i in at).lower(), sample, settings.timezone)
+        if clock.counts == "days":
             self.lines.note("took the times as a spreadsheet's days; if not, head them 'time (s)'")
         clock.date_order = self.options.date_order
-        if not clock.date_order and clock.needs_order(sample):
-            with self.lines.rehearsal() as ahead:
-                clock.date_order = clock.find_order(parse(ahead))
+        if not clock.date_order and any(EITHER_ORDER.match(clock.text(row)) for row in sample):
+            clock.date_order = clock.find_order(parse(self.lines.rehearsal()))
         return clock
+
+
+def label_in(cell: str) -> str | None:
+    return UNDECODED.sub("?", tidy(cell)) or None
+
+
+def _naming_quantities(names: Cells, cells: dict[int, list[str]]) -> list[int]:
+    if sum(holds_number(names[at]) for at in cells) != 1:
+        return []
+    texts = (at for at in cells if names_quantity(names[at]) and features.is_text(cells[at]))
+    return [at for at in texts if not all(map(says_nothing, cells[at]))]

@@ -2,92 +2,74 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime, time, timedelta, timezone
+from datetime import datetime, timedelta, timezone
 from functools import lru_cache
 from typing import NamedTuple
 
 MAX_LENGTH = 64
-MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+OFFSET = r"([-+][01]?\d):?([0-5]\d)?"
 
-_TIME = re.compile(
-    r"(?P<day>.*?)(?:^|[\s,t_:])(?P<hour>\d\d?):(?P<minute>\d\d)"
-    r"(?::(?P<second>\d\d)(?:[.,:](?P<fraction>\d+))?)?\s*(?:(?P<half>[ap])\.?m\.?)?\s*"
-    r"(?P<zone>[a-z]{1,5})?\s*(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
+_TIME_OF_DAY = re.compile(
+    r"(?:^|[\s,t_:])([01]?\d|2[0-4]):([0-5]\d)(?::([0-5]\d)(?:[.,:](\d+))?)?\s*"
+    rf"(?:([ap])\.?m\.?)?\s*([a-z]{{0,5}}\s*(?:{OFFSET})?)$"
 )
-_DAY = re.compile(
-    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[ ,.]+)?"
-    r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?([-/., ]+)(\d\d?|[a-z]{3,9})(?:st|nd|rd|th)?[-/., ]+"
-    r"(\d{1,4})(?:[ ,.-]|at)*"
+_PART = r"(?:\d\d?(?:st|nd|rd|th)?|[a-z]+)\W+"
+# dateutil would also make a date of 12.5, 1.2.3 or "may".
+_WHOLE_DATE = re.compile(
+    r"((mon|tue|wed|thu|fri|sat|sun)[a-z]*\W+)?"
+    rf"(\d{{4}}\W+{_PART}\d\d?|{_PART}{_PART}(\d\d){{1,2}})(\W|at)*"
 )
 
 
 class Spelled(NamedTuple):
-    """A date, a time of day, or both."""
-
-    days: dict[str, date]
-    """The date under each order, `dmy` and `mdy`, that gives a real one."""
-    clock: time | None
-    zone_name: str | None = None
-    """An abbreviation such as IST, which could mean several offsets."""
+    days: dict[str, datetime]
+    """The date under each order, `dmy` and `mdy`, that gives a real one. Empty if none is given."""
+    clock: timedelta
+    zone: str
 
 
 def spelled(cell: str) -> Spelled | None:
-    text = cell.strip().lower()
-    if len(text) > MAX_LENGTH:
+    if len(text := cell.strip().lower()) > MAX_LENGTH:
         return None
-    parts = _TIME.fullmatch(text)
-    if not parts:
-        return Spelled(days, None) if (days := _days(text)) else None
-    days = _days(f"{day[:4]}-{day[4:6]}-{day[6:]}" if (day := parts["day"]).isdigit() else day)
-    if day and not days:
-        return None
-    hour, zone = int(parts["hour"]), None
-    if parts["half"]:
-        hour = hour % 12 + 12 * (parts["half"] == "p")
-    micro = int((parts["fraction"] or "")[:6].ljust(6, "0"))
-    try:
-        if parts["sign"]:
-            offset = timedelta(hours=int(parts["hours"]), minutes=int(parts["minutes"] or 0))
-            zone = timezone(-offset if parts["sign"] == "-" else offset)
-        elif parts["zone"] in ("z", "utc", "gmt"):
-            zone = UTC
-        clock = time(hour, int(parts["minute"]), int(parts["second"] or 0), micro, zone)
-    except ValueError:
-        return None
-    return Spelled(days, clock, None if zone else parts["zone"])
-
-
-def compact(digits: str) -> datetime | None:
-    """20260314, 202603140920 or 20260314092000, which would pass for epoch counts."""
-    if re.fullmatch(r"20\d{6}(\d{4}(\d\d)?)?", digits):
-        with suppress(ValueError):
-            return datetime.fromisoformat(f"{digits[:8]}T{digits[8:] or '00'}")
-    return None
+    if not (parts := _TIME_OF_DAY.search(text)):
+        return Spelled(days, timedelta(), "") if (days := _days(text)) else None
+    hour, minute, second, fraction, half, zone, _, _ = parts.groups("")
+    day = text[: parts.start()]
+    days = _days(f"{day[:4]}-{day[4:6]}-{day[6:]}" if day.isdigit() else day)
+    hours = int(hour) % 12 + 12 * (half == "p") if half else int(hour)
+    seconds = float(f"{second}.{fraction}") if fraction else int(second or 0)
+    clock = timedelta(0, hours * 3600 + int(minute) * 60 + seconds)
+    return Spelled(days, clock, zone) if days or not day else None
 
 
 @lru_cache(maxsize=64)
-def _days(text: str) -> dict[str, date]:
-    parts = _DAY.fullmatch(text)
-    if not parts:
+def fixed_zone(text: str) -> timezone | None:
+    """Of utc, +0100 or gmt-04:00. None for an abbreviation such as ist, which has several."""
+    if offset := re.search(OFFSET, text):
+        hours, minutes = offset.groups("0")
+        return timezone(timedelta(hours=int(hours), minutes=int(hours[0] + minutes)))
+    return timezone(timedelta()) if text in ("z", "utc", "gmt") else None
+
+
+@lru_cache(maxsize=512)
+def _days(text: str) -> dict[str, datetime]:
+    """dateutil is slow, so it is given each day once. It would guess the order of 01/02/2026."""
+    if not _WHOLE_DATE.fullmatch(text):
         return {}
-    first, gap, second, third = parts.groups()
-    day_first, month_first = (third, second, first), (third, first, second)
-    if len(first) == 4 and first.isdigit():
-        day_first = month_first = first, second, third
-    elif first.isalpha():
-        day_first = month_first
-    elif second.isalpha() or "." in gap:  # no country writes 03.14.2026
-        month_first = day_first
-    found = {"dmy": _date(*day_first), "mdy": _date(*month_first)}
-    return {order: day for order, day in found.items() if day}
+    if len(numbers := re.findall(r"\d+", text)) == 3 and len(numbers[0]) < 4:
+        first, second, year = map(int, numbers)
+        year += 0 if year > 99 else 1900 if year >= 70 else 2000
+        dotted = f"{numbers[0]}." in text  # no country writes 03.14.2026
+        orders = {"dmy": (second, first), "mdy": (second, first) if dotted else (first, second)}
+        return {k: day for k, (m, d) in orders.items() if (day := _date(f"{year}-{m:02}-{d:02}"))}
+    return {"dmy": day, "mdy": day} if (day := _date(text)) else {}
 
 
-def _date(year: str, month: str, day: str) -> date | None:
-    if len(year) not in (2, 4):
-        return None
-    century = 0 if len(year) == 4 else 1900 if year >= "70" else 2000
-    try:
-        number = MONTHS.index(month[:3]) + 1 if month.isalpha() else int(month)
-        return date(century + int(year), number, int(day))
-    except ValueError:
-        return None
+def _date(text: str) -> datetime | None:
+    with suppress(ValueError, OverflowError):
+        if len(text) == 10 and text[4] == text[7] == "-":
+            return datetime.fromisoformat(text)
+        from dateutil.parser import parse
+
+        return day if (day := parse(text, default=datetime.min, ignoretz=True)).year > 1 else None
+    return None

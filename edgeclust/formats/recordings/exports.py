@@ -1,7 +1,7 @@
 """History from Home Assistant and InfluxDB: one value to a row, one series after another."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from msgspec.structs import replace
@@ -12,9 +12,8 @@ from edgeclust.formats.recordings.columns import BAD_ENCODING, Job
 from edgeclust.formats.recordings.features import number_in
 from edgeclust.formats.recordings.layout import Layout, tidy
 from edgeclust.formats.recordings.lines import UNDECODED
-from edgeclust.formats.recordings.named import Parser, Row
+from edgeclust.formats.recordings.named import NumberedRows, Parser, Row
 from edgeclust.formats.skips import MALFORMED
-from edgeclust.records import Skip
 
 FIELD_MARK = "#"
 """In a `rename` target, what follows it names the field. No topic can hold one."""
@@ -30,50 +29,39 @@ def recognise(job: Job, layout: Layout) -> tuple[Job, Parser] | None:
     """If the table is an export, its parser and a job with the right key."""
     names, settings = _canonical(layout.header), job.settings
     if {"entity_id", "state", "last_changed"} <= {*names}:
-        targets = {old: new.partition(FIELD_MARK) for old, new in settings.rename.items()}
-        fields = {old: field for old, (_, _, field) in targets.items() if field}
-        sources = {old: source for old, (source, _, _) in targets.items()}
+        fields = {old: new.partition(FIELD_MARK)[2] for old, new in settings.rename.items()}
+        sources = {old: new.partition(FIELD_MARK)[0] for old, new in settings.rename.items()}
         settings = replace(settings, key=settings.keys or "entity_id", rename=sources)
-        return job._replace(settings=settings), partial(_home_assistant, layout, fields)
+        return job._replace(settings=settings), partial(_rows, layout, partial(_entity, fields))
     first = dict(zip(names, layout.sample[0], strict=False))
     version_1 = names[0:1] == ["name"] and _NANOSECONDS.fullmatch(first.get("time", ""))
     if version_1 or ("_time" in names and {"_field", "_measurement", "table"} & {*names}):
         settings = replace(settings, key=settings.keys or "_series")
-        return job._replace(settings=settings), partial(_influx, layout, job.named_columns())
+        convert = partial(_point, job.named_columns())
+        return job._replace(settings=settings), partial(_rows, layout, convert)
     return None
 
 
-def _home_assistant(
-    layout: Layout, fields: dict[str, str], lines: Iterable[str]
-) -> Iterator[tuple[int, Row | Skip]]:
-    for number, row in _rows(layout, lines):
-        if isinstance(row, dict):
-            row[fields.get(row.get("entity_id", ""), "value")] = row.pop("state", "")
-        yield number, row
+def _entity(fields: dict[str, str], row: Row) -> Row:
+    row[fields.get(row.get("entity_id", "")) or "value"] = row.pop("state", "")
+    return row
 
 
-def _influx(
-    layout: Layout, wanted: set[str], lines: Iterable[str]
-) -> Iterator[tuple[int, Row | Skip]]:
-    for number, row in _rows(layout, lines):
-        if isinstance(row, Skip):
-            yield number, row
-            continue
-        point = {name: cell for name, cell in row.items() if name not in _INFLUX_FRAME}
-        narrow = "_field" in point
-        # Once fields are pivoted into columns, only its being text tells a tag.
-        tags = {
-            name: cell
-            for name, cell in sorted(point.items())
-            if name not in _INFLUX_POINT and cell and (narrow or number_in(cell, ".") is None)
-        }
-        point = {k: cell for k, cell in point.items() if k not in tags or k.lower() in wanted}
-        if narrow:
-            field = point.pop("_field")
-            point[field] = point.pop("_value", "")
-        measurement = tags.pop("_measurement", None) or tags.pop("name", "influx")
-        public = (cell for name, cell in tags.items() if not is_private_tag(name, cell))
-        yield number, point | {"_series": "/".join([measurement, *public])}
+def _point(wanted: set[str], row: Row) -> Row:
+    point = {name: cell for name, cell in row.items() if name not in _INFLUX_FRAME}
+    narrow = "_field" in point
+    # Once fields are pivoted into columns, only its being text tells a tag.
+    tags = {
+        name: cell
+        for name, cell in sorted(point.items())
+        if name not in _INFLUX_POINT and cell and (narrow or number_in(cell, ".") is None)
+    }
+    point = {k: cell for k, cell in point.items() if k not in tags or k.lower() in wanted}
+    if narrow:
+        point[point.pop("_field")] = point.pop("_value", "")
+    measurement = tags.pop("_measurement", None) or tags.pop("name", "influx")
+    public = (cell for name, cell in tags.items() if not is_private_tag(name, cell))
+    return point | {"_series": "/".join([measurement, *public])}
 
 
 def _canonical(header: list[str]) -> list[str]:
@@ -88,7 +76,7 @@ def _canonical(header: list[str]) -> list[str]:
     ]
 
 
-def _rows(layout: Layout, lines: Iterable[str]) -> Iterator[tuple[int, Row | Skip]]:
+def _rows(layout: Layout, convert: Callable[[Row], Row], lines: Iterable[str]) -> NumberedRows:
     """Each series may come under a header of its own."""
     header = _canonical(layout.header)
     for number, raw in layout.rows(lines):
@@ -102,4 +90,4 @@ def _rows(layout: Layout, lines: Iterable[str]) -> Iterator[tuple[int, Row | Ski
         elif any(cells[len(header) :]):
             yield number, MALFORMED
         else:
-            yield number, dict(zip(header, cells, strict=False))
+            yield number, convert(dict(zip(header, cells, strict=False)))

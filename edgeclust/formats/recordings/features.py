@@ -34,37 +34,28 @@ def choose(names: Sequence[str], settings: config.Stream) -> list[int]:
         allowed = FieldChooser(settings, guess=guess).choose(names)
         if kept := [at for at in allowed if names[at] not in hidden]:
             return kept
-    if hidden:
-        raise UserError(
-            "the only numbers are secrets or positions; "
-            f"to learn one, name it in `fields`: {', '.join(map(repr, hidden))}"
-        )
+    if named := ", ".join(map(repr, hidden)):
+        problem = "the only numbers are secrets or positions"
+        raise UserError(f"{problem}; to learn one, name it in `fields`: {named}")
     return []
 
 
-def screened(entries: Iterable[Entry], settings: config.Stream) -> Iterator[Entry]:
-    """For rows that name their own source or fields, and so show only then what is private."""
-    apply = Screen(settings).apply
-    for number, item, label in entries:
-        yield number, apply(item) if isinstance(item, Reading) else item, label
-
-
 def chosen(entries: Iterable[Entry], settings: config.Stream) -> Iterator[Entry]:
-    """Keep the features of readings whose fields are not known in advance."""
+    """For rows that name their own source or fields, and so show only then what to keep."""
 
-    def keep(key: tuple[tuple[str, ...], bool]) -> list[tuple[int, frozenset[float]]]:
-        names, guess = key
-        kept = FieldChooser(settings, guess=guess).choose(names)
-        return [(at, sentinels(names[at])) for at in kept]
+    def keep(key: tuple[tuple[str, ...], bool]) -> tuple[list[int], list[frozenset[float]]]:
+        return FieldChooser(settings, guess=key[1]).choose(key[0]), [*map(sentinels, key[0])]
 
-    plans = Cache(keep)
-    shared = Cache[tuple[str, ...], tuple[str, ...]](tuple)
+    plans, screen = Cache(keep), Screen(settings).apply
     guess = False  # until guessing has left a feature, so that a battery's log is not lost
-    for number, item, label in screened(entries, settings):
-        if isinstance(item, Reading):
-            names, values = item.names, item.values
-            guess = guess or bool(plans[names, True])
-            kept = [at for at, failed in plans[names, guess] if values[at] not in failed]
-            names, values = shared[tuple(names[at] for at in kept)], [values[at] for at in kept]
-            item = Reading(item.source, item.time, names, values) if kept else skips.NO_FEATURES
+    names: tuple[str, ...] = ()
+    for number, item, label in entries:
+        if isinstance(item, Reading) and isinstance(item := screen(item), Reading):
+            if item.names is not names:
+                guess = guess or bool(plans[item.names, True][0])
+                names, (allowed, failed) = item.names, plans[item.names, guess]
+            if len(allowed) < len(names) or any(failed):
+                kept = {names[at]: x for at in allowed if (x := item.values[at]) not in failed[at]}
+                item.names, item.values = tuple(kept), list(kept.values())
+                item = item if kept else skips.NO_FEATURES
         yield number, item, label

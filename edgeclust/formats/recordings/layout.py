@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import dropwhile, takewhile
+from itertools import chain, dropwhile, takewhile
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -32,7 +32,7 @@ class Layout(NamedTuple):
     """The first rows, tidied."""
 
     def rows(self, lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
-        return dropwhile(lambda row: row[0] < self.start, split_rows(lines, self.separator))
+        return chain.from_iterable(split_rows(lines, self.separator, self.start))
 
     def names(self) -> list[str]:
         if self.header:
@@ -66,15 +66,15 @@ def find_layout(lines: Sequence[str], wanted: Collection[str]) -> Layout:
 
 def _layout(lines: Sequence[str], separator: str, wanted: Collection[str]) -> Layout:
     # One cell past the limit is enough to have a table refused.
-    cut = ((line, cells[: MAX_VALUES + 1]) for line, cells in split_rows(lines, separator))
-    rows = {line: tidied for line, cells in cut if any(tidied := [*map(tidy, cells)])}
+    found = chain.from_iterable(split_rows(lines, separator))
+    rows = {line: row for line, cells in found if any(row := [*map(tidy, cells[: MAX_VALUES + 1])])}
     header_line = _find_header(rows, wanted)
     header = rows.get(header_line, [])
     below = {line: cells for line, cells in rows.items() if line > header_line}
-    if not header:
-        below = dict(dropwhile(lambda row: not _values(row[1]), below.items()))
-    elif below and _is_units(*list(below.values())[:6]):
-        del below[min(below)]
+    data = dict(dropwhile(lambda row: not _values(row[1]), below.items()))
+    first = list(data.values())[:5]
+    if not header or all(_is_units(below[line], *first) for line in below.keys() - data.keys()):
+        below = data
     return Layout(separator, header, min(below, default=len(lines) + 1), list(below.values()))
 
 
@@ -113,8 +113,8 @@ def _parts(cells: list[str], wanted: Collection[str]) -> int:
 
 
 def _is_units(first: list[str], *rest: list[str]) -> bool:
-    """Whether the first row has no values, but has a word above numbers or a gap above dates."""
-    return not _values(first) and any(
+    """Whether the first row, which has no values, has a word above numbers or a gap above dates."""
+    return any(
         word.lower() not in MISSING | SWITCH_WORDS.keys() or spelled(others[0])
         for word, *others in zip(first, *rest, strict=False)
         if others and all(map(_is_value, others))

@@ -6,44 +6,47 @@ import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from tempfile import SpooledTemporaryFile
-from typing import cast
+from tempfile import TemporaryFile
+from typing import Any
 
 from edgeclust.errors import UserError
+from edgeclust.formats.recordings import workbook
 
 MAX_LINE = 2**20
 """In characters. A longer line is read as `TOO_LONG`."""
 TOO_LONG = "\0too long\n"
 MAX_SAMPLE = 2**21
 """The most characters that are looked at to choose how to read a file."""
+LINE_OVERHEAD = 64
 MAX_NOTES = 20
 
 UNDECODED = re.compile("[\ud800-\udfff]")
 """Finds a byte that the encoding had no character for."""
 
-_LINE_OVERHEAD = 64
-_GZIP_MAGIC = b"\x1f\x8b"
+_GZIP_MAGIC, _ZIP_MAGIC = b"\x1f\x8b", b"PK\3\4"
 
 
-class Lines:
+class Lines(ExitStack):
     """Iterate over it once, after any looking ahead.
 
     The reader keeps `line` and `count` up to date, since only it knows where a row starts.
     """
 
-    def __init__(self, name: str, text: io.TextIOBase, notes: list[str], count: int = 0) -> None:
-        self.name = name
+    def __init__(self, path: Path, encoding: str, notes: list[str], count: int) -> None:
+        """The path `-` is standard input."""
+        super().__init__()
+        self.name = "standard input" if str(path) == "-" else str(path)
         self.line = 0
         """The line of the latest item."""
         self.count = count
         """Data rows or messages so far, those of earlier files included."""
         self.progress: Callable[[], float | None] = lambda: None
         self._notes = notes
-        self._rest = self._read(text)
+        self._rest = self._read(path, encoding)
 
     def __iter__(self) -> Iterator[str]:
         return self._rest
@@ -54,74 +57,60 @@ class Lines:
         size = 0
         for line in self._rest:
             lines.append(line)
-            size += len(line) + _LINE_OVERHEAD
+            size += len(line) + LINE_OVERHEAD
             most -= not line.isspace()
             if not most or size > MAX_SAMPLE:
                 break
         self._rest = chain(lines, self._rest)
         return lines
 
-    @contextmanager
-    def rehearsal(self) -> Iterator[Iterator[str]]:
-        """As many lines as are wanted, which stay unread: they wait in a temporary file."""
-        spool = SpooledTemporaryFile(  # noqa: SIM115
-            MAX_SAMPLE, "w+", encoding="utf-8", errors="surrogatepass", newline="\n"
-        )
+    def rehearsal(self) -> Iterator[str]:
+        """All the lines, which stay unread: they wait in a temporary file."""
+        spool = self.enter_context(TemporaryFile("w+", encoding="utf-8", errors="surrogatepass"))  # noqa: SIM115
+        spool.writelines(self._rest)
 
-        def copy() -> Iterator[str]:
-            for line in self._rest:
-                spool.write(line)
-                yield line
+        def from_start() -> Iterator[str]:
+            spool.seek(0)
+            yield from iter(spool.readline, "")
 
-        def again() -> Iterator[str]:
-            with spool:
-                spool.seek(0)
-                yield from spool
-
-        yield copy()
-        self._rest = chain(again(), self._rest)
+        self._rest = from_start()
+        return from_start()
 
     def where(self) -> str:
         return f"{self.name} line {self.line}" if self.line else self.name
 
-    def note(self, remark: str) -> None:
-        if remark not in self._notes and len(self._notes) < MAX_NOTES:
-            self._notes.append(remark)
+    def note(self, remark: str, example: str = "") -> None:
+        """Each remark is made once, with its first example and the place of that."""
+        if len(self._notes) < MAX_NOTES and not any(each.endswith(remark) for each in self._notes):
+            self._notes.append(f"{self.where()}: {example}; {remark}" if example else remark)
 
-    def _read(self, text: io.TextIOBase) -> Iterator[str]:
-        pieces = iter(partial(text.readline, MAX_LINE + 1), "")
+    def _open(self, path: Path, encoding: str) -> Iterator[str]:
+        """The text of a plain or gzipped file, or of a workbook, in pieces of a line at most."""
+        if str(path) == "-" and sys.stdin is None:
+            raise OSError("it is closed")
+        raw: Any = sys.stdin.buffer if str(path) == "-" else self.enter_context(path.open("rb"))
+        if raw.peek(4).startswith(_ZIP_MAGIC):
+            return workbook.as_text(raw, self.note)
+        if str(path) != "-" and path.is_file() and (size := path.stat().st_size):
+            self.progress = lambda: 1.0 if raw.closed else min(raw.tell() / size, 1.0)
+        content = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP_MAGIC) else raw
+        # Payloads may be binary, so undecodable bytes are kept. Tables check for them.
+        text = io.TextIOWrapper(content, encoding, "surrogateescape")
+        self.callback(text.detach)
+        return iter(partial(text.readline, MAX_LINE + 1), "")
+
+    def _read(self, path: Path, encoding: str) -> Iterator[str]:
         try:
-            for line in pieces:
+            for line in (pieces := self._open(path, encoding)):
                 if len(line) > MAX_LINE and line[-1] != "\n":
                     next((piece for piece in pieces if piece[-1] == "\n"), None)
                     line = TOO_LONG
                 yield line
         except EOFError:
             self.note(f"{self.name} is cut off; what comes before the cut was read")
+        except LookupError:
+            raise UserError(f"unknown --encoding {encoding!r}; try cp1252 or utf-16") from None
         except UnicodeError as error:
             raise UserError(f"the text does not match --encoding: {error}") from None
         except (OSError, zlib.error) as error:
-            raise UserError(f"cannot read on: {error}") from None
-
-
-@contextmanager
-def open_lines(path: Path, encoding: str, notes: list[str], count: int) -> Iterator[Lines]:
-    """Open a file, gzipped or not. The path `-` is standard input."""
-    piped = str(path) == "-"
-    if piped and sys.stdin is None:
-        raise UserError("cannot read standard input: it is closed")
-    with ExitStack() as stack:
-        try:
-            opened = sys.stdin.buffer if piped else stack.enter_context(path.open("rb"))
-        except OSError as error:
-            raise UserError(f"cannot read {path}: {error.strerror}") from None
-        raw = cast(io.BufferedReader, opened)
-        zipped = raw.peek(2).startswith(_GZIP_MAGIC)
-        content = stack.enter_context(gzip.open(raw)) if zipped else raw
-        # Payloads may be binary, so undecodable bytes are kept. Tables check for them.
-        text = io.TextIOWrapper(content, encoding, "surrogateescape")
-        stack.callback(text.detach)
-        lines = Lines("standard input" if piped else str(path), text, notes, count)
-        if not piped and path.is_file() and (size := path.stat().st_size):
-            lines.progress = lambda: 1.0 if raw.closed else min(raw.tell() / size, 1.0)
-        yield lines
+            raise UserError(f"cannot read it: {getattr(error, 'strerror', '') or error}") from None

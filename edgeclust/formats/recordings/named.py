@@ -1,37 +1,41 @@
 """Tables in which each row names its own fields: JSON Lines, and exports grouped by series."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 from edgeclust.formats import payloads, skips
 from edgeclust.formats.layout import MAX_ARRAY_LENGTH, MAX_DEPTH, MAX_NAME_LENGTH, MAX_VALUES
-from edgeclust.formats.recordings import features
+from edgeclust.formats.recordings import features, sorting
 from edgeclust.formats.recordings.columns import Columns, Job
 from edgeclust.formats.recordings.lines import TOO_LONG, UNDECODED
 from edgeclust.formats.recordings.numbers import decimal_mark
 from edgeclust.formats.recordings.options import Entry
-from edgeclust.formats.recordings.sorting import by_time, joined
 from edgeclust.records import Skip
 
+ROWS_PER_BLOCK = 256
+
 Row = dict[str, str]
-Parser = Callable[[Iterable[str]], Iterator[tuple[int, Row | Skip]]]
-"""From lines to rows, each with its line number."""
+NumberedRows = Iterator[tuple[int, Row | Skip]]
+Parser = Callable[[Iterable[str]], NumberedRows]
 
 
-def read_json_lines(job: Job, sample: list[str]) -> Iterator[Entry]:
-    columns = _columns(job, sample, json_rows)
-    entries = _entries(columns, json_rows, job.options.decimal or ".")
-    return features.chosen(columns.in_order(entries), job.settings)
+def read(job: Job, parse: Parser, sample: list[str]) -> Iterator[Entry]:
+    def cells(lines: Iterable[str]) -> Iterator[list[str]]:
+        rows = (row for _, row in parse(lines) if isinstance(row, dict))
+        return ([row.get(name, "") for name in names] for row in rows)
+
+    found = (name for _, row in parse(sample) if isinstance(row, dict) for name in row)
+    names = list(dict.fromkeys(found))[:MAX_VALUES]
+    columns, is_export = Columns(job, names, list(cells(sample)), cells), parse is not json_rows
+    shown = decimal_mark(row[at] for row in columns.sample for at in columns.free)
+    rows = _rows(columns, parse, job.options.decimal or (shown if is_export else "."))
+    blocks = iter(lambda: list(zip(*islice(rows, ROWS_PER_BLOCK), strict=True)), [])
+    entries, is_narrow = sorting.by_time(blocks, job.lines), is_export or columns.quantity
+    return features.chosen(sorting.joined(entries) if is_narrow else entries, job.settings)
 
 
-def read_export(job: Job, sample: list[str], parse: Parser) -> Iterator[Entry]:
-    columns = _columns(job, sample, parse)
-    mark = decimal_mark(row[at] for row in columns.sample for at in columns.free)
-    entries = _entries(columns, parse, job.options.decimal or mark)
-    return features.chosen(joined(by_time(entries, job.lines)), job.settings)
-
-
-def json_rows(lines: Iterable[str]) -> Iterator[tuple[int, Row | Skip]]:
+def json_rows(lines: Iterable[str]) -> NumberedRows:
     for number, line in enumerate(lines, 1):
         # The commas and brackets of an array with one object on each line do no harm.
         if text := line.strip().removeprefix("[").rstrip(",]"):
@@ -54,25 +58,12 @@ def _leaves(body: Any, prefix: str, depth: int) -> Iterator[tuple[str, str]]:
             yield from _leaves(value, f"{name}.", depth - 1)
 
 
-def _columns(job: Job, sample: list[str], parse: Parser) -> Columns:
-    def rows(lines: Iterable[str]) -> Iterator[Row]:
-        return (row for _, row in parse(lines) if isinstance(row, dict))
-
-    def cells(lines: Iterable[str]) -> Iterator[list[str]]:
-        return ([row.get(name, "") for name in names] for row in rows(lines))
-
-    names = list(dict.fromkeys(name for row in rows(sample) for name in row))[:MAX_VALUES]
-    return Columns(job, names, list(cells(sample)), cells)
-
-
-def _entries(columns: Columns, parse: Parser, mark: str | None) -> Iterator[Entry]:
+def _rows(columns: Columns, parse: Parser, mark: str | None) -> Iterator[sorting.Row]:
     lines, names = columns.lines, columns.names
     taken = {*names} - {names[at] for at in columns.free}
-    for line, row in parse(lines):
-        lines.line = line
-        lines.count += 1
+    for lines.line, row in parse(columns.lines):
         if isinstance(row, Skip):
-            yield lines.count, row, None
+            yield sorting.as_row(lines, row)
             continue
         cells = [row.get(name, "") for name in names]
         numbers = {
@@ -80,4 +71,4 @@ def _entries(columns: Columns, parse: Parser, mark: str | None) -> Iterator[Entr
             for name, cell in row.items()
             if name not in taken and (number := features.number_in(cell, mark)) is not None
         }
-        yield lines.count, columns.record(cells, numbers), columns.label_of(cells)
+        yield columns.row(cells, numbers)

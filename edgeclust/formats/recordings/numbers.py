@@ -1,13 +1,16 @@
 """Numbers as people and spreadsheets write them: 1,234.5 and 1 234,5, (4.25), 21.5 °C."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
+from itertools import islice
 from unicodedata import normalize
+
+from msgspec import ValidationError, convert
 
 from edgeclust.errors import UserError
 
 MAX_LENGTH = 64
+MAX_VOTES = 32
 MISSING = frozenset(
     {"", "-", "--", "?", "na", "n/a", "nan", "null", "none", "nil", "unknown", "unavailable"}
 )
@@ -16,9 +19,10 @@ _DRESSED = re.compile(
     r"(?P<sign>[-+\N{MINUS SIGN}\N{EN DASH}(]?)(?P<digits>[\d.,' ]*\d)(?P<exponent>[eE][-+]?\d+)?"
     r"(?P<after>[-)]?)(?P<unit> ?[%°][A-Za-z]{0,2}| [^\W\d][\w/]{0,5})?"
 )
+# Twelve digits or more in groups, with no fraction, are a list or an address: 118,118,118,118.
 _DIGITS = {
-    ".": re.compile(r"([1-9]\d{0,2}(?:[,' ]\d{3})+|\d*)(?:\.(\d+))?"),
-    ",": re.compile(r"([1-9]\d{0,2}(?:[.' ]\d{3})+|\d*)(?:,(\d+))?"),
+    ".": re.compile(r"((?![\d,]{15,}$)[1-9]\d{0,2}(?:[,' ]\d{3})+|\d*)(?:\.(\d+))?"),
+    ",": re.compile(r"((?![\d.]{15,}$)[1-9]\d{0,2}(?:[.' ]\d{3})+|\d*)(?:,(\d+))?"),
 }
 _GROUPING = str.maketrans("", "", ".,' ")
 
@@ -46,11 +50,18 @@ def unit_of(cell: str) -> str:
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark that these cells show, if any does: 4,5 settles it and 1,234 does not."""
-    shown: Counter[str] = Counter()
-    for cell in cells:
-        if ("." in cell or "," in cell) and len(found := meanings(cell)) == 1:
-            shown.update(mark for mark in found if mark in cell)
-    return max(shown, key=shown.__getitem__, default=None)
+    found = ((cell, meanings(cell)) for cell in cells if "." in cell or "," in cell)
+    shown = (mark for cell, marks in found if len(marks) == 1 for mark in marks if mark in cell)
+    votes = [*islice(shown, MAX_VOTES)]
+    return max(votes, key=votes.count, default=None)
+
+
+def plain_numbers(cells: list[str]) -> list[float]:
+    """As `float` reads them, but five times as fast where they are also JSON's numbers."""
+    try:
+        return convert(cells, list[float], strict=False)
+    except ValidationError:
+        return [*map(float, cells)]
 
 
 def read_number(cell: str, mark: str | None) -> float | None:
@@ -66,6 +77,4 @@ def read_number(cell: str, mark: str | None) -> float | None:
             f"{cell.strip()!r} may be {found[',']:g} or {found['.']:g}; "
             "give the decimal mark: --decimal , or --decimal ."
         )
-    if (mark or ".") in found:
-        return found[mark or "."]
-    return next((number for other, number in found.items() if other in cell), None)
+    return next((found[each] for each in (mark or ".", *cell) if each in found), None)

@@ -4,7 +4,6 @@ from typing import Literal
 
 from msgspec import Struct
 
-from edgeclust.errors import UserError
 from edgeclust.records import Message, Record, Resume, Skip
 
 Item = Message | Record | Skip | Resume
@@ -18,9 +17,3 @@ class Options(Struct):
     encoding: str = "utf-8-sig"
     date_order: Literal["dmy", "mdy"] | None = None
     decimal: Literal[".", ","] | None = None
-
-    def __post_init__(self) -> None:
-        try:
-            "x".encode(self.encoding)
-        except (LookupError, ValueError):
-            raise UserError(f"unknown --encoding {self.encoding!r}; try cp1252 or utf-16") from None

@@ -9,7 +9,7 @@ from edgeclust.errors import UserError
 from edgeclust.formats.recordings import captures, exports, named
 from edgeclust.formats.recordings.columns import Job, encoding_problem
 from edgeclust.formats.recordings.layout import Layout, find_layout
-from edgeclust.formats.recordings.lines import MAX_LINE, TOO_LONG, UNDECODED, Lines, open_lines
+from edgeclust.formats.recordings.lines import MAX_LINE, TOO_LONG, UNDECODED, Lines
 from edgeclust.formats.recordings.options import Entry, Options
 from edgeclust.formats.recordings.table import Table
 
@@ -32,7 +32,7 @@ class Recording:
     def __iter__(self) -> Iterator[Entry]:
         count = 0
         for index, path in enumerate(self.paths):
-            with open_lines(path, self.options.encoding, self.notes, count) as lines:
+            with Lines(path, self.options.encoding, self.notes, count) as lines:
                 self._lines, self._files_read = lines, index
                 try:
                     yield from _read(Job(lines, self.settings, self.options))
@@ -57,8 +57,7 @@ class Recording:
 
 def _read(job: Job) -> Iterator[Entry]:
     # A capture may be arriving through a pipe, so more lines are awaited only if need be.
-    first = job.lines.sample(1)
-    if parse := captures.recognise(first, strict=True):
+    if parse := captures.recognise(job.lines.sample(1), strict=True):
         return captures.read(job, parse)
     sample = job.lines.sample(SAMPLE_LINES)
     if not any(map(str.strip, sample)):
@@ -76,22 +75,19 @@ def _read(job: Job) -> Iterator[Entry]:
     if not layout.sample:
         return iter(())
     if job.settings.kind == "sensor" and (export := exports.recognise(job, layout)):
-        return named.read_export(export[0], sample, export[1])
+        return named.read(*export, sample)
     return Table(job, layout).entries()
 
 
 def _read_json(job: Job, sample: list[str]) -> Iterator[Entry]:
-    rows = [row for _, row in named.json_rows(sample) if isinstance(row, dict)]
-    if not rows:
+    if not (rows := [row for _, row in named.json_rows(sample) if isinstance(row, dict)]):
         _check_encoding(job, sample)
         raise UserError("JSON must hold one object on each line, as `jq -c '.[]'` writes it")
     names = {name.lower() for name in rows[0]}
-    is_table = all(
-        names & {*map(str.lower, each)} for each in (job.entity_names(), job.value_names())
-    )
+    is_table = all(names & {*map(str.lower, each)} for each in job.visit_columns())
     if job.settings.kind == "browsing" and not is_table:
         return captures.read(job, captures.log_line)
-    return named.read_json_lines(job, sample)
+    return named.read(job, named.json_rows, sample)
 
 
 def _is_table(layout: Layout, sample: list[str]) -> bool:

@@ -1,30 +1,36 @@
-"""CSV and its relatives. Clean rows take a quick path, and any other row a careful one."""
+"""CSV and its relatives. Clean rows are read a block at a time, and any others one by one."""
 
-from collections.abc import Callable, Iterable, Iterator
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, cycle, groupby, pairwise
 from math import hypot
-from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from msgspec.msgpack import encode
+from msgspec.structs import replace
 
 from edgeclust import config
 from edgeclust.errors import UserError, unknown
+from edgeclust.formats.cache import Cache
 from edgeclust.formats.fields import FieldChooser, sentinels
 from edgeclust.formats.layout import MAX_NAME_LENGTH
 from edgeclust.formats.payloads import MAX_MAGNITUDE
 from edgeclust.formats.private import is_nameless, is_private
 from edgeclust.formats.recordings import features
 from edgeclust.formats.recordings.clock import Cells
-from edgeclust.formats.recordings.columns import Columns, Job
+from edgeclust.formats.recordings.columns import Columns, Job, label_in
 from edgeclust.formats.recordings.layout import Layout, tidy
 from edgeclust.formats.recordings.lines import TOO_LONG
-from edgeclust.formats.recordings.numbers import MISSING, decimal_mark, unit_of
+from edgeclust.formats.recordings.numbers import MISSING, decimal_mark, plain_numbers, unit_of
 from edgeclust.formats.recordings.options import Entry
+from edgeclust.formats.recordings.rows import Block, split_rows
+from edgeclust.formats.recordings.sorting import Row, Rows, as_row, by_time, joined
 from edgeclust.formats.skips import MALFORMED, OVERSIZED
-from edgeclust.records import Reading
 
-ROW_NUMBERS = frozenset({"#", "no", "no.", "nr", "nr.", "row", "index", "unnamed: 0"})
+ROW_NUMBERS = frozenset({"#", "no", "no.", "nr", "nr.", "row", "record", "index", "unnamed: 0"})
 SUMMARIES = frozenset({"total", "totals", "sum", "average", "mean"})
-UNITS_REMEMBERED = 2**14
+FEWEST_TOGETHER = 8
+"""Fewer rows are as quickly read one by one."""
 
 
 class Feature(NamedTuple):
@@ -38,79 +44,69 @@ class Table:
     def __init__(self, job: Job, layout: Layout) -> None:
         self.job, self.layout = job, layout
         names = layout.names()
-        self.width, self._met_words = len(names), False
-        self._units: dict[tuple[str, str], str] = {}
+        self.width, self._units = len(names), Cache[tuple[str, ...], dict[str, str]](lambda _: {})
         self.columns = Columns(job, names, [*map(self._padded, layout.sample)], self._parse)
         self.features = [] if self.columns.is_browsing else self._find_features()
         if not layout.header:
             job.lines.note("found no header, so the columns are column1, column2 and so on")
 
     def entries(self) -> Iterator[Entry]:
-        entries = self._visits() if self.columns.is_browsing else self._readings()
-        if self.columns.keys and any(is_nameless(feature.name) for feature in self.features):
-            entries = features.screened(entries, self.job.settings)
-        return self.columns.in_order(entries)
+        blocks = split_rows(self.job.lines, self.layout.separator, self.layout.start)
+        entries = by_time(chain.from_iterable(map(self._read, blocks)), self.job.lines)
+        if self.columns.quantity:
+            return features.chosen(joined(entries), self.job.settings)
+        is_named_by_key = self.columns.keys and any(is_nameless(f.name) for f in self.features)
+        return features.chosen(entries, self.job.settings) if is_named_by_key else entries
 
-    def _readings(self) -> Iterator[Entry]:
-        lines, columns, width = self.job.lines, self.columns, self.width
-        names = tuple(feature.name for feature in self.features)
-        failed = frozenset[float]().union(*(feature.failed for feature in self.features))
-        pick, pick_key = _picker([feature.at for feature in self.features]), _picker(columns.keys)
-        clock, keyed, source = columns.clock, bool(columns.keys), columns.source()
-        quick = all(feature.mark != "," for feature in self.features)
-        labelled = columns.label is not None
-        for line, cells in self.layout.rows(lines):
-            lines.line = line
-            if quick and len(cells) == width:
-                try:
-                    values = [*map(float, pick(cells))]
-                except ValueError:
-                    pass
-                else:
-                    # One comparison finds NaN, infinity and error markers.
-                    if hypot(*values) < MAX_MAGNITUDE and (not failed or failed.isdisjoint(values)):
-                        if keyed:
-                            source = columns.source(*pick_key(cells))
-                        time = clock.read(cells) if clock else float(lines.count)
-                        if source and time is not None:
-                            lines.count += 1
-                            label = columns.label_of(cells) if labelled else None
-                            yield lines.count, Reading(source, time, names, values), label
-                            continue
-            yield from self._carefully(cells)
+    def _read(self, block: Block) -> list[Rows]:
+        """An unclean block is cut at its gaps, or else in half, until its parts are clean."""
+        if len(block) < FEWEST_TOGETHER or self.columns.quantity:
+            rows = [self._carefully(cells) for self.job.lines.line, cells in block]
+            return [list(zip(*filter(None, rows), strict=True))]
+        with suppress(ValueError):
+            return [self._together(block)]
+        runs = [[*run] for _, run in groupby(block, lambda row: "" in row[1] or "\n" in row[1])]
+        if not 1 < len(runs) < len(block) / FEWEST_TOGETHER:
+            runs = [block[: len(block) // 2], block[len(block) // 2 :]]
+        return [part for run in runs for part in self._read(run)]
 
-    def _visits(self) -> Iterator[Entry]:
-        lines, columns, width = self.job.lines, self.columns, self.width
-        clock, visit, labelled = columns.clock, columns.visit, columns.label is not None
-        entity_at, value_at, heading = columns.entity, columns.value, columns.names[columns.entity]
-        for line, cells in self.layout.rows(lines):
-            lines.line = line
-            if len(cells) == width:
-                entity, value = cells[entity_at].strip(), cells[value_at].strip()
-                if entity and value and entity.isascii() and value.isascii() and entity != heading:
-                    time = clock.read(cells) if clock else float(lines.count)
-                    if time is not None:
-                        lines.count += 1
-                        label = columns.label_of(cells) if labelled else None
-                        yield lines.count, visit(entity, time, value), label
-                        continue
-            yield from self._carefully(cells)
-
-    def _carefully(self, raw: list[str]) -> Iterator[Entry]:
-        """Gives nothing for what is no data row: an empty one, or the header again."""
+    def _together(self, block: Block) -> Rows:
+        """Column by column, which spares Python a loop. Raises `ValueError` for an unclean row."""
         lines, columns = self.job.lines, self.columns
-        cells = self._padded([cell.strip() for cell in raw])
-        if not any(cells) or (
-            cells[1:] == columns.names[1:] and tidy(cells[0]) == columns.names[0]
-        ):
-            return
-        lines.count += 1
-        if raw[0].startswith(TOO_LONG.strip()):
-            yield lines.count, OVERSIZED, None
-        elif any(cells[self.width :]) or (not columns.clock and cells[0].lower() in SUMMARIES):
-            yield lines.count, MALFORMED, None
+        places, rows = zip(*block, strict=True)
+        cells = [[*map(str.strip, column)] for column in zip(*rows, strict=True)]
+        if len(cells) != self.width or not all(all(cells[each.at]) for each in self.features):
+            raise ValueError("a cell is missing")
+        values = [*zip(*(_floats(cells[each.at], each) for each in self.features), strict=True)]
+        keys = [cells[at] for at in columns.keys]
+        if columns.is_browsing:
+            sources = keys[0] if "".join(chain(*keys)).isascii() else [""]
         else:
-            yield lines.count, columns.record(cells, self._numbers(cells)), columns.label_of(cells)
+            sources = [*map(columns.source, zip(*keys, strict=True))] or [columns.source(())]
+        if not all(sources) or (keys and columns.names[columns.keys[0]] in keys[0]):
+            raise ValueError("a key needs care, or is the header again")
+        times: Any = columns.clock and columns.clock.read_plain(cells[columns.clock.at[0]])
+        times = times or [columns.time(row, n) for n, (lines.line, row) in enumerate(block)]
+        labels = [None] if columns.label is None else [*map(label_in, cells[columns.label])]
+        if columns.is_browsing:
+            visits = zip(places, map(columns.visit, sources, times, keys[1]), cycle(labels))
+            return [*zip(*[as_row(lines, v, tag) for lines.line, v, tag in visits], strict=True)]
+        numbers = [*range(lines.count + 1, lines.count + len(block) + 1)]
+        lines.count, names = numbers[-1], encode([each.name for each in self.features])
+        return times, places, numbers, labels, sources, [names], values
+
+    def _carefully(self, raw: list[str]) -> Row | None:
+        """None for what is no data row: an empty one, or the header again."""
+        lines, columns = self.job.lines, self.columns
+        cells = self._padded([*map(str.strip, raw)])
+        is_header = cells[1:] == columns.names[1:] and tidy(cells[0]) == columns.names[0]
+        if is_header or not any(cells):
+            return None
+        if raw[0].startswith(TOO_LONG.strip()):
+            return as_row(lines, OVERSIZED)
+        if any(cells[self.width :]) or (not columns.clock and cells[0].lower() in SUMMARIES):
+            return as_row(lines, MALFORMED)
+        return columns.row(cells, self._numbers(cells))
 
     def _numbers(self, cells: Cells) -> dict[str, float]:
         numbers = {}
@@ -118,10 +114,9 @@ class Table:
             if not (cell := cells[at]):
                 continue
             if (number := features.number_in(cell, mark)) is None:
-                if not self._met_words and cell.lower() not in MISSING:
-                    self._met_words, lines = True, self.job.lines
+                if cell.lower() not in MISSING:
                     problem = f"{cell[:40]!r} in {name!r} is no number"
-                    lines.note(f"{lines.where()}: {problem}; such cells are taken as empty")
+                    self.job.lines.note("such cells are taken as empty", problem)
             elif number not in failed:
                 if unit := unit_of(cell):
                     self._check_unit(cells, name, unit)
@@ -130,15 +125,16 @@ class Table:
 
     def _check_unit(self, cells: Cells, name: str, unit: str) -> None:
         """Dashboards export 900 W above 1.2 kW. Several sources may each have their own unit."""
-        if len(self._units) >= UNITS_REMEMBERED:
-            self._units.clear()
-        source = self.columns.source(*(cells[at] for at in self.columns.keys))
-        if unit != (first := self._units.setdefault((source, name), unit)):
+        series = tuple(cells[at] for at in self.columns.keys + self.columns.quantity)
+        if unit != (first := self._units[series].setdefault(name, unit)):
             raise UserError(f"{name!r} mixes {first} and {unit}; export the numbers unformatted")
 
     def _find_features(self) -> list[Feature]:
         (lines, settings, options), columns = self.job, self.columns
-        _check_patterns(settings, [name.lower() for name in columns.names if name])
+        if columns.quantity:
+            settings = replace(settings, fields=())  # they name quantities, not columns
+        else:
+            _check_patterns(settings, [name.lower() for name in columns.names if name])
         names = _field_names(columns.names, settings)
         allowed = FieldChooser(settings, guess=False)
         usable = (at for at in columns.free if names[at] and not allowed.objection(names[at]))
@@ -146,30 +142,20 @@ class Table:
         text = [at for at in cells if not settings.fields and features.is_text(cells[at])]
         numeric = [at for at in cells if at not in text and not _counts_rows(names[at], cells[at])]
         kept = [numeric[i] for i in features.choose([names[at] for at in numeric], settings)]
-        if not kept and self.width == 1:
-            raise UserError(
-                "found no column of numbers, and no commas, semicolons, tabs or bars between "
-                "columns; if this is a DNS or web log, give --kind browsing"
-            )
         if not kept:
-            raise UserError(
-                f"found no column of numbers among {_listed(columns.names)}; "
-                "for browsing, give --entity and --value"
-            )
+            advice = "for browsing, give --entity and --value"
+            if self.width == 1:
+                advice = "it has no commas or tabs; for a DNS or web log, give --kind browsing"
+            raise UserError(f"found no column of numbers among {_listed(columns.names)}; {advice}")
         if text:
             hint = "" if columns.keys else "; if one names the device, give it as --key"
             lines.note(f"text columns left out: {_listed([names[at] for at in text])}{hint}")
-        if dropped := [names[at] for at in numeric if at not in kept]:
-            lines.note(
-                f"columns left out as identifiers, housekeeping or private: {_listed(dropped)}"
-            )
+        if dropped := _listed([names[at] for at in numeric if at not in kept]):
+            lines.note(f"columns left out as identifiers, housekeeping or private: {dropped}")
         marks = {at: options.decimal or decimal_mark(cells[at]) for at in kept}
         usual = next(filter(None, marks.values()), None)
-        if (
-            not usual
-            and self.layout.separator == ";"
-            and any("." in "".join(cells[at]) for at in kept)
-        ):
+        has_points = any("." in cell for at in kept for cell in cells[at])
+        if has_points and not usual and self.layout.separator == ";":
             lines.note("took the point in numbers like 1.234 as decimal; if not, give --decimal ,")
         return [Feature(at, names[at], marks[at] or usual, sentinels(names[at])) for at in kept]
 
@@ -184,15 +170,18 @@ def _counts_rows(name: str, cells: Cells) -> bool:
     """The name is not enough: `no` may be nitric oxide, and `index` the air's quality."""
     if name not in ROW_NUMBERS or not all(map(str.isdecimal, cells)):
         return False
-    return all(abs(float(this) - float(last)) == 1 for last, this in pairwise(cells))
+    # A logger's count of records has gaps, and starts again with each new program.
+    return name == "record" or all(abs(float(b) - float(a)) == 1 for a, b in pairwise(cells))
 
 
-def _picker(positions: list[int]) -> Callable[[list[str]], Cells]:
-    """A slice is quickest, and is a sequence even of one."""
-    first = positions[0] if positions else 0
-    if positions == list(range(first, first + len(positions))):
-        return itemgetter(slice(first, first + len(positions)))
-    return itemgetter(*positions)
+def _floats(cells: list[str], feature: Feature) -> list[float]:
+    if feature.mark == ",":
+        cells = [cell.replace(".", "?").replace(",", ".") for cell in cells]
+    numbers = plain_numbers(cells)
+    # One comparison finds NaN, infinity and error markers.
+    if not hypot(*numbers) < MAX_MAGNITUDE or (feature.failed and feature.failed & {*numbers}):
+        raise ValueError("a value is missing")
+    return numbers
 
 
 def _field_names(header: Cells, settings: config.Stream) -> list[str]:
