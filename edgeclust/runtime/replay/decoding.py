@@ -1,6 +1,7 @@
 """What `edgeclust decode` shows for each item of a recording."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from msgspec.structs import asdict
@@ -9,8 +10,17 @@ from edgeclust.events import timestamp
 from edgeclust.formats.decoder import Decoder, Explanation
 from edgeclust.records import Message, Reading, Record, Resume, Skip, Visit
 from edgeclust.runtime.intake import UNROUTED, Intake
+from edgeclust.state import State
 
 Line = dict[str, Any]
+
+
+def remembered(path: Path) -> dict[str, State]:
+    """What each stream's decoder has stored, such as Sparkplug births. Nothing is written."""
+    from edgeclust.runtime.session import Session
+
+    with Session(path, read_only=True) as session:
+        return session.ledger.decoders
 
 
 def describe(
