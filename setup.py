@@ -1,10 +1,10 @@
-"""How the modules listed in pyproject.toml are compiled."""
+"""The hot loops are compiled: each module whose first line starts with `# cython:`."""
 
 import subprocess
 import sys
 from pathlib import Path
 
-from setuptools import setup
+from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 # Without fused multiply-adds, every processor gives the same results.
@@ -26,10 +26,16 @@ class BuildHotLoops(build_ext):
         c_file = Path(self.build_temp, f"{extension.name}.c")
         c_file.parent.mkdir(parents=True, exist_ok=True)
         subprocess.run(
-            [sys.executable, "-m", "cython", *extension.sources, "-o", c_file], check=True
+            [sys.executable, "-m", "cython", "-I.", *extension.sources, "-o", c_file], check=True
         )
         extension.sources = [str(c_file)]
         super().build_extension(extension)
 
 
-setup(cmdclass={"build_ext": BuildHotLoops})
+def hot_loops():
+    for path in sorted(Path("edgeclust").rglob("*.py")):
+        if path.read_text().startswith("# cython:"):
+            yield Extension(".".join(path.with_suffix("").parts), [str(path)])
+
+
+setup(ext_modules=list(hot_loops()), cmdclass={"build_ext": BuildHotLoops})

@@ -8,6 +8,7 @@ from msgspec import Struct
 EventType = Literal[
     "anomaly",
     "anomaly_end",
+    "notice",
     "cluster_new",
     "cluster_gone",
     "cluster_split",
@@ -39,6 +40,10 @@ class Event(Struct, omit_defaults=True, kw_only=True):
     incident: int | None = None
     reason: str | None = None
     score: float | None = None
+    stopped: str | None = None
+    """When the trouble was last seen. An incident ends only after a wait."""
+    recurrences: int | None = None
+    """How often the trouble has come back within one incident."""
     cluster: int | None = None
     others: list[int] | None = None
     """The clusters that `cluster` split from or absorbed, or that an entity left."""

@@ -59,7 +59,7 @@ def _accept(stream: Stream, slot: Slot, source: str) -> str:
     if source not in stream.incidents.open:
         raise UserError("the source has no open incident")
     stream.memory.open(slot, stream).accept(source)
-    stream.incidents.end(source, "accepted", ACCEPTED)
+    stream.incidents.accept(source, ACCEPTED)
     return "accepted as normal"
 
 

@@ -6,13 +6,13 @@ from edgeclust import config
 from edgeclust.algorithms.nominal.population import MOST_PROFILE_BYTES, Population
 from edgeclust.algorithms.nominal.rule import Params
 from edgeclust.algorithms.nominal.sites import site_of
+from edgeclust.detection.finding import Finding
 from edgeclust.engine.cadence import DAY
 from edgeclust.engine.clients import NOBODY, Client, Names, alias
 from edgeclust.engine.membership import announce
 from edgeclust.engine.model import (
     ClusterStatus,
     Context,
-    Finding,
     ModelStatus,
     SourceStatus,
     Verdict,
@@ -140,6 +140,9 @@ class Crowd:
         now, usual = profile.strangers, profile.usual_strangers
         message = f"lately visited {now:.0f} unfamiliar sites{such_as}; {usual:.0f} is usual"
         return Finding("novel", message)
+
+    def settle(self, source: str) -> None:
+        """A profile holds nothing back."""
 
     def accept(self, source: str) -> None:
         if client := self._named(source):

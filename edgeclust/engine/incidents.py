@@ -1,141 +1,168 @@
-"""Incidents: one alert when an episode opens, another if it gets much worse, and an end."""
+"""Incidents and notices as events: each source's alarm, with its number, its words and its mute."""
+
+from collections.abc import Callable
+from math import inf
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
-from edgeclust.engine.model import Context, Finding, Model, Verdict
-from edgeclust.events import duration, rounded
+from edgeclust.detection.alarm import Alarm, Phase, Step
+from edgeclust.detection.finding import Finding
+from edgeclust.engine.model import Context, Model, Verdict
+from edgeclust.events import duration, rounded, timestamp
 from edgeclust.state import State
 
-SILENT, DRIFT = "silent", "drift"
-NEW_NORMAL_SECONDS = 2 * 86400
-STILL_GROWING = 2.0
-"""Each time that its score grows by this factor, a drift must last that long again."""
-
-MUCH_WORSE = 4.0
-SETTLING_RECORDS = 30
-"""After an alert, while the fault shows its size. A worse score is then no news."""
-
-CALM_SECONDS = 3600
-FEWEST_CALM_RECORDS = 10
-BRISK_CALM_RECORDS = 100
-BRISK_CALM_FACTOR = 3
-
-
-class Episode(Struct, array_like=True):
-    """A run of high scores, with any lulls too short to trust. Times are by the model's clock."""
-
-    opened: float
-    latest: float
-    calm: int = 0
-
-    def is_over(self, score: float, now: float) -> bool:
-        """Take the next score. A source that reports often need not be calm for the full hour."""
-        if score >= 1:
-            self.latest, self.calm = now, 0
-            return False
-        self.calm += 1
-        if now - self.latest >= CALM_SECONDS:
-            return self.calm >= FEWEST_CALM_RECORDS
-        brisk = self.calm >= BRISK_CALM_RECORDS
-        return brisk and now - self.latest >= BRISK_CALM_FACTOR * self.lasted
-
-    @property
-    def lasted(self) -> float:
-        return self.latest - self.opened
+SILENT = "silent"
 
 
 class Incident(Struct):
     number: int
     reason: str
     message: str
-    score: float
     time: float
     """When it opened, as events tell time."""
-    episode: Episode
-    level: float
-    level_since: float
-    """The score when it was last seen to grow, and when that was by the model's clock."""
-    creeping: bool = False
-    settling: int = 0
+
+
+class Case(Struct):
+    """A source that has lately been in trouble, or unusual. Its alarm runs even while muted."""
+
+    alarm: Alarm = field(default_factory=Alarm)
+    number: int = 0
+    """That of the incident which its trouble reopens, if it comes back."""
+    troubled_at: float = 0.0
+    """As events tell time."""
+    notice: Finding | None = None
 
 
 class Incidents:
-    """The open incidents of one stream, by source."""
+    """Those of one stream, by source."""
 
     def __init__(self, context: Context) -> None:
         self.context = context
         self.open: dict[str, Incident] = {}
+        self.cases: dict[str, Case] = {}
         self.muted_until: dict[str, float] = {}
         self.count = 0
 
     def follow(self, verdict: Verdict, model: Model) -> None:
-        """Take a verdict that scored 1 or more, or whose source has an open incident."""
-        source, incident = verdict.source, self.open.get(verdict.source)
-        if incident and incident.reason == SILENT:
+        """Take a verdict that scored 1 or more or was unusual, or whose source has a case."""
+        source, context = verdict.source, self.context
+        case = self.cases.get(source) or self.cases.setdefault(source, Case())
+        if source in self.open and self.open[source].reason == SILENT:
             self.end(source, "recovered", "reporting again")
-            incident = None
-        if incident is None:
-            if verdict.score >= 1:
-                self.begin(source, model.explain(source), verdict.score)
-            return
-        episode, now = incident.episode, self.context.now
-        if incident.creeping and verdict.score >= STILL_GROWING * incident.level:
-            incident.level, incident.level_since = verdict.score, now
-        learning = source not in self.context.frozen
-        if episode.is_over(verdict.score, now):
-            lasted = f"after {duration(episode.lasted)}" if episode.lasted else "at once"
-            self.end(source, "recovered", f"went back to normal {lasted}")
-        elif learning and episode.latest - incident.level_since >= NEW_NORMAL_SECONDS:
-            model.accept(source)
-            message = f"taken as the new normal after {duration(episode.lasted)}"
-            self.end(source, "new_normal", message)
-        elif incident.settling:
-            incident.settling -= 1
-            incident.score = max(incident.score, verdict.score)
-        elif verdict.score >= MUCH_WORSE * incident.score:
-            self._alert(source, incident, model.explain(source), verdict.score)
+        alarm, may_adopt = case.alarm, not verdict.stop and source not in context.frozen
+        step = alarm.take(verdict.score, context.now, verdict.unusual, verdict.news, may_adopt)
+        if verdict.score >= 1:
+            case.troubled_at, case.notice = context.time, None
+            if step is Step.ADOPT:
+                model.accept(source)
+                lasted = duration(alarm.lasted)
+                self._close(source, case, "new_normal", f"taken as the new normal after {lasted}")
+            elif (step is Step.ALERT or source not in self.open) and not self._is_muted(source):
+                self._alert(source, case, model.explain(source), verdict.score)
+        elif step is Step.NONE:
+            if alarm.is_spent(context.now):
+                del self.cases[source]
+        elif step is Step.RECOVER:
+            model.settle(source)
+            lasted = f"after {duration(alarm.lasted)}" if alarm.lasted else "at once"
+            self._close(source, case, "recovered", f"went back to normal {lasted}")
+        elif step is Step.NOTE:
+            case.notice = model.explain(source)
+        elif notice := case.notice:
+            case.notice = None
+            if not self._is_muted(source):
+                context.emit(
+                    "notice", source, notice.message, reason=notice.reason, fields=notice.fields
+                )
 
     def begin(self, source: str, finding: Finding, score: float) -> None:
-        if self.muted_until.get(source, self.context.time) > self.context.time:
-            return
-        self.end(source, "superseded", finding.message)
-        self.count += 1
-        now = self.context.now
-        incident = Incident(
-            self.count, "", "", score, self.context.time, Episode(now, now), score, now
-        )
-        self.open[source] = incident
-        self._alert(source, incident, finding, score)
+        """Open an incident that no score tells of, in place of any other."""
+        if not self._is_muted(source):
+            self.end(source, "superseded", finding.message)
+            self.cases.setdefault(source, Case())
+            self._alert(source, Case(), finding, score)
 
     def end(self, source: str, reason: str, message: str) -> None:
+        """For a reason other than its scores. Trouble that goes on opens a new incident."""
         if incident := self.open.pop(source, None):
+            self.cases[source].number = 0
             self.context.emit(
                 "anomaly_end", source, message, incident=incident.number, reason=reason
             )
 
+    def accept(self, source: str, message: str) -> None:
+        self.end(source, "accepted", message)
+        self.cases.pop(source, None)
+
     def forget(self, source: str) -> None:
         self.end(source, "forgotten", "no longer watched")
+        self.cases.pop(source, None)
         self.muted_until.pop(source, None)
 
-    def _alert(self, source: str, incident: Incident, finding: Finding, score: float) -> None:
-        incident.reason, incident.message, incident.score = finding.reason, finding.message, score
-        incident.creeping |= finding.reason == DRIFT
-        incident.settling = SETTLING_RECORDS
+    def revise(self, rename: Callable[[str], str], reword: Callable[[str], str]) -> None:
+        for told in (*self.open.values(), *(case.notice for case in self.cases.values())):
+            if told:
+                told.message = reword(told.message)
+        self.open = {rename(old): incident for old, incident in self.open.items()}
+        self.cases = {rename(old): case for old, case in self.cases.items()}
+        self.muted_until = {rename(old): end for old, end in self.muted_until.items()}
+
+    def _is_muted(self, source: str) -> bool:
+        return self.muted_until.get(source, -inf) > self.context.time
+
+    def _alert(self, source: str, case: Case, finding: Finding, score: float) -> None:
+        recurrences, incident = case.alarm.recurrences, self.open.get(source)
+        if not (incident or (case.number and recurrences)):
+            self.count = case.number = self.count + 1
+        message = finding.message + _comings(recurrences)
+        opened = incident.time if incident else self.context.time
+        self.open[source] = Incident(case.number, finding.reason, message, opened)
         self.context.emit(
             "anomaly",
             source,
-            finding.message,
-            incident=incident.number,
+            message,
+            incident=case.number,
             reason=finding.reason,
             score=rounded(score, 3),
+            recurrences=recurrences or None,
             fields=finding.fields,
         )
 
+    def _close(self, source: str, case: Case, reason: str, message: str) -> None:
+        if incident := self.open.pop(source, None):
+            self.context.emit(
+                "anomaly_end",
+                source,
+                message + _comings(case.alarm.recurrences),
+                incident=incident.number,
+                reason=reason,
+                stopped=timestamp(case.troubled_at) if reason == "recovered" else None,
+                recurrences=case.alarm.recurrences or None,
+            )
+
     def save(self) -> State:
-        opened = msgspec.to_builtins(self.open)
-        return {"open": opened, "muted_until": self.muted_until, "count": self.count}
+        tables = msgspec.to_builtins({"open": self.open, "cases": self.cases})
+        return {**tables, "muted_until": self.muted_until, "count": self.count}
 
     def restore(self, state: State) -> None:
         self.open = msgspec.convert(state["open"], dict[str, Incident])
         self.muted_until, self.count = state["muted_until"], state["count"]
+        if "cases" in state:
+            self.cases = msgspec.convert(state["cases"], dict[str, Case])
+        else:
+            self.cases = {source: _case_of(old) for source, old in state["open"].items()}
+
+
+def _comings(recurrences: int) -> str:
+    times = {1: "once", 2: "twice"}.get(recurrences, f"{recurrences} times")
+    return f" (it has come back {times})" if recurrences else ""
+
+
+def _case_of(incident: State) -> Case:
+    """From an incident of format 1, which was its own alarm."""
+    if incident["reason"] == SILENT:
+        return Case()
+    began, latest, _ = incident["episode"]
+    alarm = Alarm(Phase.FIRING, began, began, latest, worst=inf)
+    return Case(alarm, incident["number"], incident["time"] + latest - began)

@@ -4,11 +4,14 @@ A sensor stream has one model per source; a browsing stream has one for all its 
 the stream pages, saves and quarantines the model, and turns its verdicts into incidents.
 """
 
+from collections.abc import Callable
 from typing import Any, Protocol
 
 from msgspec import Struct
 
 from edgeclust import config
+from edgeclust.detection.finding import Finding
+from edgeclust.detection.kinship import Kinship
 from edgeclust.events import Event, EventType, Field, timestamp
 from edgeclust.state import Pages, State
 from edgeclust.structures.tracker import Tracker
@@ -25,14 +28,12 @@ class Verdict(Struct, gc=False):
     anomalous: bool = False
     progress: float = 0.0
     """Of the source's warm-up, from 0 to 1."""
-
-
-class Finding(Struct):
-    """Why a score was high."""
-
-    reason: str
-    message: str
-    fields: list[Field] = []
+    unusual: bool = False
+    """Whether it deserves a notice."""
+    news: bool = False
+    """Whether it shows a fault that the open incident does not cover."""
+    stop: bool = False
+    """Whether something has stopped, which does not become normal by lasting."""
 
 
 class ClusterStatus(Struct, omit_defaults=True):
@@ -79,6 +80,9 @@ class Context:
         clock, and all through a backlog."""
         self.frozen: set[str] = set()
         """Sources to judge but not learn."""
+        self.kinship = Kinship()
+        self.shared_time: Callable[[], float] = lambda: self.time
+        """The time that all of the stream's sources have in common."""
         self.surplus_fields: dict[str, list[str]] = {}
         """For each source with too many fields, the first few that were dropped."""
 
@@ -108,7 +112,10 @@ class Model(Protocol):
         """Judge the record, learn it, and emit any cluster changes."""
 
     def explain(self, source: str) -> Finding:
-        """Why the verdict just given scored 1 or more."""
+        """Why the verdict just given scored 1 or more, or was unusual."""
+
+    def settle(self, source: str) -> None:
+        """The source's incident is over, so what it held back may be learned again."""
 
     def accept(self, source: str) -> None:
         """Take the source's present behaviour as normal."""

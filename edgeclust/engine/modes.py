@@ -3,8 +3,8 @@
 from math import isnan
 
 from edgeclust import algorithms, config
+from edgeclust.detection.wording import field, span
 from edgeclust.engine.model import ClusterStatus, Context
-from edgeclust.engine.wording import field, span
 from edgeclust.events import EventType, Field
 from edgeclust.state import Pages, State, capture, reinstate
 from edgeclust.structures.arrays import Point
@@ -37,15 +37,21 @@ class Modes:
         params = {"standardize": True} | self.settings.params
         self.clusterer = algorithms.create(self.settings.algorithm_name, params, self.pages)
 
-    def observe(self, point: Point, warm: bool, learning: bool) -> int:
-        """The point's mode, before it is learned."""
+    def observe(self, point: Point, held: int, warm: bool, learning: bool) -> float:
+        """Set `current` to the point's mode, and return its distance from the modes.
+
+        The last point has held for `held` more samples, so a mode's weight is its time.
+        """
+        if held and learning:
+            for _ in range(held if self.point else 0):
+                self.clusterer.learn_one(self.point)
         if len(point) != len(self.columns) or isnan(sum(point)):
             point = self._complete(point, warm)
         self.point = point
-        mode = self.current = self.clusterer.predict_one(point)
+        self.current, distance = self.clusterer.judge_one(point)
         if learning:
             self.clusterer.learn_one(point)
-        return mode
+        return distance
 
     def _complete(self, point: Point, warm: bool) -> Point:
         values = dict(zip(self.columns, self.point, strict=True))
@@ -71,19 +77,12 @@ class Modes:
         self._start()
         self.clusterer.tracker.next_id = old.tracker.next_id
 
-    def announce(self, source: str, names: tuple[str, ...], context: Context) -> set[int]:
-        """Emit the changes that have lasted, and return the modes that they have reshaped."""
-        changes, reshaped = self.clusterer.tracker.changes, set()
+    def announce(self, source: str, names: tuple[str, ...], context: Context) -> None:
+        """Emit the changes that have lasted."""
+        changes = self.clusterer.tracker.changes
         for change in changes:
             self._emit(change, source, names, context)
-            if change.kind == "gone":
-                reshaped.add(change.cluster.id)
-            elif change.kind == "merge":
-                reshaped |= {change.cluster.id, *change.others}
-            elif change.kind == "split":
-                reshaped |= set(change.others)
         changes.clear()
-        return reshaped
 
     def _emit(self, change: Change, source: str, names: tuple[str, ...], context: Context) -> None:
         kind, news = NEWS[change.kind]
@@ -107,14 +106,13 @@ class Modes:
             for each in clusters
         ]
 
-    def portray(self, mode: int, names: tuple[str, ...]) -> str:
-        """Such as "mode 2 (power 84 to 96)"."""
-        return self._portray(self._cluster(mode), names)
-
-    def marks(self, mode: int, names: tuple[str, ...]) -> list[Field]:
-        return self._marks(self._cluster(mode), names)
+    @property
+    def given_name(self) -> str | None:
+        """What the operator calls the present mode."""
+        return self._cluster(self.current).name
 
     def _portray(self, cluster: Cluster, names: tuple[str, ...]) -> str:
+        """Such as "mode 2 (power 84 to 96)"."""
         marks = ", ".join(f"{mark.name} {span(mark)}" for mark in self._marks(cluster, names))
         return f"{_title(cluster)} ({marks})" if marks else _title(cluster)
 

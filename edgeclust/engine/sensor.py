@@ -1,19 +1,27 @@
 """One sensor source's model: its features, its operating modes, and how strange it looks."""
 
 from collections.abc import Callable
+from datetime import UTC, datetime
+from math import nan
+from zoneinfo import ZoneInfo
 
 from edgeclust import config
-from edgeclust.engine.detectors import findings
-from edgeclust.engine.detectors.watch import Watch
+from edgeclust.detection import saving
+from edgeclust.detection.constants import HOUR
+from edgeclust.detection.finding import Finding
+from edgeclust.detection.monitor import Monitor, of_a_field
+from edgeclust.detection.sampler import REPEAT, Sampler
 from edgeclust.engine.features import MIN_HOLD_SECONDS, Features
-from edgeclust.engine.model import Context, Finding, ModelStatus, SourceStatus, Verdict
+from edgeclust.engine.inheritance import Stop, inherit
+from edgeclust.engine.model import Context, ModelStatus, SourceStatus, Verdict
 from edgeclust.engine.modes import Modes
+from edgeclust.meaning.rules import is_load
 from edgeclust.records import Reading
 from edgeclust.state import Pages, State, capture, reinstate
 from edgeclust.structures.arrays import Point
 from edgeclust.structures.tracker import Tracker
 
-HELD_SECONDS = 2 * MIN_HOLD_SECONDS
+SAVED = ("features", "modes", "monitor", "source", "score", "hour", "zone_offset")
 
 
 class Sensor:
@@ -22,49 +30,93 @@ class Sensor:
     def __init__(self, settings: config.Stream, pages: Pages, budget: int) -> None:
         self.features = Features()
         self.modes = Modes(settings, pages)
-        self.watch = Watch(settings.sensitivity)
+        self.sampler = Sampler()
+        self.monitor = Monitor(settings.sensitivity)
+        self.zone = settings.timezone
         self.source = ""
-        self.point: Point = []
-        self.score = 0.0
+        self.score = self.hour = self.zone_offset = 0.0
+        self.inherited: Stop | None = None
 
     def observe(self, record: Reading, context: Context) -> Verdict:
         source = self.source = record.source
         if self.features.doubtful:
             self.drop_fields(self.features.superseded_by(record).__contains__)
-        modes, watch = self.modes, self.watch
-        if context.resumed:
-            watch.interrupt(context.now)
+        monitor, news = self.monitor, False
         point = self.features.update(record, context)
         if point is None:
-            watch.follow(self.score, context.now)
-        else:
-            warm, learning = watch.progress == 1, source not in context.frozen
-            mode = modes.observe(point, warm, learning)
-            tracker = modes.clusterer.tracker
-            if tracker.changes and warm:
-                watch.forget(modes.announce(source, self.features.names, context))
-            # A field that has vanished keeps its value for a while, and must not seem frozen.
-            stale = context.now - (0.0 if len(record.names) == len(point) else HELD_SECONDS)
-            self.point = point
-            self.score = watch.observe(point, stale, mode, tracker, context, learning)
-        return Verdict(source, modes.current, self.score, self.score >= 1, watch.progress)
+            if context.resumed:
+                self.sampler.interrupt()
+        elif (held := self.sampler.take(point, context.now, context.resumed)) != REPEAT:
+            self._judge(point, held, len(record.names) < len(point), context)
+            news = monitor.news
+        score, stop = self.score, monitor.stop or self.inherited is not None
+        cluster = self.modes.current
+        return Verdict(
+            source, cluster, score, score >= 1, monitor.progress, monitor.unusual, news, stop
+        )
+
+    def _judge(self, point: Point, held: int, is_partial: bool, context: Context) -> None:
+        modes, monitor, names = self.modes, self.monitor, self.features.names
+        if len(point) > len(monitor.panels):
+            added = [of_a_field(self._is_load(name)) for name in names[len(monitor.panels) :]]
+            monitor.arrange(monitor.panels + added, names)
+        if context.time // HOUR != self.hour:
+            self._turn_hour(context)
+        warm = monitor.progress == 1
+        learning = self.source not in context.frozen and self.inherited is None
+        distance = modes.observe(point, held, warm, learning)
+        if warm and modes.clusterer.tracker.changes:
+            modes.announce(self.source, names, context)
+        local_time = context.time + self.zone_offset if context.dated else nan
+        # A field that has vanished keeps its value for a while, and must not seem frozen.
+        held_for = 2 * MIN_HOLD_SECONDS if is_partial else 0.0
+        self.sampler.describe(monitor.sample, local_time, held_for)
+        self.score = monitor.observe(point, held, distance, learning)
+        if self.inherited:
+            if self.inherited.goes_on(point, modes.current):
+                self.score = max(self.score, 1.0)
+            else:
+                self.inherited = None
+
+    def _is_load(self, name: str) -> bool:
+        return is_load(self.source.rpartition("/")[2] if name in ("value", "state") else name)
+
+    def _turn_hour(self, context: Context) -> None:
+        self.hour = context.time // HOUR
+        if self.zone:
+            moment = datetime.fromtimestamp(context.time, UTC)
+            offset = moment.astimezone(ZoneInfo(self.zone)).utcoffset()
+            self.zone_offset = offset.total_seconds() if offset else 0.0
+        if context.dated and self.monitor.progress == 1:
+            fields = zip(self.features.names, self.monitor.sample.fields, strict=False)
+            context.kinship.compare(self.source, fields, context.shared_time())
 
     def explain(self, source: str) -> Finding:
-        return findings.explain(self.watch, self.modes, self.features.names, self.point)
+        if self.inherited and not self.monitor.troubled:
+            return Finding(self.inherited.reason, "it is still as it was before the upgrade")
+        modes = self.modes.describe(self.features.names)
+        finding = self.monitor.explain([mode.fields for mode in modes])
+        if name := self.modes.given_name:
+            finding.message = f"in {name}, {finding.message}"
+        return finding
+
+    def settle(self, source: str) -> None:
+        self.monitor.settle()
 
     def accept(self, source: str) -> None:
-        self.watch.accept()
-        self.score = 0.0
+        self.monitor.accept()
+        self.score, self.inherited = 0.0, None
 
     def drop_fields(self, is_unwanted: Callable[[str], bool]) -> None:
         """Erase all that was learned of some fields, and keep what is known of the others."""
         before, columns = len(self.features.names), self.features.drop(is_unwanted)
         if len(columns) < before:
             self.modes.keep(columns)
-            old, self.watch = self.watch, Watch(self.watch.sensitivity)
-            self.watch.gauges = [old.gauges[at] for at in columns if at < len(old.gauges)]
-            self.watch.count, self.watch.progress = old.count, old.progress
-            self.point, self.score = [], 0.0
+            panels = self.monitor.panels
+            kept = [panels[column] for column in columns if column < len(panels)]
+            self.monitor.arrange(kept, self.features.names[: len(kept)])
+            self.sampler.interrupt()
+            self.score, self.inherited = 0.0, None
 
     def resolve(self, name: str) -> str | None:
         return name
@@ -76,7 +128,7 @@ class Sensor:
         names = self.features.names
         status = SourceStatus(
             source=self.source,
-            progress=self.watch.progress,
+            progress=self.monitor.progress,
             cluster=self.modes.current,
             fields=list(names),
         )
@@ -88,10 +140,16 @@ class Sensor:
 
     @property
     def nbytes(self) -> int:
-        return self.features.nbytes + self.modes.nbytes + self.watch.nbytes
+        return self.features.nbytes + self.modes.nbytes + self.monitor.nbytes
 
     def save(self) -> State:
-        return capture(self, ("features", "modes", "watch", "source", "point", "score"))
+        return capture(self, SAVED) | {"sampler": saving.save(self.sampler), "stop": self.inherited}
 
     def restore(self, state: State) -> None:
-        reinstate(self, state)
+        reinstate(self, {name: state[name] for name in SAVED if name in state})
+        if "watch" in state:
+            names = self.features.names
+            self.inherited = inherit(self.monitor, state["watch"], names, self._is_load)
+        else:
+            saving.restore(self.sampler, state["sampler"])
+            self.inherited = state["stop"] and Stop(*state["stop"])

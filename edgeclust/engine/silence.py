@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from edgeclust.detection.finding import Finding
 from edgeclust.engine.bridges import Bridges
 from edgeclust.engine.cadence import SAME_ROUND
 from edgeclust.engine.habits import WEEK
 from edgeclust.engine.incidents import SILENT
-from edgeclust.engine.model import Finding
 from edgeclust.engine.outages import Outage, Outages
 from edgeclust.engine.slot import Slot
 from edgeclust.events import duration

@@ -42,6 +42,7 @@ class Stream:
         self.shared = self.kind.SHARED
         self.budget, self.expiry = 0, inf
         self.context = Context(name, events)
+        self.context.shared_time = lambda: self.timeline.time
         self.incidents = Incidents(self.context)
         self.newcomers = Newcomers()
         self.silence = Silence(self)
@@ -112,7 +113,7 @@ class Stream:
         told = len(context.events)
         try:
             verdict: Verdict = slot.model.observe(record, context)
-            if verdict.score >= 1 or verdict.source in self.incidents.open:
+            if verdict.score >= 1 or verdict.unusual or verdict.source in self.incidents.cases:
                 self.incidents.follow(verdict, slot.model)
             if slot.records % RECORDS_PER_WEIGHING == 0:
                 self.memory.weigh(slot, self)
@@ -190,6 +191,7 @@ class Stream:
     def retire(self, source: str, why: str, *, announce: bool = True) -> None:
         self.incidents.forget(source)
         self.context.frozen.discard(source)
+        self.context.kinship.forget(source)
         self.context.surplus_fields.pop(source, None)
         if announce:
             self.context.emit("source_gone", source, why)
@@ -326,7 +328,7 @@ class Stream:
         return {
             "own": capture(self, ("incidents", "silence", "newcomers", "draining_until")),
             "timeline": msgspec.to_builtins(self.timeline),
-            "context": capture(self.context, ("serial", "frozen", "surplus_fields")),
+            "context": capture(self.context, ("serial", "frozen", "surplus_fields", "kinship")),
             "slots": [slot.save() for slot in self.slots.values()],
         }
 

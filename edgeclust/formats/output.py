@@ -12,7 +12,8 @@ from edgeclust.events import Event
 from edgeclust.text import printable as printable
 
 ROOT = "edgeclust"
-CHANNELS = {"anomaly": "anomaly", "cluster": "cluster", "entity": "cluster", "source": "source"}
+CHANNELS = {"entity": "cluster"}
+"""An event goes to the topic that its type starts with, unless that is listed here."""
 
 _SUSPECT = re.compile(r"[^ -~]|[/+#%]")
 
@@ -33,7 +34,8 @@ def level(name: str) -> str:
 
 def event_topic(event: Event) -> str:
     """Relative to the node's own prefix."""
-    return f"{CHANNELS[event.type.partition('_')[0]]}/{event.stream}/{level(event.source)}"
+    kind = event.type.partition("_")[0]
+    return f"{CHANNELS.get(kind, kind)}/{event.stream}/{level(event.source)}"
 
 
 def json_bytes(value: Any) -> bytes:

@@ -96,6 +96,8 @@ _IS_A_LEVEL = re.compile(
     r"|humidity|price|percent|remaining|\b(k?w|per \w+|mm h))( (\d+|l\d|[a-z]|value))?$"
 )
 
+_LOAD = re.compile(_holding("a?power|watts?|current|amps|flow|per hour"))
+
 _SENTINELS = (
     (r"temp(?![ot])|\bt [cf]$", frozenset({-327.68, 327.67, -3276.8, -127.0, -196.6, -999.0})),
     (r"humidity|\bhum$", frozenset({655.35, -999.0})),
@@ -128,6 +130,11 @@ def meaning(
 def suggests_counter(name: str) -> bool:
     spaced = words(name)
     return bool(_COUNTS.search(spaced)) and not _IS_A_LEVEL.search(spaced)
+
+
+def is_load(name: str) -> bool:
+    """Whether the field is what an appliance draws, and so may be near zero for days."""
+    return bool(_LOAD.search(words(name)))
 
 
 def sentinels(name: str) -> frozenset[float]:

@@ -56,10 +56,7 @@ def _follow(running: Stream | None, name: str, former: config.Stream, outbox: Ou
     outbox.revise(revise)
     if stream:
         incidents, context = stream.incidents, stream.context
-        for incident in incidents.open.values():
-            incident.message = reword(incident.message)
-        incidents.open = {rename(old): each for old, each in incidents.open.items()}
-        incidents.muted_until = {rename(old): end for old, end in incidents.muted_until.items()}
+        incidents.revise(rename, reword)
         context.frozen = set(map(rename, context.frozen))
         stream.retire(NOBODY, "", announce=False)
 

@@ -18,3 +18,8 @@ def widened(values: Any, room: int) -> NDArray[Any]:
     new = np.zeros((*others, room), old.dtype)
     new[..., :used] = old
     return new
+
+
+def filled(size: int, value: float = 0.0) -> list[float]:
+    """For an attribute that is a C array when compiled. Cython takes no `[value] * size` there."""
+    return [value] * size

@@ -85,17 +85,19 @@ class Clusterer(ABC, Generic[P]):
 
     def predict_one(self, x: Sequence[float]) -> int:
         """The stable id of the point's cluster; -1 is noise."""
-        if not self.radius:
-            checked(x, self.dims)
-            return NOISE
-        return self.tracker.ids.get(self._locate(self.scale.place(x))[0], NOISE)
+        return self.judge_one(x)[0]
 
     def score_one(self, x: Sequence[float]) -> float:
         """0 during warm-up; higher is stranger; above 1 lies outside every cluster."""
+        return self.judge_one(x)[1]
+
+    def judge_one(self, x: Sequence[float]) -> tuple[int, float]:
+        """What `predict_one` and `score_one` give, for the cost of one of them."""
         if not self.radius:
             checked(x, self.dims)
-            return 0.0
-        return self._locate(self.scale.place(x))[1]
+            return NOISE, 0.0
+        key, score = self._locate(self.scale.place(x))
+        return self.tracker.ids.get(key, NOISE), score
 
     def learn_many(self, rows: ArrayLike) -> None:
         """As `learn_one` on each row, but if any row is bad then none is learned."""

@@ -12,6 +12,11 @@ from edgeclust.state import State, capture, reinstate
 from edgeclust.structures.arrays import Flags, Floats, Ints, widened
 from edgeclust.structures.tracker import NOISE, Grouping
 
+if cython.compiled:
+    from cython.cimports.edgeclust.structures.scan import scan
+else:
+    from edgeclust.structures.scan import scan
+
 Vector: Any = cython.typedef(cython.double[::1])
 Matrix: Any = cython.typedef(cython.double[:, ::1])
 Keys: Any = cython.typedef(cython.longlong[::1])
@@ -242,25 +247,8 @@ class Table:
 
     @cython.cfunc
     def _measure(self) -> cython.void:
-        field: cython.Py_ssize_t
-        row: cython.Py_ssize_t
-        size: cython.Py_ssize_t = self.size
-        dims: cython.Py_ssize_t = self.point.shape[0]
-        for row in range(size):
-            step: float = self.columns[0, row] - self.point[0]
-            self.squares[row] = step * step if dims % 2 else 0.0
-        for field in range(dims % 2, dims, 2):  # two at a time halves the stores
-            first: float = self.point[field]
-            second: float = self.point[field + 1]
-            for row in range(size):
-                step = self.columns[field, row] - first
-                other: float = self.columns[field + 1, row] - second
-                self.squares[row] += step * step + other * other
-        least: float = 1e308
-        self.nearest, self.measured = -1, True
-        for row in range(size):
-            if self.squares[row] < least:
-                self.nearest, least = row, self.squares[row]
+        self.nearest = scan(self.columns, self.point, None, self.squares, 0, self.size)
+        self.measured = True
 
     @cython.cfunc
     def _find(self, radius: float) -> cython.Py_ssize_t:

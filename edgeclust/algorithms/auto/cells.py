@@ -12,6 +12,11 @@ from msgspec import Struct
 from edgeclust.state import State, capture, reinstate
 from edgeclust.structures.arrays import Floats, Ints
 
+if cython.compiled:
+    from cython.cimports.edgeclust.structures.scan import scan
+else:
+    from edgeclust.structures.scan import scan
+
 Vector: Any = cython.typedef(cython.double[::1])
 Matrix: Any = cython.typedef(cython.double[:, ::1])
 Rows: Any = cython.typedef(cython.longlong[::1])
@@ -167,18 +172,13 @@ class Cells:
     def _aim(self, point: list[float]) -> cython.Py_ssize_t:
         """Find the nearest cell. Judging a point and then learning it costs one scan."""
         field: cython.Py_ssize_t
-        cell: cython.Py_ssize_t
         for field in range(self.point.shape[0]):
             value: float = point[field]
             if value != self.point[field]:
                 self.nearest = -1
             self.point[field] = value
         if self.nearest < 0:
-            self._scan()
-            least: float = FAR
-            for cell in range(self.size):
-                if self.squares[cell] < least:
-                    self.nearest, least = cell, self.squares[cell]
+            self.nearest = self._scan()
         return self.nearest
 
     @cython.cfunc
@@ -190,18 +190,8 @@ class Cells:
         self._scan()
 
     @cython.cfunc
-    def _scan(self) -> None:
-        field: cython.Py_ssize_t
-        cell: cython.Py_ssize_t
-        size: cython.Py_ssize_t = self.size
-        for cell in range(size):
-            self.squares[cell] = 0.0
-        for field in range(self.point.shape[0]):
-            value: float = self.point[field]
-            zoom: float = self.zoom[field]
-            for cell in range(size):
-                step: float = (self.centres[field, cell] - value) * zoom
-                self.squares[cell] += step * step
+    def _scan(self) -> cython.Py_ssize_t:
+        return scan(self.centres, self.point, self.zoom, self.squares, 0, self.size)
 
     @cython.cfunc
     def _found(self) -> cython.Py_ssize_t:

@@ -1,5 +1,7 @@
 """Numbers in a device's own units, as a person would write them."""
 
+from math import floor, log10
+
 from edgeclust.events import Field, rounded
 
 FEWEST_DIGITS, MOST_DIGITS = 4, 15
@@ -25,3 +27,12 @@ def number(value: float) -> str:
 def span(field: Field) -> str:
     low, high = field.usual or (field.value, field.value)
     return number(low) if low == high else f"{number(low)} to {number(high)}"
+
+
+def versus(field: Field) -> str:
+    return f"{number(field.value)}; it is usually {span(field)}"
+
+
+def rough(value: float, error: float) -> str:
+    """With no more digits than an error of this size leaves meaningful."""
+    return number(round(value, -floor(log10(error)))) if error > 0 else number(value)

@@ -1,0 +1,50 @@
+# cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
+"""A day's average that has moved: wear, or a thermostat that works harder."""
+
+from dataclasses import dataclass
+
+import cython
+
+from edgeclust.detection import constants, wording
+from edgeclust.detection.finding import Evidence, Finding, Statistic
+
+if cython.compiled:
+    from cython.cimports.edgeclust.detection.detector import Detector, Sample
+    from cython.cimports.edgeclust.detection.field import Field
+else:
+    from edgeclust.detection.detector import Detector, Sample
+    from edgeclust.detection.field import Field
+
+DAY = cython.declare(cython.double, constants.DAY)
+NAN = cython.declare(cython.double, float("nan"))
+
+
+@cython.final
+@cython.cclass
+@dataclass(init=False, repr=False, eq=False)
+class Drift(Detector):
+    """An EWMA over a day, judged against recent weeks and against the first."""
+
+    STATISTICS = (Statistic(both_ways=True), Statistic(both_ways=True, anchored=True))
+
+    mean: float
+    age: float
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.mean = self.age = 0.0
+
+    @cython.cfunc
+    def measure(self, field: Field, sample: Sample) -> cython.void:
+        # Other trouble is left out, or it would linger here for a day.
+        if sample.seconds > 0 and field.unstrayed and (self.firing or not field.troubled):
+            self.age += sample.seconds
+            self.mean += (field.steady - self.mean) * min(sample.seconds / min(self.age, DAY), 1.0)
+        by_hand: cython.bint = field.activity.rests and not field.activity.regular
+        self.values[0] = self.values[1] = NAN if by_hand or self.age < DAY else self.mean
+        self.resolution = field.resolution
+
+    def explain(self, field: Field, sample: Sample, evidence: Evidence) -> Finding:
+        odd = wording.field(evidence.name, evidence.value, evidence.low, evidence.high)
+        message = f"{odd.name} averaged {wording.number(odd.value)} over the last day"
+        return Finding("drift", f"{message}; it used to be {wording.span(odd)}", [odd])

@@ -1,0 +1,30 @@
+# cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
+"""A reading outside its field's range."""
+
+import cython
+
+from edgeclust.detection import wording
+from edgeclust.detection.finding import Evidence, Finding, Statistic
+
+if cython.compiled:
+    from cython.cimports.edgeclust.detection.detector import Detector, Sample
+    from cython.cimports.edgeclust.detection.field import Field
+else:
+    from edgeclust.detection.detector import Detector, Sample
+    from edgeclust.detection.field import Field
+
+
+@cython.final
+@cython.cclass
+class Level(Detector):
+    STATISTICS = (Statistic(both_ways=True),)
+
+    @cython.cfunc
+    def measure(self, field: Field, sample: Sample) -> cython.void:
+        self.values[0] = field.value
+        # With no resolution, even the first move of a field that has never moved counts.
+        self.resolution = field.resolution or -1.0
+
+    def explain(self, field: Field, sample: Sample, evidence: Evidence) -> Finding:
+        odd = wording.field(evidence.name, field.reading, evidence.low, evidence.high)
+        return Finding("novel", f"{odd.name} is {wording.versus(odd)}", [odd])

@@ -1,0 +1,51 @@
+# cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
+"""A field that has parted from those of other sources that it usually moves with."""
+
+from dataclasses import dataclass
+
+import cython
+
+from edgeclust.detection import constants, wording
+from edgeclust.detection.finding import Evidence, Finding, Statistic
+
+if cython.compiled:
+    from cython.cimports.edgeclust.detection.detector import Detector, Sample
+    from cython.cimports.edgeclust.detection.field import Field
+else:
+    from edgeclust.detection.detector import Detector, Sample
+    from edgeclust.detection.field import Field
+
+SPAN = cython.declare(cython.double, constants.FEW * constants.HOUR)
+NAN = cython.declare(cython.double, float("nan"))
+
+
+@cython.final
+@cython.cclass
+@dataclass(init=False, repr=False, eq=False)
+class Peers(Detector):
+    """An EWMA over some hours of the gap that `detection.kinship` measures."""
+
+    STATISTICS = (Statistic(both_ways=True),)
+
+    gap: float
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.gap = 0.0
+
+    @cython.cfunc
+    def measure(self, field: Field, sample: Sample) -> cython.void:
+        if field.peer_gap != field.peer_gap or not field.unstrayed:
+            self.values[0] = NAN
+            return
+        self.gap += (field.peer_gap - self.gap) * min(sample.seconds / SPAN, 1.0)
+        self.values[0], self.resolution = self.gap, field.resolution
+
+    def explain(self, field: Field, sample: Sample, evidence: Evidence) -> Finding:
+        alike = field.quick_mean - evidence.value
+        odd = wording.field(
+            evidence.name, field.quick_mean, alike + evidence.low, alike + evidence.high
+        )
+        message = f"{odd.name} is {wording.number(odd.value)}"
+        expected = f"going by the sources that it moves with, it would be {wording.span(odd)}"
+        return Finding("drift", f"{message}; {expected}", [odd])

@@ -1,0 +1,156 @@
+# cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
+"""A waveform unlike any that the field has made before."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cython
+import numpy as np
+from cython.cimports.libc.math import sqrt
+
+from edgeclust import events
+from edgeclust.detection import constants
+from edgeclust.detection import field as fields
+from edgeclust.detection.finding import Evidence, Finding, Statistic
+
+if cython.compiled:
+    from cython.cimports.edgeclust.detection.detector import Detector, Sample
+    from cython.cimports.edgeclust.detection.field import Field
+    from cython.cimports.edgeclust.structures.scan import scan
+else:
+    from edgeclust.detection.detector import Detector, Sample
+    from edgeclust.detection.field import Field
+    from edgeclust.structures.scan import scan
+
+Vector: Any = cython.typedef(cython.double[::1])
+Matrix: Any = cython.typedef(cython.double[:, ::1])
+
+WINDOW = cython.declare(cython.int, fields.WINDOW)
+SQUARES = cython.declare(cython.int, WINDOW)
+WORTH = cython.declare(cython.int, WINDOW + 1)
+BORN = cython.declare(cython.int, WINDOW + 2)
+POINT = cython.declare(cython.int, WINDOW + 3)
+MOST_FIELDS = cython.declare(cython.double, constants.MUCH)
+FADE = cython.declare(cython.double, 1 - 1 / (constants.SHAPES * constants.SHAPES))
+NAN = cython.declare(cython.double, float("nan"))
+INFINITY = cython.declare(cython.double, float("inf"))
+
+
+@cython.final
+@cython.cclass
+@dataclass(init=False, repr=False, eq=False)
+class Shape(Detector):
+    """The distance from a window, less its mean, to the nearest micro-cluster of older windows.
+
+    A source's only field is watched at each scale of its history. To fit in memory, a source of
+    a few fields has half the micro-clusters, at the middle scale, and a wider one has none.
+    """
+
+    STATISTICS = (Statistic(),) * fields.SCALES
+
+    table: Matrix
+    """A column for each micro-cluster: its centre, then the rows named above, of which the last
+    holds the window being judged. Each is worth the most distance that it has lately saved."""
+    first_scale: cython.int
+    scales: cython.int
+    capacity: cython.int
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.table = None
+        self.first_scale = self.scales = self.capacity = 0
+
+    @cython.cfunc
+    def measure(self, field: Field, sample: Sample) -> cython.void:
+        lane: cython.int
+        is_wanted: cython.bint = len(sample.fields) <= MOST_FIELDS and not field.activity.rests
+        if self.table is None and is_wanted and field.count > 2 * WINDOW:
+            self._make_room(len(sample.fields))
+        for lane in range(self.scales):
+            scale: cython.int = self.first_scale + lane
+            if field.unbroken < (WINDOW + 1) << (2 * scale) or field.activity.rests:
+                self.values[scale] = NAN
+            elif self._is_due(field, scale):
+                self.values[scale] = self._distance(field, lane)
+        self.resolution = field.resolution
+
+    def _make_room(self, width: int) -> None:
+        if width == 1:
+            self.first_scale, self.scales, self.capacity = 0, fields.SCALES, constants.SHAPES
+        else:
+            self.first_scale, self.scales, self.capacity = 1, 1, constants.SHAPES // 2
+        table = np.zeros((POINT + 1, self.scales * self.capacity))
+        table[:WINDOW] = INFINITY
+        self.table = table
+
+    @cython.cfunc
+    def _is_due(self, field: Field, scale: cython.int) -> cython.bint:
+        return not field.count & ((1 << 2 * scale) - 1)
+
+    @cython.cfunc
+    def _aim(self, field: Field, scale: cython.int) -> cython.void:
+        back: cython.int
+        origin: float = field.past(scale, 0)
+        mean: float = 0.0
+        for back in range(WINDOW):
+            mean += (field.past(scale, back) - origin) / WINDOW
+        for back in range(WINDOW):
+            self.table[POINT, back] = field.past(scale, back) - origin - mean
+
+    @cython.cfunc
+    def _distance(self, field: Field, lane: cython.int) -> float:
+        """Micro-clusters that overlap the window, or nearly, would vouch for anything."""
+        cell: cython.Py_ssize_t
+        scale: cython.int = self.first_scale + lane
+        self._aim(field, scale)
+        start: cython.Py_ssize_t = lane * self.capacity
+        point: Vector = self.table[POINT, :WINDOW]
+        scan(self.table, point, None, self.table[SQUARES], start, start + self.capacity)
+        least: float = INFINITY
+        old: float = (field.count >> (2 * scale)) - 2 * WINDOW
+        for cell in range(start, start + self.capacity):
+            if self.table[SQUARES, cell] < least and self.table[BORN, cell] < old:
+                least = self.table[SQUARES, cell]
+        return sqrt(least / WINDOW) if least < INFINITY else NAN
+
+    @cython.cfunc
+    def learn(self, field: Field, sample: Sample) -> cython.void:
+        lane: cython.int
+        for lane in range(self.scales):
+            scale: cython.int = self.first_scale + lane
+            is_whole: cython.bint = field.unbroken >= (WINDOW + 1) << (2 * scale)
+            if is_whole and self._is_due(field, scale) and not field.activity.rests:
+                self._keep(field, lane)
+
+    @cython.cfunc
+    def _keep(self, field: Field, lane: cython.int) -> cython.void:
+        """The window replaces the micro-cluster that is worth least, if it is worth more."""
+        cell: cython.Py_ssize_t
+        row: cython.int
+        start: cython.Py_ssize_t = lane * self.capacity
+        nearest: cython.Py_ssize_t = start
+        poorest: cython.Py_ssize_t = start
+        least: float = INFINITY
+        second: float = INFINITY
+        for cell in range(start, start + self.capacity):
+            square: float = self.table[SQUARES, cell]
+            second = min(second, max(least, square))
+            if square < least:
+                nearest, least = cell, square
+            self.table[WORTH, cell] *= FADE
+            if self.table[WORTH, cell] < self.table[WORTH, poorest]:
+                poorest = cell
+        if least > self.table[WORTH, poorest]:
+            scale: cython.int = self.first_scale + lane
+            self._aim(field, scale)
+            for row in range(WINDOW):
+                self.table[row, poorest] = self.table[POINT, row]
+            self.table[WORTH, poorest] = least if least < INFINITY else 0.0
+            self.table[BORN, poorest] = field.count >> (2 * scale)
+        elif second < INFINITY:
+            self.table[WORTH, nearest] = max(self.table[WORTH, nearest], second - least)
+
+    def explain(self, field: Field, sample: Sample, evidence: Evidence) -> Finding:
+        span = events.duration(sample.step * WINDOW * fields.STRIDE**evidence.statistic)
+        message = f"{evidence.name} has made an unfamiliar pattern over the last {span}"
+        return Finding("shape", message, [events.Field(evidence.name, field.value)])

@@ -1,0 +1,54 @@
+# cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
+"""An average that has moved, by too little to show in single readings."""
+
+import cython
+
+from edgeclust.detection import constants, wording
+from edgeclust.detection.finding import Evidence, Finding, Statistic
+
+if cython.compiled:
+    from cython.cimports.edgeclust.detection.detector import Detector, Sample
+    from cython.cimports.edgeclust.detection.field import Field
+else:
+    from edgeclust.detection.detector import Detector, Sample
+    from edgeclust.detection.field import Field
+
+FEW = cython.declare(cython.int, constants.FEW)
+MANY = cython.declare(cython.int, constants.MANY)
+NAN = cython.declare(cython.double, float("nan"))
+QUICK, SLOW, CHANGE = range(3)
+
+
+@cython.final
+@cython.cclass
+class Shift(Detector):
+    """A quick mean, a slow one, and their difference, which shows a move within a wide range."""
+
+    STATISTICS = (Statistic(both_ways=True),) * 3
+
+    @cython.cfunc
+    def measure(self, field: Field, sample: Sample) -> cython.void:
+        # A reading out of range is told of already, and must not linger here after it has gone.
+        clean: cython.longlong = 0 if field.activity.rests else field.unstrayed
+        self.values[0] = field.quick_mean if clean >= FEW else NAN
+        self.values[1] = field.slow_mean if clean >= MANY + FEW else NAN
+        is_known: cython.bint = field.count >= MANY and not field.activity.rests
+        self.values[2] = field.quick_mean - field.slow_mean if is_known else NAN
+        self.resolution = field.resolution
+
+    def explain(self, field: Field, sample: Sample, evidence: Evidence) -> Finding:
+        name, low, high = evidence.name, evidence.low, evidence.high
+        if evidence.statistic == CHANGE:
+            odd = wording.field(
+                name, field.quick_mean, field.slow_mean + low, field.slow_mean + high
+            )
+            verb = "risen" if evidence.value > 0 else "fallen"
+            message = f"{name} has {verb} to {wording.number(odd.value)}"
+            return Finding("shift", f"{message}; it would usually be {wording.span(odd)}", [odd])
+        odd = wording.field(name, evidence.value, low, high)
+        # It has crept if it was already half way there at the far end of the history.
+        middle, earlier = (low + high) / 2, sum(list(field.history)[-FEW * 2 :]) / (FEW * 2)
+        if 2 * (earlier - middle) / (evidence.value - middle) > 1:
+            message = f"the recent average of {name} has crept to {wording.versus(odd)}"
+            return Finding("drift", message, [odd])
+        return Finding("shift", f"the recent average of {name} is {wording.versus(odd)}", [odd])

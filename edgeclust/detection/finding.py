@@ -1,0 +1,39 @@
+"""What a detector declares, and what it says when it fires."""
+
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from edgeclust.events import Field
+
+
+class Statistic(NamedTuple):
+    both_ways: bool = False
+    """Whether a low value is as odd as a high one."""
+    stop: bool = False
+    """Whether it tells that something has stopped, which never becomes normal by lasting."""
+    anchored: bool = False
+    """Whether it is held to its first weeks for good, so that no creep can carry its range."""
+
+
+class Finding(Struct):
+    """Why a score was high."""
+
+    reason: str
+    message: str
+    fields: list[Field] = []
+
+
+class Evidence(NamedTuple):
+    """All that a detector may need to explain a statistic."""
+
+    statistic: int
+    value: float
+    low: float
+    high: float
+    """The statistic's usual range."""
+    name: str
+    """That of the detector's field, if it has one."""
+    names: tuple[str, ...]
+    modes: list[list[Field]]
+    """The source's clusters."""

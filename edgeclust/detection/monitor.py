@@ -1,0 +1,238 @@
+# cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
+"""All of one source's detectors, and the one score that they add up to."""
+
+import cython
+from cython.cimports.libc.math import log
+
+from edgeclust import events
+from edgeclust.detection import constants
+from edgeclust.detection.detectors import OF_A_FIELD, OF_A_READING, OF_A_SOURCE
+from edgeclust.detection.finding import Evidence, Finding
+from edgeclust.state import State
+
+if cython.compiled:
+    from cython.cimports.edgeclust.detection.detector import Sample
+    from cython.cimports.edgeclust.detection.field import Field
+    from cython.cimports.edgeclust.detection.panel import Highest, Panel
+else:
+    from edgeclust.detection.detector import Sample
+    from edgeclust.detection.field import Field
+    from edgeclust.detection.panel import Highest, Panel
+
+AGREEMENT = cython.declare(cython.double, constants.AGREEMENT)
+UNUSUAL = cython.declare(cython.double, constants.UNUSUAL)
+FIELD_REGISTRY = OF_A_READING | OF_A_FIELD
+ECHO = cython.declare(cython.double, constants.ECHO)
+INFINITY = cython.declare(cython.double, float("inf"))
+MANY = cython.declare(cython.double, constants.MANY)
+MUCH = cython.declare(cython.double, constants.MUCH)
+MOST_FIELDS_NAMED = 4
+OWN = ("score", "unusual", "troubled", "news", "stop")
+
+
+@cython.final
+@cython.cclass
+class Monitor:
+    panels = cython.declare(list, visibility="readonly")
+    whole = cython.declare(Panel, visibility="readonly")
+    sample = cython.declare(Sample, visibility="readonly")
+    score = cython.declare(cython.double, visibility="public")
+    """1 or more while the source is in trouble."""
+    troubled = cython.declare(cython.bint, visibility="public")
+    unusual = cython.declare(cython.bint, visibility="public")
+    """Whether the last reading deserves a notice."""
+    news = cython.declare(cython.bint, visibility="public")
+    """Whether it showed a fault that the open incident does not cover."""
+    stop = cython.declare(cython.bint, visibility="public")
+    progress = cython.declare(cython.double, visibility="readonly")
+    names: tuple[str, ...]
+    highest: Highest
+    sensitivity: float
+    gain: float
+    passed: Finding | None
+    """The finding of trouble that came and went between two readings."""
+
+    def __init__(self, sensitivity: float) -> None:
+        self.sensitivity = self.gain = sensitivity
+        self.panels, self.names, self.sample, self.passed = [], (), Sample(), None
+        self.highest = Highest()
+        self.score = self.progress = 0.0
+        self.unusual = self.troubled = self.news = self.stop = False
+        self.arrange([], ())
+
+    def arrange(self, panels: list[Panel], names: tuple[str, ...]) -> None:
+        """Watch these fields from now on. What was known of them together is learned afresh."""
+        self.panels, self.names, self.whole = panels, names, Panel(OF_A_SOURCE, False)
+        self.sample.fields = [panel.field for panel in panels]
+        self.gain = self.sensitivity / max(len(panels), 1) ** constants.CROWD
+        self.progress = max([panel.progress() for panel in panels], default=0.0)
+
+    def observe(
+        self, point: list[float], held: cython.int, distance: float, learning: cython.bint
+    ) -> float:
+        """Judge and learn `held` more samples of the last reading, and then a new one.
+
+        The caller has set the times in `sample`.
+        """
+        sample: Sample = self.sample
+        highest: float = 0.0
+        self.news, self.passed = False, None
+        sample.local_time -= held * sample.seconds
+        while held:
+            was_troubled: cython.bint = self.troubled
+            self._step(None, learning)
+            if self.troubled and not was_troubled:
+                self.passed, highest = self.explain([]), self.score
+            sample.local_time += sample.seconds
+            held -= 1
+        sample.distance = distance
+        self._step(point, learning)
+        if self.troubled:
+            self.passed = None
+        return max(self.score, highest)
+
+    @cython.cfunc
+    def _step(self, point: list[float] | None, learning: cython.bint) -> cython.void:
+        column: cython.Py_ssize_t
+        panel: Panel
+        whole: Panel = self.whole
+        is_clean: cython.bint = True
+        together: Field = whole.field
+        together.activity.rests, together.activity.regular, together.peer_slack = False, True, 0.0
+        together.wander = 0.0
+        for column in range(len(self.panels)):
+            panel = self.panels[column]
+            field: Field = panel.field
+            value: float = field.reading
+            if point is not None:
+                value = point[column]
+            panel.read(value, self.sample, self.gain, learning)
+            is_clean &= panel.is_clean
+            together.peer_slack = max(together.peer_slack, field.peer_slack)
+            together.wander = max(together.wander, field.wander)
+            together.activity.rests |= field.activity.rests
+            together.activity.regular &= field.activity.regular or not field.activity.rests
+        if is_clean:
+            gain: float = self.gain / (1 + together.peer_slack)
+            whole.judge(0, len(whole.detectors), self.sample, gain)
+        else:
+            whole.lapse()  # a field that is out of its own range is far from everything
+        self._conclude(learning)
+
+    @cython.cfunc
+    def _conclude(self, learning: cython.bint) -> cython.void:
+        """The combined score adds to the highest statistic a share of the next two."""
+        panel: Panel
+        top: Highest = self.highest
+        top.clear()
+        excused: float = 0.0
+        for panel in self.panels:
+            panel.rank(top)
+            excused = max(excused, panel.excused)
+        self.whole.rank(top)
+        second: float = AGREEMENT * _damped(top.second)
+        third: float = AGREEMENT * _damped(top.third)
+        combined: float = _damped(top.first) + max(second, 0.0) + max(third, 0.0)
+        bar: float = min(top.first, 1.0) if combined >= 1 else INFINITY
+        self.troubled = self.stop = False
+        for panel in self.panels:
+            self._hear(panel, bar, learning)
+        self._hear(self.whole, bar, learning and not self.troubled)
+        self.unusual = combined >= UNUSUAL or excused >= 1
+        if excused >= 1:
+            combined = max(combined, _damped(excused))
+        # For ranking, the others also count against the highest when they are quiet.
+        self.score = self._scaled(combined + second + third) if self.progress == 1 else 0.0
+
+    @cython.cfunc
+    def _scaled(self, rank: float) -> float:
+        """The same order, but from 1 up in trouble and under 1 otherwise."""
+        last: float = self.score
+        squashed: float = 1 - 1 / (1 + MUCH * max(rank, 1.0))
+        squashed /= 2 - min(rank, 1.0)
+        if self.troubled:
+            score: float = max(max(rank, 1.0) + squashed / MANY, 1 + ECHO * (last - 1))
+        else:
+            score = max(squashed, ECHO * min(last, 1.0))
+        return score
+
+    @cython.cfunc
+    def _hear(self, panel: Panel, bar: float, learning: cython.bint) -> cython.void:
+        panel.conclude(bar, self.sample, learning)
+        self.troubled |= panel.field.troubled
+        self.news |= panel.news
+        self.stop |= panel.stop
+        if self.progress < 1:
+            self.progress = max(self.progress, panel.progress())
+
+    def explain(self, modes: list[list[events.Field]]) -> Finding:
+        """From the first detector that fired, for its worst field, with its other fields attached.
+
+        New trouble is explained before old.
+        """
+        if self.passed is not None:
+            return self.passed
+        suspects = []
+        for name, panel in zip((*self.names, ""), (*self.panels, self.whole), strict=True):
+            for order, detector, statistic, tail in panel.suspects(self.troubled):
+                low, high = tail.usual_low, tail.usual_high
+                evidence = Evidence(statistic, tail.value, low, high, name, self.names, modes)
+                rank = (self.news and not panel.news, not name, order, -tail.score)
+                if not self.troubled:
+                    rank = (False, False, 0, -tail.score)
+                suspects.append((rank, detector, panel.field, evidence))
+        suspects.sort(key=lambda suspect: suspect[0])
+        alike = [each for each in suspects if type(each[1]) is type(suspects[0][1])]
+        findings = [
+            detector.explain(field, self.sample, evidence)
+            for _, detector, field, evidence in alike[: MOST_FIELDS_NAMED if self.troubled else 1]
+        ]
+        fields = {odd.name: odd for finding in findings[::-1] for odd in finding.fields}
+        order = dict.fromkeys([odd.name for finding in findings for odd in finding.fields])
+        return Finding(findings[0].reason, findings[0].message, [fields[name] for name in order])
+
+    def settle(self) -> None:
+        """The incident is over."""
+        for panel in (*self.panels, self.whole):
+            panel.settle(False)
+
+    def accept(self) -> None:
+        """Take the present behaviour as normal."""
+        panels = [panel.renewed() if panel.has_changed() else panel for panel in self.panels]
+        if panels != self.panels:
+            self.arrange(panels, self.names)
+        for panel in (*self.panels, self.whole):
+            panel.settle(True)
+        self.score, self.troubled, self.stop = 0.0, False, False
+
+    @property
+    def nbytes(self) -> int:
+        return sum([panel.nbytes for panel in (*self.panels, self.whole)])
+
+    def save(self) -> State:
+        return {name: getattr(self, name) for name in OWN} | {
+            "distance": self.sample.distance,
+            "panels": [panel.save() for panel in (*self.panels, self.whole)],
+            "names": self.names,
+        }
+
+    def restore(self, state: State) -> None:
+        *of_fields, whole = state["panels"]
+        panels = [of_a_field(False) for _ in of_fields]
+        for panel, saved in zip(panels, of_fields, strict=True):
+            panel.restore(saved)
+        self.arrange(panels, tuple(state["names"]))
+        self.whole.restore(whole)
+        self.sample.distance = state["distance"]
+        for name in OWN:
+            setattr(self, name, state[name])
+
+
+def of_a_field(is_load: bool) -> Panel:
+    return Panel(FIELD_REGISTRY, is_load)
+
+
+@cython.cfunc
+def _damped(score: float) -> float:
+    """The same at 0 and 1, but logarithmic, so that one huge score does not drown the others."""
+    return log(1 + max(score, -2.0) / 3) / log(4.0 / 3)

@@ -1,0 +1,35 @@
+cimport cython
+
+from edgeclust.detection.detector cimport Detector, Sample
+from edgeclust.detection.field cimport Field
+from edgeclust.detection.tail cimport Tail
+
+
+@cython.final
+cdef class Highest:
+    cdef double first, second, third
+
+    cdef void clear(self) noexcept
+    cdef void add(self, double score) noexcept
+
+
+@cython.final
+cdef class Panel:
+    cdef readonly Field field
+    cdef readonly list detectors, tails
+    cdef object registry
+    cdef int instants
+    cdef public double age, strayed_low, strayed_high, excused
+    cdef public long long count, troubled_for
+    cdef public bint doubted, is_clean, news, stop, lapsed
+    cdef public int unheard
+
+    cpdef double progress(self) noexcept
+    cdef void read(self, double value, Sample sample, double gain, bint learning)
+    cdef bint _screen(self, Sample sample)
+    cdef void judge(self, int first, int last, Sample sample, double gain)
+    cdef void _fire(self, double bar)
+    cdef void _learn(self, Sample sample)
+    cdef void lapse(self)
+    cdef void rank(self, Highest highest)
+    cdef void conclude(self, double bar, Sample sample, bint learning)

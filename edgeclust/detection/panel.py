@@ -1,0 +1,288 @@
+# cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
+"""The detectors of one field, or of a whole source, with a tail for each statistic."""
+
+from collections.abc import Iterator
+from sys import getsizeof
+
+import cython
+
+from edgeclust.detection import constants, saving
+from edgeclust.detection.detectors import OF_A_READING, Registry
+from edgeclust.state import State
+
+if not cython.compiled:
+    from edgeclust.detection.detector import Detector, Sample
+    from edgeclust.detection.field import Field
+    from edgeclust.detection.tail import Tail
+
+MANY = cython.declare(cython.double, constants.MANY)
+RELEASE = cython.declare(cython.double, constants.RELEASE)
+LONE_SECONDS = cython.declare(cython.double, constants.LONE_SECONDS)
+WARM_UP = cython.declare(cython.double, constants.WARM_UP)
+SLOW_WARM_UP = cython.declare(cython.double, constants.SLOW_WARM_UP)
+SLOW_WARM_UP_SECONDS = cython.declare(cython.double, 3 * constants.DAY)
+INFINITY = cython.declare(cython.double, float("inf"))
+NAN = cython.declare(cython.double, float("nan"))
+LARGEST = cython.declare(cython.double, 1e60)
+"""Values are clipped to this, so that products of their squares stay finite."""
+OWN = (
+    *("age", "count", "troubled_for", "strayed_low", "strayed_high"),
+    *("excused", "doubted", "is_clean", "news", "stop", "unheard", "lapsed"),
+)
+
+
+class Highest:
+    """The three highest of some scores."""
+
+    def clear(self) -> None:
+        self.first = self.second = self.third = -INFINITY
+
+    def add(self, score: float) -> None:
+        if score > self.third:
+            self.third = min(self.second, score)
+            self.second = max(self.second, min(self.first, score))
+            self.first = max(self.first, score)
+
+
+class Panel:
+    def __init__(self, registry: Registry, is_load: bool) -> None:
+        self.registry, self.field = registry, Field(is_load)
+        self.detectors = [kind() for kind in registry.values()]
+        self.instants = len(registry.keys() & OF_A_READING.keys())
+        # A tail is made when its statistic first has a value. A field's first is that of its level.
+        self.tails: list[Tail | None] = [None for each in self.detectors for _ in each.STATISTICS]
+        self.age, self.count, self.troubled_for = 0.0, 0, 0
+        self.strayed_low, self.strayed_high = INFINITY, -INFINITY  # in the present incident
+        self.excused = 0.0  # the score of a reading that is odd, but no reason to wake anyone
+        self.doubted = False  # whether the last reading was held back to await the next
+        self.is_clean = True  # whether it was neither that, nor out of range
+        self.unheard = 0  # how many of the first statistics are excused
+        self.news = self.stop = self.lapsed = False
+
+    def progress(self) -> float:
+        """Of its warm-up, from 0 to 1."""
+        slow: float = min(self.count / SLOW_WARM_UP, self.age / SLOW_WARM_UP_SECONDS)
+        return min(max(self.count / WARM_UP, slow), 1.0)
+
+    def read(self, value: float, sample: Sample, gain: float, learning: cython.bint) -> None:
+        """Judge the next value of the panel's field."""
+        field: Field = self.field
+        field.reading = value
+        if value != value:
+            field.value = value
+            self.lapse()
+            return
+        field.value = max(-LARGEST, min(value, LARGEST))
+        if sample.broken:
+            field.unbroken = 0
+        is_starting: cython.bint = field.activity.is_idle_beside(value, field.activity.top)
+        field.activity.rests |= is_starting
+        gain /= 1 + (0.0 if field.troubled else field.peer_slack)
+        self.judge(0, self.instants, sample, gain)
+        strayed: cython.bint = self._screen(sample)
+        field.follow(sample.seconds, strayed, learning and not (strayed or field.troubled))
+        field.activity.rests |= is_starting
+        self.judge(self.instants, len(self.detectors), sample, gain)
+
+    def _screen(self, sample: Sample) -> cython.bint:
+        """Excuse a first use, and hold back a lone odd reading. True if it is out of range."""
+        slot: cython.int
+        tail: Tail | None
+        field: Field = self.field
+        level: Tail | None = self.tails[0]
+        was_doubted: cython.bint = self.doubted
+        self.excused, self.unheard, self.doubted, self.is_clean = 0.0, 0, False, True
+        if level is None or self.progress() < 1:
+            return False
+        if level.score > 0 and not level.firing:
+            if field.activity.is_idle_beside(field.value, level.typical_high):
+                self.excused, self.unheard, self.is_clean = level.score, self.instants, False
+                return False
+            if field.peer_slack > 1:
+                self.excused = level.score * (1 + field.peer_slack)
+        sudden: float = 0.0
+        for slot in range(self.instants):
+            tail = self.tails[slot]
+            if tail is not None and not tail.firing:
+                sudden = max(sudden, tail.score)
+        # A slow source is taken at its word, unless that could be an inrush or is absurd.
+        can_wait: cython.bint = sample.step < LONE_SECONDS or field.activity.is_load
+        if sudden >= (RELEASE if can_wait else MANY) and not was_doubted and field.count:
+            self.excused, self.unheard, self.doubted = sudden, self.instants, True
+            field.value = field.past(0, 0)
+            self.is_clean = not level.firing
+        elif level.score >= (RELEASE if level.firing else 1.0):
+            self.strayed_low = min(self.strayed_low, field.value)
+            self.strayed_high = max(self.strayed_high, field.value)
+            self.is_clean = False
+        return not self.is_clean
+
+    def lapse(self) -> None:
+        """There is nothing to judge in this sample."""
+        tail: Tail | None
+        for tail in self.tails:
+            if tail is not None:
+                tail.judge(NAN, 1.0, 0.0)
+        self.field.unbroken, self.lapsed, self.is_clean, self.excused = 0, True, True, 0.0
+
+    def judge(self, first: cython.int, last: cython.int, sample: Sample, gain: float) -> None:
+        """Run a stretch of the detectors, and score their statistics."""
+        index: cython.int
+        statistic: cython.int
+        detector: Detector
+        tail: Tail | None
+        self.lapsed = False
+        wary: float = gain / (1 + self.field.wander)
+        slot: cython.int = first  # each detector of a reading has one statistic
+        for index in range(first, last):
+            detector = self.detectors[index]
+            detector.measure(self.field, sample)
+            for statistic in range(detector.size):
+                value: float = detector.values[statistic]
+                tail = self.tails[slot]
+                if tail is None and value == value:
+                    kind = detector.STATISTICS[statistic]
+                    tail = self.tails[slot] = Tail(kind.both_ways, kind.anchored)
+                if tail is not None:
+                    tail.judge(
+                        value,
+                        wary if tail.both_ways or not self.instants else gain,
+                        detector.resolution,
+                    )
+                slot += 1
+
+    def rank(self, highest: Highest) -> None:
+        """Add the scores that are not excused."""
+        slot: cython.int
+        tail: Tail | None
+        for slot in range(len(self.tails) if self.progress() == 1 else 0):
+            tail = self.tails[slot]
+            if tail is not None and (slot >= self.unheard or tail.firing):
+                highest.add(tail.score)
+
+    def conclude(self, bar: float, sample: Sample, learning: cython.bint) -> None:
+        """Statistics that score `bar` start to fire. If none fires, the sample is learned."""
+        field: Field = self.field
+        self.news = self.stop = False
+        if (bar < INFINITY or field.troubled) and self.progress() == 1:
+            self._fire(bar)
+        self.troubled_for = self.troubled_for + 1 if field.troubled else 0
+        if learning and not (field.troubled or self.lapsed):
+            self._learn(sample)
+
+    def _fire(self, bar: float) -> None:
+        statistic: cython.int
+        detector: Detector
+        tail: Tail | None
+        field: Field = self.field
+        slot: cython.int = -1
+        field.troubled = False
+        for detector in self.detectors:
+            detector.firing = False
+            for statistic in range(detector.size):
+                slot += 1
+                tail = self.tails[slot]
+                if tail is None or (slot < self.unheard and not tail.firing):
+                    continue
+                if not tail.firing and tail.score >= max(bar, 1.0):
+                    # News is another kind of fault, or a leap in the midst of a settled one.
+                    is_leap: cython.bint = slot < self.instants and not field.unstrayed
+                    if self.troubled_for:
+                        self.news |= is_leap and self.troubled_for > MANY
+                    else:
+                        self.news |= not tail.involved
+                tail.firing = tail.score >= (min(RELEASE, bar) if tail.firing else bar)
+                if tail.firing:
+                    tail.fire()
+                    detector.firing = field.troubled = True
+                    self.stop |= detector.STATISTICS[statistic].stop
+
+    def _learn(self, sample: Sample) -> None:
+        slot: cython.int
+        detector: Detector
+        tail: Tail | None
+        self.count += 1
+        self.age += sample.seconds
+        for slot in range(
+            self.unheard if self.doubted and self.excused >= 1 else 0, len(self.tails)
+        ):
+            tail = self.tails[slot]
+            if tail is not None and not tail.involved:
+                tail.learn(sample.seconds)
+        for detector in self.detectors:
+            detector.learn(self.field, sample)
+
+    def suspects(self, firing: bool) -> list[tuple[int, Detector, int, Tail]]:
+        """The statistics that are firing, or else all, each with its place and its detector."""
+        return [
+            (slot, detector, at, tail)
+            for _, detector, at, slot in (self.places() if self.progress() == 1 else ())
+            if (tail := self.tails[slot]) and (tail.firing or not firing)
+        ]
+
+    def settle(self, accept: bool) -> None:
+        """The incident is over. If it is accepted, what each statistic reached is usual."""
+        self.strayed_low, self.strayed_high = INFINITY, -INFINITY
+        self.field.troubled = False
+        for _, detector, _, slot in self.places():
+            if (tail := self.tails[slot]) and tail.involved:
+                tail.involved = tail.firing = detector.firing = False
+                if accept:
+                    tail.admit(tail.worst)
+
+    def has_changed(self) -> bool:
+        """Whether the field is now so unlike its past that none of that is a guide."""
+        return self.stop or (self.troubled_for > MANY and not self.field.unstrayed)
+
+    def renewed(self) -> "Panel":
+        """A fresh panel that knows only this one's range, widened to what the field now does."""
+        level, panel = self.tails[0], Panel(self.registry, self.field.activity.is_load)
+        assert level
+        low, high = min(level.usual_low, self.strayed_low), max(level.usual_high, self.strayed_high)
+        panel.seed(low, high, self.count)
+        return panel
+
+    def seed(self, low: float, high: float, count: int) -> None:
+        """Start from a known range, so that a gross fault alerts while the rest warms up."""
+        self.count = max(count, constants.WARM_UP)
+        self.tails[0] = level = Tail(True, False)
+        level.seed(max(low, -LARGEST), min(high, LARGEST), self.count)
+
+    @property
+    def nbytes(self) -> int:
+        parts = [self, self.field, self.field.activity, self.detectors, self.tails]
+        parts += self.detectors + self.tails
+        tables = [getattr(detector, "table", None) for detector in self.detectors]
+        return sum(map(getsizeof, parts)) + sum(
+            [memoryview(t).nbytes + 400 for t in tables if t is not None]
+        )
+
+    def places(self) -> Iterator[tuple[str, Detector, int, int]]:
+        """Each one's detector by name, its place in that detector, and its place in `tails`."""
+        slot = 0
+        for name, detector in zip(self.registry, self.detectors, strict=True):
+            for statistic in range(len(detector.STATISTICS)):
+                yield name, detector, statistic, slot
+                slot += 1
+
+    def save(self) -> State:
+        detectors: State = {}
+        for name, detector, statistic, slot in self.places():
+            if not statistic:
+                detectors[name] = [detector.VERSION, saving.save(detector)]
+            tail = self.tails[slot]
+            detectors[name].append(tail and list(saving.save(tail).values()))
+        own = {name: getattr(self, name) for name in OWN}
+        return {"own": own, "field": saving.save(self.field), "detectors": detectors}
+
+    def restore(self, state: State) -> None:
+        """A detector that is new, or has changed, warms up alone."""
+        saving.restore(self, state["own"])
+        saving.restore(self.field, state["field"])
+        for name, detector, statistic, slot in self.places():
+            version, saved, *tails = state["detectors"].get(name, (None, None))
+            if version == detector.VERSION:
+                saving.restore(detector, saved)
+                if values := tails[statistic]:
+                    tail = self.tails[slot] = Tail(False, False)
+                    saving.restore(tail, dict(zip(saving.names(tail), values, strict=True)))

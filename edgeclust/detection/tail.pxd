@@ -1,0 +1,17 @@
+cimport cython
+
+
+@cython.final
+cdef class Tail:
+    cdef public double[16] highs, lows
+    cdef public double high, low, total, samples, seconds
+    cdef public double count, age, last, travel, blocks
+    cdef public double centre, typical_high, typical_low, usual_high, usual_low, margin
+    cdef public double value, score, limit, worst
+    cdef public bint both_ways, anchored, firing, involved
+
+    cdef double judge(self, double value, double gain, double resolution) noexcept
+    cdef void fire(self) noexcept
+    cdef void learn(self, double seconds) noexcept
+    cdef bint _is_anchored(self) noexcept
+    cdef void _close_block(self) noexcept

@@ -1,0 +1,148 @@
+# cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
+"""The tail model: how extreme a statistic is beside its own past."""
+
+import cython
+from cython.cimports.libc.math import exp, fabs
+
+from edgeclust.detection import constants
+from edgeclust.structures.arrays import filled
+
+BLOCKS = cython.declare(cython.int, 2 * constants.FEW)
+FEW = cython.declare(cython.int, constants.FEW)
+LONGEST_BLOCK = cython.declare(cython.double, constants.MEMORY / BLOCKS)
+MUCH = cython.declare(cython.double, constants.MUCH)
+INFINITY = cython.declare(cython.double, float("inf"))
+NO_SCALE = 1e3
+"""The score of any move by a statistic that has never moved."""
+MOST_SCORE = cython.declare(cython.double, 1e9)
+
+
+class Tail:
+    """The block maxima and minima of one statistic.
+
+    Blocks grow with the history until together they span `MEMORY`, so that the same model suits
+    a waveform of minutes and a meter of years. A score is 0 at the median of the maxima, and 1 at
+    the greatest plus a margin.
+    """
+
+    def __init__(self, both_ways: bool, anchored: bool) -> None:
+        self.both_ways, self.anchored = both_ways, anchored
+        self.highs, self.lows = filled(BLOCKS), filled(BLOCKS)
+        # The block in progress.
+        self.high, self.low = -INFINITY, INFINITY
+        self.total = self.samples = self.seconds = 0.0
+        # The whole history. `travel` is the length of the statistic's path.
+        self.count = self.age = self.last = self.travel = self.blocks = 0.0
+        self.centre = self.typical_high = self.typical_low = self.usual_high = self.usual_low = 0.0
+        self.margin = INFINITY
+        # The latest judgement, and the threshold that it was made against.
+        self.value = self.limit = 0.0
+        self.score: float = -INFINITY
+        self.firing = False
+        self.involved = False  # in the open incident, and so not learning
+        self.worst = 0.0  # its furthest value in that incident
+
+    def judge(self, value: float, gain: float, resolution: float) -> float:
+        """`gain` divides the margin, which is never less than `resolution`."""
+        self.value = self.limit = value
+        if self.anchored:
+            gain = gain / MUCH if self._is_anchored() else 0.0
+        if value != value or self.margin == INFINITY or not gain:
+            self.score = -INFINITY
+            return self.score
+        below: cython.bint = self.both_ways and value < self.centre
+        side: float = -1.0 if below else 1.0
+        typical: float = self.typical_low if below else self.typical_high
+        usual: float = self.usual_low if below else self.usual_high
+        room: float = side * (usual - typical)
+        room += max(side * (usual - self.centre) * self.margin / gain, resolution)
+        if room > 0:
+            self.limit = typical + side * room
+            self.score = min(side * (value - typical) / room, MOST_SCORE)
+        elif self.both_ways and resolution < 0 and value != typical:
+            self.score = NO_SCALE
+        else:
+            self.score = -INFINITY
+        return self.score
+
+    def fire(self) -> None:
+        """An incident teaches only the threshold that it crossed, and only once.
+
+        So something harmless that is a little beyond it is soon usual, and a gross fault is not.
+        """
+        if not self.involved:
+            taught: float = self.limit if self.score > 1 else self.value
+            self.high, self.low = max(self.high, taught), min(self.low, taught)
+            self.involved, self.worst = True, self.value
+        elif fabs(self.value - self.centre) > fabs(self.worst - self.centre):
+            self.worst = self.value
+
+    def learn(self, seconds: float) -> None:
+        """Learn the value just judged."""
+        value: float = self.value
+        if value != value or self._is_anchored():
+            return
+        self.travel += min(fabs(value - self.last), self.usual_high - self.usual_low)
+        self.last, self.high, self.low = value, max(self.high, value), min(self.low, value)
+        self.total += value
+        self.samples += 1
+        self.seconds += seconds
+        is_long: cython.bint = self.seconds >= LONGEST_BLOCK
+        if self.samples >= FEW and (is_long or self.samples * FEW >= self.count):
+            self._close_block()
+
+    def admit(self, value: float) -> None:
+        """Take a value for usual from now on."""
+        for _ in range(2):  # once could be taken for an absurd value
+            self.high = max(self.high, self.usual_high, value)
+            self.low = min(self.low, self.usual_low, value)
+            self.total += self.centre
+            self.samples += 1
+            self._close_block()
+
+    def seed(self, low: float, high: float, count: float) -> None:
+        """Start from a range that `count` samples have shown."""
+        self.highs, self.lows, self.blocks = filled(BLOCKS, high), filled(BLOCKS, low), BLOCKS
+        self.usual_high, self.usual_low, self.centre = high, low, (low + high) / 2
+        self.count, self.travel = count, constants.SWEEPS * (high - low)
+        self.admit(self.centre)
+
+    def _is_anchored(self) -> cython.bint:
+        return self.anchored and 2 * self.age > BLOCKS * LONGEST_BLOCK
+
+    def _close_block(self) -> None:
+        slot: cython.int = int(self.blocks % BLOCKS)
+        self.highs[slot], self.lows[slot] = self.high, self.low
+        self.blocks += 1
+        self.count += self.samples
+        self.age += self.seconds
+        if self.seconds >= LONGEST_BLOCK:
+            self.travel -= self.travel / BLOCKS
+        known: cython.int = int(min(self.blocks, BLOCKS))
+        highs = sorted(list(self.highs)[:known], reverse=True)
+        lows = sorted(list(self.lows)[:known])
+        self.typical_high, self.typical_low = highs[known // 2], lows[known // 2]
+        self.centre += (self.total / self.samples - self.centre) / min(known, FEW)
+        self.centre = max(self.typical_low, min(self.centre, self.typical_high))
+        self.usual_high = _extreme(highs, self.centre)
+        self.usual_low = _extreme(lows, self.centre)
+        # Blocks are closed late, so this is a little short of a warm-up.
+        is_slow: cython.bint = 2 * known >= FEW and self.age > 2 * constants.DAY
+        if is_slow or self.count >= 0.75 * constants.WARM_UP:
+            self.margin = _margin(self.usual_high - self.usual_low, self.travel, self.age)
+        self.high, self.low = -INFINITY, INFINITY
+        self.total = self.samples = self.seconds = 0.0
+
+
+def _extreme(ranked: list[float], centre: float) -> float:
+    """The furthest from the centre, unless that is absurd beside the next."""
+    first, second = ranked[0], ranked[min(1, len(ranked) - 1)]
+    return second if abs(first - centre) > constants.MANY * abs(second - centre) else first
+
+
+def _margin(width: float, travel: float, age: float) -> float:
+    """More room for a statistic that has shown little of its range, or only part of a day."""
+    unseen: float = constants.SWEEPS * width / max(travel, width) if width else 0.0
+    days: float = age / constants.DAY
+    first_day: float = days * exp(1 - days)  # 1 at a day's age, when most is new
+    return constants.MARGIN * (1 + unseen * unseen) * (1 + first_day)
