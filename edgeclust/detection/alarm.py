@@ -72,6 +72,8 @@ class Alarm(Struct):
     """The calm that will end it: twice the longest lull that it has come back from."""
     calm: int = 0
     """Scores since `latest`."""
+    balance: float = 0.0
+    """Positive if over a quarter of the scores since `began` showed trouble."""
     worst: float = 0.0
     alerts: int = 0
     settling: int = 0
@@ -113,8 +115,9 @@ class Alarm(Struct):
     def _trouble(self, score: float, now: float, news: bool, may_adopt: bool) -> Sign:
         lull, calm = now - self.latest, self.calm
         self.latest, self.calm = now, 0
+        self.balance += MUCH - 1 - calm
         if self.adopted or (lull > LASTING and not self.is_open):
-            self.began = self.returned = now
+            self.began, self.returned, self.balance = now, now, 0.0
             self.recurrences, self.patience, self.alerts, self.adopted = 0, CALM_SECONDS, 0, False
         elif calm >= FEW and lull >= CALM_SECONDS:
             self.recurrences += 1
@@ -125,12 +128,13 @@ class Alarm(Struct):
             return Sign.TROUBLE
         # What has lasted as long as all that came before it has as good a claim to be normal.
         is_steady = now - self.returned > min(self.returned, LASTING)
-        is_habit = self.recurrences >= MUCH and self.lasted > min(self.began, MEMORY)
+        is_frequent = self.recurrences >= MUCH or self.balance > 0
+        is_habit = is_frequent and self.lasted > min(self.began, MEMORY)
         if may_adopt and (is_steady or is_habit):
             return Sign.LASTED
         if self.settling:
             self.worst = max(self.worst, score)
-        elif news or score >= 2 * self.worst:  # scores are logarithmic, so this is much worse
+        elif news or score >= MUCH * self.worst:
             self.returned = now
             return Sign.WORSE
         return Sign.TROUBLE

@@ -18,7 +18,7 @@ SLOW_WARM_UP = 100
 """Fewer samples will do if they span days: less serves hourly sensors sooner, and worse."""
 
 # The tail model.
-MARGIN = 0.6
+MARGIN = 0.5
 """The room beyond the usual extreme, as a share of its distance from the centre: more is
 quieter, and misses more."""
 SWEEPS = 30.0
@@ -55,7 +55,7 @@ appliances, and sees less of their shapes."""
 IRREGULAR = 0.2
 """Rests whose logarithms vary more than this are a person's doing: more misses fewer dead
 machines, and alerts on more holidays."""
-DURATION_POWER = 0.4
+DURATION_POWER = 0.7
 """Durations are judged to this power: less lets a stay run longer before it alerts."""
 
 # Particular detectors.

@@ -14,6 +14,8 @@ class Statistic(NamedTuple):
     """Whether it tells that something has stopped, which never becomes normal by lasting."""
     anchored: bool = False
     """Whether it is held to its first weeks for good, so that no creep can carry its range."""
+    gross: bool = False
+    """Whether a large excess counts however short the history, as does any first move."""
 
 
 class Finding(Struct):

@@ -160,7 +160,7 @@ class Monitor:
     def _hear(self, panel: Panel, bar: float, learning: cython.bint) -> cython.void:
         panel.conclude(bar, self.sample, learning)
         self.troubled |= panel.field.troubled
-        self.news |= panel.news
+        self.news |= panel.news and panel is not self.whole
         self.stop |= panel.stop
         if self.progress < 1:
             self.progress = max(self.progress, panel.progress())

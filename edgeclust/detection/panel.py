@@ -95,7 +95,7 @@ class Panel:
         if level is None or self.progress() < 1:
             return False
         if level.score > 0 and not level.firing:
-            if field.activity.is_idle_beside(field.value, level.typical_high):
+            if field.activity.is_idle_beside(field.value, level.usual_high):
                 self.excused, self.unheard, self.is_clean = level.score, self.instants, False
                 return False
             if field.peer_slack > 1:
@@ -122,7 +122,7 @@ class Panel:
         tail: Tail | None
         for tail in self.tails:
             if tail is not None:
-                tail.judge(NAN, 1.0, 0.0)
+                tail.judge(NAN, 1.0, 0.0, 0.0)
         self.field.unbroken, self.lapsed, self.is_clean, self.excused = 0, True, True, 0.0
 
     def judge(self, first: cython.int, last: cython.int, sample: Sample, gain: float) -> None:
@@ -132,7 +132,6 @@ class Panel:
         detector: Detector
         tail: Tail | None
         self.lapsed = False
-        wary: float = gain / (1 + self.field.wander)
         slot: cython.int = first  # each detector of a reading has one statistic
         for index in range(first, last):
             detector = self.detectors[index]
@@ -141,14 +140,10 @@ class Panel:
                 value: float = detector.values[statistic]
                 tail = self.tails[slot]
                 if tail is None and value == value:
-                    kind = detector.STATISTICS[statistic]
-                    tail = self.tails[slot] = Tail(kind.both_ways, kind.anchored)
+                    tail = self.tails[slot] = Tail(detector.STATISTICS[statistic])
                 if tail is not None:
-                    tail.judge(
-                        value,
-                        wary if tail.both_ways or not self.instants else gain,
-                        detector.resolution,
-                    )
+                    wander: float = self.field.wander * (tail.both_ways or not self.instants)
+                    tail.judge(value, gain, wander, detector.resolution)
                 slot += 1
 
     def rank(self, highest: Highest) -> None:
@@ -163,9 +158,10 @@ class Panel:
     def conclude(self, bar: float, sample: Sample, learning: cython.bint) -> None:
         """Statistics that score `bar` start to fire. If none fires, the sample is learned."""
         field: Field = self.field
-        self.news = self.stop = False
         if (bar < INFINITY or field.troubled) and self.progress() == 1:
             self._fire(bar)
+        else:
+            self.news = self.stop = False
         self.troubled_for = self.troubled_for + 1 if field.troubled else 0
         if learning and not (field.troubled or self.lapsed):
             self._learn(sample)
@@ -176,7 +172,10 @@ class Panel:
         tail: Tail | None
         field: Field = self.field
         slot: cython.int = -1
-        field.troubled = False
+        is_known: cython.bint = False
+        is_new_stop: cython.bint = False
+        was_stopped: cython.bint = self.stop
+        field.troubled = self.news = self.stop = False
         for detector in self.detectors:
             detector.firing = False
             for statistic in range(detector.size):
@@ -187,15 +186,21 @@ class Panel:
                 if not tail.firing and tail.score >= max(bar, 1.0):
                     # News is another kind of fault, or a leap in the midst of a settled one.
                     is_leap: cython.bint = slot < self.instants and not field.unstrayed
-                    if self.troubled_for:
+                    if tail.stop and not tail.involved:
+                        is_new_stop = True
+                    elif self.troubled_for:
                         self.news |= is_leap and self.troubled_for > MANY
                     else:
                         self.news |= not tail.involved
                 tail.firing = tail.score >= (min(RELEASE, bar) if tail.firing else bar)
                 if tail.firing:
+                    is_known |= tail.involved
                     tail.fire()
                     detector.firing = field.troubled = True
-                    self.stop |= detector.STATISTICS[statistic].stop
+                    self.stop |= tail.stop
+        if is_known and not self.troubled_for:
+            self.news = False  # the same fault is back
+        self.news |= is_new_stop and not was_stopped
 
     def _learn(self, sample: Sample) -> None:
         slot: cython.int
@@ -245,7 +250,7 @@ class Panel:
     def seed(self, low: float, high: float, count: int) -> None:
         """Start from a known range, so that a gross fault alerts while the rest warms up."""
         self.count = max(count, constants.WARM_UP)
-        self.tails[0] = level = Tail(True, False)
+        self.tails[0] = level = Tail(self.detectors[0].STATISTICS[0])
         level.seed(max(low, -LARGEST), min(high, LARGEST), self.count)
 
     @property
@@ -284,5 +289,5 @@ class Panel:
             if version == detector.VERSION:
                 saving.restore(detector, saved)
                 if values := tails[statistic]:
-                    tail = self.tails[slot] = Tail(False, False)
+                    tail = self.tails[slot] = Tail(detector.STATISTICS[statistic])
                     saving.restore(tail, dict(zip(saving.names(tail), values, strict=True)))

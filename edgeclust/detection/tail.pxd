@@ -8,9 +8,9 @@ cdef class Tail:
     cdef public double count, age, last, travel, blocks
     cdef public double centre, typical_high, typical_low, usual_high, usual_low, margin
     cdef public double value, score, limit, worst
-    cdef public bint both_ways, anchored, firing, involved
+    cdef public bint both_ways, stop, anchored, gross, firing, involved
 
-    cdef double judge(self, double value, double gain, double resolution) noexcept
+    cdef double judge(self, double value, double gain, double wander, double resolution) noexcept
     cdef void fire(self) noexcept
     cdef void learn(self, double seconds) noexcept
     cdef bint _is_anchored(self) noexcept

@@ -5,6 +5,7 @@ import cython
 from cython.cimports.libc.math import exp, fabs
 
 from edgeclust.detection import constants
+from edgeclust.detection.finding import Statistic
 from edgeclust.structures.arrays import filled
 
 BLOCKS = cython.declare(cython.int, 2 * constants.FEW)
@@ -25,8 +26,8 @@ class Tail:
     the greatest plus a margin.
     """
 
-    def __init__(self, both_ways: bool, anchored: bool) -> None:
-        self.both_ways, self.anchored = both_ways, anchored
+    def __init__(self, kind: Statistic) -> None:
+        self.both_ways, self.stop, self.anchored, self.gross = kind
         self.highs, self.lows = filled(BLOCKS), filled(BLOCKS)
         # The block in progress.
         self.high, self.low = -INFINITY, INFINITY
@@ -37,33 +38,36 @@ class Tail:
         self.margin = INFINITY
         # The latest judgement, and the threshold that it was made against.
         self.value = self.limit = 0.0
-        self.score: float = -INFINITY
+        self.score = -INFINITY
         self.firing = False
         self.involved = False  # in the open incident, and so not learning
         self.worst = 0.0  # its furthest value in that incident
 
-    def judge(self, value: float, gain: float, resolution: float) -> float:
-        """`gain` divides the margin, which is never less than `resolution`."""
+    def judge(self, value: float, gain: float, wander: float, resolution: float) -> float:
+        """`wander` widens the margin and `gain` narrows it, but never below `resolution`."""
         self.value = self.limit = value
         if self.anchored:
             gain = gain / MUCH if self._is_anchored() else 0.0
         if value != value or self.margin == INFINITY or not gain:
             self.score = -INFINITY
-            return self.score
+            return float(self.score)
         below: cython.bint = self.both_ways and value < self.centre
         side: float = -1.0 if below else 1.0
         typical: float = self.typical_low if below else self.typical_high
         usual: float = self.usual_low if below else self.usual_high
         room: float = side * (usual - typical)
-        room += max(side * (usual - self.centre) * self.margin / gain, resolution)
+        margin: float = self.margin * (1 + wander)
+        margin = (min(margin, MUCH) if self.gross else margin) / gain
+        reach: float = side * (usual - self.centre) if self.both_ways else usual
+        room += max(reach * margin, resolution)
         if room > 0:
             self.limit = typical + side * room
             self.score = min(side * (value - typical) / room, MOST_SCORE)
-        elif self.both_ways and resolution < 0 and value != typical:
+        elif self.gross and value != typical:
             self.score = NO_SCALE
         else:
             self.score = -INFINITY
-        return self.score
+        return float(self.score)
 
     def fire(self) -> None:
         """An incident teaches only the threshold that it crossed, and only once.
@@ -108,7 +112,7 @@ class Tail:
         self.admit(self.centre)
 
     def _is_anchored(self) -> cython.bint:
-        return self.anchored and 2 * self.age > BLOCKS * LONGEST_BLOCK
+        return self.anchored and MUCH * self.age > BLOCKS * LONGEST_BLOCK
 
     def _close_block(self) -> None:
         slot: cython.int = int(self.blocks % BLOCKS)
@@ -129,7 +133,8 @@ class Tail:
         # Blocks are closed late, so this is a little short of a warm-up.
         is_slow: cython.bint = 2 * known >= FEW and self.age > 2 * constants.DAY
         if is_slow or self.count >= 0.75 * constants.WARM_UP:
-            self.margin = _margin(self.usual_high - self.usual_low, self.travel, self.age)
+            travel: float = MUCH * self.travel if self.stop else self.travel  # each stay is evidence
+            self.margin = _margin(self.usual_high - self.usual_low, travel, self.age)
         self.high, self.low = -INFINITY, INFINITY
         self.total = self.samples = self.seconds = 0.0
 

@@ -17,13 +17,11 @@ else:
 @cython.final
 @cython.cclass
 class Level(Detector):
-    STATISTICS = (Statistic(both_ways=True),)
+    STATISTICS = (Statistic(both_ways=True, gross=True),)
 
     @cython.cfunc
     def measure(self, field: Field, sample: Sample) -> cython.void:
-        self.values[0] = field.value
-        # With no resolution, even the first move of a field that has never moved counts.
-        self.resolution = field.resolution or -1.0
+        self.values[0], self.resolution = field.value, field.resolution
 
     def explain(self, field: Field, sample: Sample, evidence: Evidence) -> Finding:
         odd = wording.field(evidence.name, field.reading, evidence.low, evidence.high)

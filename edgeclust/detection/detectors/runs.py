@@ -19,6 +19,7 @@ else:
     from edgeclust.detection.field import Field
 
 FEW = cython.declare(cython.double, constants.FEW)
+MUCH = cython.declare(cython.double, constants.MUCH)
 POWER = cython.declare(cython.double, constants.DURATION_POWER)
 NAN = cython.declare(cython.double, float("nan"))
 RUN, REST, WEAK, CYCLING = range(4)
@@ -38,12 +39,13 @@ class Runs(Detector):
     """Running time since it last reached half of its top level."""
     cycle: float
     """The time since it last started, or NaN."""
+    last_cycle: float
     period: float
     """The geometric mean of the last few cycles."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.run = self.rest = self.weak = self.period = 0.0
+        self.run = self.rest = self.weak = self.last_cycle = self.period = 0.0
         self.cycle = NAN
 
     @cython.cfunc
@@ -64,19 +66,19 @@ class Runs(Detector):
             self.weak = 0.0 if is_strong else self.weak + sample.seconds
         else:
             self.run, self.rest = 0.0, self.rest + sample.seconds
-        self.values[0], self.values[2] = self.run**POWER, self.weak**POWER
-        self.values[1] = self.rest**POWER if activity.regular else NAN
+        self.values[0], self.values[2] = _judged(self.run, sample), _judged(self.weak, sample)
+        self.values[1] = _judged(self.rest, sample) if activity.regular else NAN
         self.values[3] = NAN
         if activity.regular and self.cycle >= 0 and self.period > 0:
-            # A cycle that is overdue shows at once that the cycling has stopped.
-            self.values[3] = max(self.period, self.cycle / FEW) ** -POWER
+            # A long cycle shows at once that the cycling has stopped.
+            self.values[3] = max(self.period, self.cycle, self.last_cycle) ** -POWER
 
     @cython.cfunc
     def _start(self) -> cython.void:
         if self.cycle > 0:
             self.period = self.period or self.cycle
             self.period *= (self.cycle / self.period) ** (1 / FEW)
-        self.cycle = 0.0
+        self.last_cycle, self.cycle = self.cycle if self.cycle > 0 else 0.0, 0.0
 
     def explain(self, field: Field, sample: Sample, evidence: Evidence) -> Finding:
         name, activity = evidence.name, field.activity
@@ -86,6 +88,7 @@ class Runs(Detector):
         if evidence.statistic == CYCLING:
             message = f"{name} has been starting every {duration(self.period)}"
             return Finding("cycling", f"{message}; it usually takes {duration(1 / usual)}", [odd])
+        usual = max(usual - MUCH * sample.step, sample.step)
         edge, half = (wording.rough(level, band) for level in (floor + band, (floor + top) / 2))
         if evidence.statistic == RUN:
             message = f"{name} has been above {edge} for {duration(self.run)}; it usually stops"
@@ -95,3 +98,9 @@ class Runs(Detector):
             message = f"{name} has not reached {half} in {duration(self.weak)} of running; "
             message += "it usually does"
         return Finding("stuck", f"{message} within {duration(usual)}", [odd])
+
+
+@cython.cfunc
+def _judged(seconds: float, sample: Sample) -> float:
+    """A stay is known only to within a few samples, so a short one is taken to be longer."""
+    return float((seconds + MUCH * sample.step) ** POWER) if seconds > 0 else 0.0

@@ -99,7 +99,8 @@ class Season(Detector):
         for weekly in range(2):
             self.standing[weekly] = 0.0
             if self.turned and self.low[weekly] <= self.high[weekly]:
-                self.standing[weekly] = max(self._untimely(weekly), self._missed(weekly))
+                untimely: float = self._untimely(weekly)  # first, as `_missed` moves the range
+                self.standing[weekly] = max(untimely, self._missed(weekly))
             self._expect(weekly, hour - 1, hour + 1)
             if self.hours < WEEK or MUCH * self.errors[weekly] > self.deviation:
                 self.low[weekly] = NAN

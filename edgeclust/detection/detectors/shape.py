@@ -30,7 +30,6 @@ SQUARES = cython.declare(cython.int, WINDOW)
 WORTH = cython.declare(cython.int, WINDOW + 1)
 BORN = cython.declare(cython.int, WINDOW + 2)
 POINT = cython.declare(cython.int, WINDOW + 3)
-MOST_FIELDS = cython.declare(cython.double, constants.MUCH)
 FADE = cython.declare(cython.double, 1 - 1 / (constants.SHAPES * constants.SHAPES))
 NAN = cython.declare(cython.double, float("nan"))
 INFINITY = cython.declare(cython.double, float("inf"))
@@ -43,7 +42,7 @@ class Shape(Detector):
     """The distance from a window, less its mean, to the nearest micro-cluster of older windows.
 
     A source's only field is watched at each scale of its history. To fit in memory, a source of
-    a few fields has half the micro-clusters, at the middle scale, and a wider one has none.
+    several has only its first moving field watched, at the middle scale, and more coarsely.
     """
 
     STATISTICS = (Statistic(),) * fields.SCALES
@@ -63,12 +62,11 @@ class Shape(Detector):
     @cython.cfunc
     def measure(self, field: Field, sample: Sample) -> cython.void:
         lane: cython.int
-        is_wanted: cython.bint = len(sample.fields) <= MOST_FIELDS and not field.activity.rests
-        if self.table is None and is_wanted and field.count > 2 * WINDOW:
+        if self.table is None and not field.count % (4 * WINDOW) and _is_chosen(field, sample):
             self._make_room(len(sample.fields))
         for lane in range(self.scales):
             scale: cython.int = self.first_scale + lane
-            if field.unbroken < (WINDOW + 1) << (2 * scale) or field.activity.rests:
+            if not self._is_whole(field, scale):
                 self.values[scale] = NAN
             elif self._is_due(field, scale):
                 self.values[scale] = self._distance(field, lane)
@@ -82,6 +80,12 @@ class Shape(Detector):
         table = np.zeros((POINT + 1, self.scales * self.capacity))
         table[:WINDOW] = INFINITY
         self.table = table
+
+    @cython.cfunc
+    def _is_whole(self, field: Field, scale: cython.int) -> cython.bint:
+        """A reading out of range is told of already, and must not linger here after it has gone."""
+        clean: cython.longlong = min(field.unbroken, field.unstrayed)
+        return clean >= (WINDOW + 1) << (2 * scale) and not field.activity.rests
 
     @cython.cfunc
     def _is_due(self, field: Field, scale: cython.int) -> cython.bint:
@@ -118,8 +122,7 @@ class Shape(Detector):
         lane: cython.int
         for lane in range(self.scales):
             scale: cython.int = self.first_scale + lane
-            is_whole: cython.bint = field.unbroken >= (WINDOW + 1) << (2 * scale)
-            if is_whole and self._is_due(field, scale) and not field.activity.rests:
+            if self._is_whole(field, scale) and self._is_due(field, scale):
                 self._keep(field, lane)
 
     @cython.cfunc
@@ -154,3 +157,12 @@ class Shape(Detector):
         span = events.duration(sample.step * WINDOW * fields.STRIDE**evidence.statistic)
         message = f"{evidence.name} has made an unfamiliar pattern over the last {span}"
         return Finding("shape", message, [events.Field(evidence.name, field.value)])
+
+
+@cython.cfunc
+def _is_chosen(field: Field, sample: Sample) -> cython.bint:
+    each: Field
+    for each in sample.fields:
+        if each.moves and not each.activity.rests:
+            return each is field
+    return False

@@ -32,7 +32,9 @@ class Shift(Detector):
         clean: cython.longlong = 0 if field.activity.rests else field.unstrayed
         self.values[0] = field.quick_mean if clean >= FEW else NAN
         self.values[1] = field.slow_mean if clean >= MANY + FEW else NAN
-        is_known: cython.bint = field.count >= MANY and not field.activity.rests
+        # While it stays out of range, the difference still shows a further move.
+        is_known: cython.bint = clean >= MANY + FEW or (not field.unstrayed and field.count >= MANY)
+        is_known &= not field.activity.rests
         self.values[2] = field.quick_mean - field.slow_mean if is_known else NAN
         self.resolution = field.resolution
 
