@@ -160,7 +160,7 @@ class Monitor:
     def _hear(self, panel: Panel, bar: float, learning: cython.bint) -> cython.void:
         panel.conclude(bar, self.sample, learning)
         self.troubled |= panel.field.troubled
-        self.news |= panel.news and panel is not self.whole
+        self.news |= panel.news >= 0 and panel is not self.whole
         self.stop |= panel.stop
         if self.progress < 1:
             self.progress = max(self.progress, panel.progress())
@@ -177,7 +177,7 @@ class Monitor:
             for order, detector, statistic, tail in panel.suspects(self.troubled):
                 low, high = tail.usual_low, tail.usual_high
                 evidence = Evidence(statistic, tail.value, low, high, name, self.names, modes)
-                rank = (self.news and not panel.news, not name, order, -tail.score)
+                rank = (order != panel.news, not name, order, -tail.score)
                 if not self.troubled:
                     rank = (False, False, 0, -tail.score)
                 suspects.append((rank, detector, panel.field, evidence))

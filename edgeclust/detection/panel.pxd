@@ -21,14 +21,15 @@ cdef class Panel:
     cdef int instants
     cdef public double age, strayed_low, strayed_high, excused
     cdef public long long count, troubled_for
-    cdef public bint doubted, is_clean, news, stop, lapsed
-    cdef public int unheard
+    cdef public bint doubted, is_clean, involved, stop, lapsed
+    cdef public int unheard, news
 
     cpdef double progress(self) noexcept
     cdef void read(self, double value, Sample sample, double gain, bint learning)
     cdef bint _screen(self, Sample sample)
     cdef void judge(self, int first, int last, Sample sample, double gain)
     cdef void _fire(self, double bar)
+    cdef bint _is_news(self, Tail tail, int slot, bint was_stopped)
     cdef void _learn(self, Sample sample)
     cdef void lapse(self)
     cdef void rank(self, Highest highest)

@@ -16,6 +16,7 @@ if not cython.compiled:
     from edgeclust.detection.tail import Tail
 
 MANY = cython.declare(cython.double, constants.MANY)
+MUCH = cython.declare(cython.double, constants.MUCH)
 RELEASE = cython.declare(cython.double, constants.RELEASE)
 LONE_SECONDS = cython.declare(cython.double, constants.LONE_SECONDS)
 WARM_UP = cython.declare(cython.double, constants.WARM_UP)
@@ -27,7 +28,7 @@ LARGEST = cython.declare(cython.double, 1e60)
 """Values are clipped to this, so that products of their squares stay finite."""
 OWN = (
     *("age", "count", "troubled_for", "strayed_low", "strayed_high"),
-    *("excused", "doubted", "is_clean", "news", "stop", "unheard", "lapsed"),
+    *("excused", "doubted", "is_clean", "news", "stop", "unheard", "lapsed", "involved"),
 )
 
 
@@ -57,7 +58,8 @@ class Panel:
         self.doubted = False  # whether the last reading was held back to await the next
         self.is_clean = True  # whether it was neither that, nor out of range
         self.unheard = 0  # how many of the first statistics are excused
-        self.news = self.stop = self.lapsed = False
+        self.news = -1  # the place of a statistic that shows what the open incident does not
+        self.involved = self.stop = self.lapsed = False
 
     def progress(self) -> float:
         """Of its warm-up, from 0 to 1."""
@@ -158,49 +160,46 @@ class Panel:
     def conclude(self, bar: float, sample: Sample, learning: cython.bint) -> None:
         """Statistics that score `bar` start to fire. If none fires, the sample is learned."""
         field: Field = self.field
-        if (bar < INFINITY or field.troubled) and self.progress() == 1:
+        self.news = -1
+        if (bar < INFINITY or self.involved) and self.progress() == 1:
             self._fire(bar)
-        else:
-            self.news = self.stop = False
         self.troubled_for = self.troubled_for + 1 if field.troubled else 0
         if learning and not (field.troubled or self.lapsed):
             self._learn(sample)
 
     def _fire(self, bar: float) -> None:
+        """With hysteresis: one that has fired in this incident needs only `RELEASE`."""
         statistic: cython.int
         detector: Detector
         tail: Tail | None
-        field: Field = self.field
         slot: cython.int = -1
-        is_known: cython.bint = False
-        is_new_stop: cython.bint = False
+        is_back: cython.bint = False
         was_stopped: cython.bint = self.stop
-        field.troubled = self.news = self.stop = False
+        self.field.troubled = self.stop = False
         for detector in self.detectors:
             detector.firing = False
-            for statistic in range(detector.size):
+            for statistic in range(detector.size):  # noqa: B007
                 slot += 1
                 tail = self.tails[slot]
                 if tail is None or (slot < self.unheard and not tail.firing):
                     continue
-                if not tail.firing and tail.score >= max(bar, 1.0):
-                    # News is another kind of fault, or a leap in the midst of a settled one.
-                    is_leap: cython.bint = slot < self.instants and not field.unstrayed
-                    if tail.stop and not tail.involved:
-                        is_new_stop = True
-                    elif self.troubled_for:
-                        self.news |= is_leap and self.troubled_for > MANY
-                    else:
-                        self.news |= not tail.involved
-                tail.firing = tail.score >= (min(RELEASE, bar) if tail.firing else bar)
+                if not tail.firing and self.news < 0 and self._is_news(tail, slot, was_stopped):
+                    self.news = slot
+                tail.firing = tail.score >= (min(RELEASE, bar) if tail.involved else bar)
                 if tail.firing:
-                    is_known |= tail.involved
+                    is_back |= tail.involved and not self.troubled_for
                     tail.fire()
-                    detector.firing = field.troubled = True
+                    detector.firing = self.field.troubled = self.involved = True
                     self.stop |= tail.stop
-        if is_known and not self.troubled_for:
-            self.news = False  # the same fault is back
-        self.news |= is_new_stop and not was_stopped
+        if is_back:
+            self.news = -1
+
+    def _is_news(self, tail: Tail, slot: cython.int, was_stopped: cython.bint) -> cython.bint:
+        """Another kind of fault, a stop, or a leap in the midst of a fault that has settled."""
+        if not tail.involved and (not self.troubled_for or (tail.stop and not was_stopped)):
+            return tail.score >= 1
+        is_settled: cython.bint = self.troubled_for > MANY and not self.field.unstrayed
+        return is_settled and slot < self.instants and tail.score >= MUCH
 
     def _learn(self, sample: Sample) -> None:
         slot: cython.int
@@ -228,7 +227,7 @@ class Panel:
     def settle(self, accept: bool) -> None:
         """The incident is over. If it is accepted, what each statistic reached is usual."""
         self.strayed_low, self.strayed_high = INFINITY, -INFINITY
-        self.field.troubled = False
+        self.field.troubled = self.involved = self.stop = False
         for _, detector, _, slot in self.places():
             if (tail := self.tails[slot]) and tail.involved:
                 tail.involved = tail.firing = detector.firing = False

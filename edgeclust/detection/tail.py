@@ -47,7 +47,7 @@ class Tail:
         """`wander` widens the margin and `gain` narrows it, but never below `resolution`."""
         self.value = self.limit = value
         if self.anchored:
-            gain = gain / MUCH if self._is_anchored() else 0.0
+            gain = gain / 2 if self._is_anchored() else 0.0
         if value != value or self.margin == INFINITY or not gain:
             self.score = -INFINITY
             return float(self.score)

@@ -4,6 +4,7 @@
 from dataclasses import dataclass
 
 import cython
+from cython.cimports.libc.math import sqrt
 
 from edgeclust.detection import constants, wording
 from edgeclust.detection.finding import Evidence, Finding, Statistic
@@ -16,6 +17,8 @@ else:
     from edgeclust.detection.field import Field
 
 DAY = cython.declare(cython.double, constants.DAY)
+MANY = cython.declare(cython.int, constants.MANY)
+NEAR_ZERO = cython.declare(cython.double, constants.NEAR_ZERO)
 NAN = cython.declare(cython.double, float("nan"))
 
 
@@ -37,12 +40,13 @@ class Drift(Detector):
     @cython.cfunc
     def measure(self, field: Field, sample: Sample) -> cython.void:
         # Other trouble is left out, or it would linger here for a day.
-        if sample.seconds > 0 and field.unstrayed and (self.firing or not field.troubled):
+        is_clean: cython.bint = field.unstrayed > MANY and (self.firing or not field.troubled)
+        if sample.seconds > 0 and is_clean:
             self.age += sample.seconds
             self.mean += (field.steady - self.mean) * min(sample.seconds / min(self.age, DAY), 1.0)
         by_hand: cython.bint = field.activity.rests and not field.activity.regular
         self.values[0] = self.values[1] = NAN if by_hand or self.age < DAY else self.mean
-        self.resolution = field.resolution
+        self.resolution = max(field.resolution, NEAR_ZERO * sqrt(field.activity.variance))
 
     def explain(self, field: Field, sample: Sample, evidence: Evidence) -> Finding:
         odd = wording.field(evidence.name, evidence.value, evidence.low, evidence.high)

@@ -48,6 +48,7 @@ class Relation(Detector):
     def __init__(self) -> None:
         super().__init__()
         self.table, self.count, self.refit_at = None, 0.0, MANY
+        self.resolution = 1.0
 
     @cython.cfunc
     def measure(self, field: Field, sample: Sample) -> cython.void:

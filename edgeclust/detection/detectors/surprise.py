@@ -51,13 +51,15 @@ class Surprise(Detector):
     @cython.cfunc
     def measure(self, field: Field, sample: Sample) -> cython.void:
         lag: cython.int
-        if field.unbroken <= LAGS or field.activity.rests:
+        # Just back in range, its past is that of a fault, and predicts nothing.
+        if field.unbroken <= LAGS or 0 < field.unstrayed <= LAGS or field.activity.rests:
             self.values[0] = NAN
             return
         self.guess = self.last = field.past(0, 0)
         for lag in range(LAGS - 1):
             self.inputs[lag] = field.past(0, lag) - field.past(0, lag + 1)
-        self.inputs[LAGS - 1] = self.last - field.slow_mean if field.count >= MANY else 0.0
+        is_known: cython.bint = field.unstrayed >= MANY + LAGS
+        self.inputs[LAGS - 1] = self.last - field.slow_mean if is_known else 0.0
         for lag in range(LAGS):
             self.guess += self.weights[lag] * self.inputs[lag]
         self.values[0], self.resolution = fabs(field.value - self.guess), field.resolution
