@@ -9,6 +9,7 @@ EventType = Literal[
     "anomaly",
     "anomaly_end",
     "notice",
+    "run_finished",
     "cluster_new",
     "cluster_gone",
     "cluster_split",
@@ -41,9 +42,12 @@ class Event(Struct, omit_defaults=True, kw_only=True):
     reason: str | None = None
     score: float | None = None
     stopped: str | None = None
-    """When the trouble was last seen. An incident ends only after a wait."""
+    """When the trouble was last seen, or the run stopped. Either ends only after a wait."""
     recurrences: int | None = None
     """How often the trouble has come back within one incident."""
+    seconds: int | None = None
+    """The length of a run."""
+    kwh: float | None = None
     cluster: int | None = None
     others: list[int] | None = None
     """The clusters that `cluster` split from or absorbed, or that an entity left."""

@@ -11,6 +11,7 @@ from edgeclust.engine.backlog import Backlog
 from edgeclust.engine.cadence import SAME_ROUND, SHORTEST_SILENCE, Cadence
 from edgeclust.engine.habits import Habits
 from edgeclust.engine.model import Model
+from edgeclust.engine.programmes import Machine
 from edgeclust.state import Pages
 
 LATEST_RECORD = 3600.0
@@ -69,13 +70,18 @@ class Slot(Struct, array_like=True, eq=False):
     awaited: float = -inf
     """When it last got another chance to report, as when its bridge came back."""
 
+    machine: Machine | None = None
+    """Kept here, so that a programme can end while the model is paged out."""
+
     # Not saved.
+    unmetered: Any = None
+    """The names in its last reading that had no power among them."""
     model: Any = None
     dirty: bool = False
     """Whether the model has changed since `page` was reserved for it."""
 
     def save(self) -> list[Any]:
-        saved: list[Any] = msgspec.to_builtins(msgspec.structs.astuple(self)[:-2])
+        saved: list[Any] = msgspec.to_builtins(msgspec.structs.astuple(self)[:-3])
         return saved
 
     def hear(self, time: float, now: float, by_arrival: bool) -> None:
@@ -124,6 +130,11 @@ class Slot(Struct, array_like=True, eq=False):
     @property
     def quiet_since(self) -> float:
         return self.heard if self.heard > self.awaited else self.awaited
+
+    @property
+    def run_due(self) -> float:
+        """When its programme will have finished, by its stream's time."""
+        return self.heard + (self.machine.due - self.clock) if self.machine else inf
 
     @property
     def seniority(self) -> tuple[bool, float]:

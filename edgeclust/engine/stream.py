@@ -17,12 +17,13 @@ from edgeclust.engine.memory import Memory
 from edgeclust.engine.model import Context, Model, Verdict
 from edgeclust.engine.newcomers import Newcomers
 from edgeclust.engine.outages import Outage
+from edgeclust.engine.programmes import RUNNING_WATTS, Machine, power_fields
 from edgeclust.engine.silence import Silence
 from edgeclust.engine.slot import Slot
 from edgeclust.engine.timeline import Timeline, upgraded
 from edgeclust.errors import describe_bug
 from edgeclust.events import Event, duration
-from edgeclust.records import Presence, Record
+from edgeclust.records import Presence, Reading, Record
 from edgeclust.state import Pages, State, capture, reinstate
 
 log = logging.getLogger(__name__)
@@ -115,6 +116,8 @@ class Stream:
             verdict: Verdict = slot.model.observe(record, context)
             if verdict.score >= 1 or verdict.unusual or verdict.source in self.incidents.cases:
                 self.incidents.follow(verdict, slot.model)
+            if type(record) is Reading and record.names is not slot.unmetered:
+                self._follow_power(slot, record)
             if slot.records % RECORDS_PER_WEIGHING == 0:
                 self.memory.weigh(slot, self)
         except Exception as bug:
@@ -239,6 +242,23 @@ class Stream:
             return None
         return slot
 
+    def _follow_power(self, slot: Slot, reading: Reading) -> None:
+        """A source's machine is behind the first of its fields to draw power."""
+        names, machine = reading.names, slot.machine
+        if machine is None:
+            fields = power_fields(slot.key, names)
+            drawing = (name for name in fields if reading.values[names.index(name)] > RUNNING_WATTS)
+            if not (field := next(drawing, None)):
+                slot.unmetered = None if fields else names
+                return
+            machine = slot.machine = Machine(field)
+        elif machine.field not in names:
+            return
+        watts = reading.values[names.index(machine.field)]
+        machine.follow(watts, slot.key, self.context, not slot.records)
+        if machine.due < inf and slot.run_due < slot.due:
+            self.schedule(slot, slot.run_due)
+
     def _deadline(self, slot: Slot) -> float:
         if slot.expected:
             return self.silence.deadline(slot)
@@ -252,6 +272,8 @@ class Stream:
         now = self.timeline.time
         if due is None:
             due = self._deadline(slot)
+        if slot.machine and slot.run_due < due:
+            due = slot.run_due
         if due < now:
             due = now
         elif slot.expected and due > now + HOUR:
@@ -267,11 +289,13 @@ class Stream:
         self.due = self.deadlines[0][0] if self.deadlines else inf
 
     def _meet_deadline(self, slot: Slot) -> None:
+        if slot.machine and slot.run_due <= slot.due:
+            self._tell_time(slot)
+            slot.machine.finish(slot.key, self.context)
         if (deadline := self._deadline(slot)) > slot.due:
             self.schedule(slot, deadline)
             return
-        quiet = slot.due - slot.heard
-        self.context.time, self.context.now = slot.due + slot.skew, slot.clock + quiet
+        self._tell_time(slot)
         if slot.expected:
             self.silence.miss(slot)
         elif slot.quarantined:
@@ -282,7 +306,12 @@ class Stream:
             self.schedule(slot, slot.due + DAY)  # expiry would end the incident, with no cure
         else:
             self.memory.counts["sources_expired"] += 1
-            self.remove(slot, f"forgotten after {duration(quiet)} without a report")
+            self.remove(slot, f"forgotten after {duration(slot.due - slot.heard)} without a report")
+
+    def _tell_time(self, slot: Slot) -> None:
+        """That of its deadline, by the source's own clocks."""
+        quiet = slot.due - slot.heard
+        self.context.time, self.context.now = slot.due + slot.skew, slot.clock + quiet
 
     def _skip_outage(self, time: float) -> None:
         """Time in which we did not listen counts as nobody's silence."""
@@ -321,7 +350,7 @@ class Stream:
             self.incidents.forget(source)
         message = f"its model failed with {fault}; not watched for {duration(QUARANTINE)}"
         self.context.emit("source_quarantined", name, message)
-        slot.quarantined, slot.expected = True, False
+        slot.quarantined, slot.expected, slot.machine = True, False, None
         self.schedule(slot)
 
     def save(self) -> State:

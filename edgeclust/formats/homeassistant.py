@@ -14,7 +14,13 @@ MODE = (
     "{{ value_json.cluster_name or "
     "('none' if value_json.cluster < 0 else 'mode ' ~ value_json.cluster) }}"
 )
-ALERT = "{{ dict(value_json, event_type=value_json.type) | tojson }}"
+EVENT = "{{ dict(value_json, event_type=value_json.type) | tojson }}"
+EVENTS = {
+    "alert": ("Alert", "anomaly", ["anomaly", "anomaly_end"]),
+    "notice": ("Notice", "notice", ["notice"]),
+    "run": ("Run", "run", ["run_finished"]),
+}
+"""Each event entity's name, topic and types. Apart, so that a notice never passes for an alert."""
 DIAGNOSTICS = {"sources": "Sources", "incidents": "Open incidents", "received": "Messages"}
 
 
@@ -64,14 +70,15 @@ class Discovery:
                 "state_topic": state,
                 "value_template": MODE,
             },
-            "alert": {
-                "platform": "event",
-                "name": "Alert",
-                "state_topic": f"{self.base}/anomaly/{stream}/{level(source)}",
-                "event_types": ["anomaly", "anomaly_end"],
-                "value_template": ALERT,
-            },
         }
+        for key, (name, channel, types) in EVENTS.items():
+            components[key] = {
+                "platform": "event",
+                "name": name,
+                "state_topic": f"{self.base}/{channel}/{stream}/{level(source)}",
+                "event_types": types,
+                "value_template": EVENT,
+            }
         device = {"name": f"{source} watch", "via_device": self.node_id}
         return self._device(_identifier(self.name, stream, source), source, device, components)
 

@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 MOST_WAITING = 5000
 HISTORY = 200
 
-IMPORTANCE = ("cluster", "entity", "source_gone"), ("",), ("source",), ("anomaly",)
+IMPORTANCE = ("cluster", "entity", "source_gone"), ("notice",), ("",), ("source",), ("anomaly",)
 """How event types start, least important first. The longest match counts."""
 
 

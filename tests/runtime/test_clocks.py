@@ -110,7 +110,7 @@ def test_a_wrong_time_in_a_recording_harms_no_one():
 
 @pytest.mark.parametrize("disorder", ["blocks", "shuffled"])
 def test_an_unsorted_table_gives_the_sorted_one_s_result(tmp_path, disorder):
-    readings = [*steady("ab", 0, 4 * DAY), *(broken("a", 4 * DAY + n) for n in range(3))]
+    readings = [*steady("ab", 0, 4 * DAY), *(broken("a", 4 * DAY + n) for n in (0, 10 * MINUTE))]
     expected, _ = replayed(tmp_path, table(readings))
     readings = readings[400:800] + readings[:400] + readings[800:]
     if disorder == "shuffled":
@@ -155,7 +155,7 @@ def test_a_mute_on_a_stopped_daemon_counts_from_now(tmp_path, clock):
     until = read_status(state).sources[0].muted_until
     assert (datetime.fromisoformat(until) - datetime.now(UTC)).total_seconds() > 2 * HOUR - MINUTE
     live = Live(state, settings(time=clock), START + now)
-    live.hear(broken(source, now + n) for n in range(3) for source in "ab")
+    live.hear(broken(source, now + n) for n in (0, 10 * MINUTE) for source in "ab")
     assert named(live.events, "anomaly") == ["b"]
 
 

@@ -45,7 +45,7 @@ def operator(broker, daemon, peer):
     return Operator(running, peer(broker, [("edgeclust/#", 1), ("homeassistant/device/#", 1)]))
 
 
-@pytest.mark.parametrize("minutes", [1801, 1804, 1815])
+@pytest.mark.parametrize("minutes", [1802, 1804, 1815])
 def test_accept_ends_the_incident_and_it_does_not_return(operator, minutes):
     operator.feed(minutes)
     operator.ask("accept")
@@ -60,9 +60,9 @@ def test_a_mute_survives_a_crash_and_then_expires(operator):
     operator.ask("mute", seconds=3600)
     operator.running.stop(signal.SIGKILL)
     operator.running.start_listening()
-    operator.feed(2300)
+    operator.feed(2400)
     until(lambda: operator.peer.events("anomaly_end"))
-    assert [event["time"] for event in operator.peer.events("anomaly")] == ["2026-01-06T12:40:00Z"]
+    assert [event["time"] for event in operator.peer.events("anomaly")] == ["2026-01-06T12:41:00Z"]
 
 
 def test_clusters_can_be_listed_and_named(operator):

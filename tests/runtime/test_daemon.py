@@ -26,7 +26,7 @@ def test_a_fault_gives_one_alert_and_one_end(any_broker, daemon, peer):
     listener.publish_all(BREAKING)
     until(lambda: listener.events("anomaly_end"))
     alert, end = listener.events("anomaly", "anomaly_end")
-    assert alert["time"] == "2026-01-06T06:00:00Z"
+    assert alert["time"] == "2026-01-06T06:01:00Z"  # at the second odd reading
     assert alert["fields"][0]["name"] == "power"
     assert alert["incident"] == end["incident"]
     assert listener.payloads(f"{PREFIX}/anomaly/home/home%2Ffridge")

@@ -1,7 +1,7 @@
 """A house full of devices, from one wildcard and no other setting."""
 
 from edgeclust import config
-from edgeclust.engine.detectors.gauges import WARM_UP
+from edgeclust.detection.constants import WARM_UP
 from edgeclust.runtime.demo.home import DEVICES, Home
 from edgeclust.runtime.replay import engines
 from tests.rig import until

@@ -40,11 +40,13 @@ class Incident(Struct):
     start: float
     reason: str
     alerts: list[Alert]
-    """The one that opened it and, if it got much worse, the latest."""
+    """The one that opened it and, if it got much worse or came back, the latest."""
     score: float = 1.0
     """The highest that it reached."""
     end: float | None = None
+    """When the trouble stopped, which may be well before the incident was closed."""
     ending: str = ""
+    recurrences: int = 0
     number: int = 0
     """As the page counts them."""
     members: list[str] = []
@@ -105,11 +107,17 @@ class History:
             if incident is None:
                 opened = Incident(*source, time, event.reason or "", [alert], score)
                 opened.members = event.members or []
+                opened.recurrences = event.recurrences or 0
                 self._open(event.incident, opened)
             else:
                 incident.alerts[1:], incident.score = [alert], max(incident.score, score)
+                incident.end, incident.ending = None, ""  # it may have come back
+                incident.recurrences = event.recurrences or incident.recurrences
+                self._ongoing[source] = incident
         elif event.type == "anomaly_end" and incident:
-            incident.end, incident.ending = time, event.message
+            incident.end = seconds(event.stopped or event.time)
+            incident.ending = event.message
+            incident.recurrences = event.recurrences or incident.recurrences
             incident.members = event.members or incident.members
             self._ongoing.pop(source, None)
         elif event.cluster is not None and event.incident is None:

@@ -46,7 +46,7 @@ DEVICES = (
            "the dehumidifier ices up", {"Power": 520, "Factor": 0.7}, meter=("Total", "Power")),
     Device("well-pump", dialects.esphome, (16, 9),
            {"current": ((0.1, 3.4), 0.02), "flow": ((0.5, 28), 0.1), "pressure": ((2, 3.1), 0.03)},
-           "the well pump runs dry", {"current": 2.1, "flow": 0.5, "pressure": 0.3}),
+           "the well pump turns but lifts no water", {"current": 3.4, "flow": 0.5, "pressure": 2}),
     Device("shellyplus1pm-0a0b0c", dialects.shelly, (28, 12),
            {"apower": ((12, 1980), 3), "voltage": ((231, 226), 1)},
            "half of the water heater burns out", {"apower": 990}),

@@ -23,8 +23,12 @@ from edgeclust.runtime.mqtt.visitor import PATIENCE, Visitor
 from edgeclust.runtime.session import Session
 
 LEARNING_MINUTES = 600
-FAULT_MINUTES, RECOVERY_MINUTES = 25, 75
-BREAKING = ("freezer_plug", "well-pump")
+FAULT_MINUTES, MOST_RECOVERY_MINUTES = 25, 300
+BREAKING = {
+    "freezer_plug": "",
+    "well-pump": " Each reading stays in its usual range, so no threshold would catch this.",
+}
+"""The sources that break, and what to point out about each."""
 
 CAMERA = "192.0.2.40"
 FAVOURITES = {
@@ -52,6 +56,7 @@ class Subscriber(Visitor):
     def __init__(self, settings: config.Mqtt, say: Callable[[str], None]) -> None:
         super().__init__(settings, [f"{ROOT}/+/anomaly/#", f"{ROOT}/+/cluster/#"])
         self.say, self.changes = say, 0
+        self.ended: set[str] = set()
 
     def received(self, client: Any, userdata: Any, message: MQTTMessage) -> None:
         event = msgspec.json.decode(message.payload, type=Event)
@@ -59,6 +64,8 @@ class Subscriber(Visitor):
             self.changes += 1
         else:
             self.say(f"  {event_line(event)}")
+        if event.type == "anomaly_end":
+            self.ended.add(event.source)
 
 
 class Demo:
@@ -130,11 +137,15 @@ def _tell_story(demo: Demo, say: Callable[[str], None]) -> None:
     demo.live(LEARNING_MINUTES)
     say(f"{demo.sent:,} messages gave {demo.subscriber.changes} cluster events.")
     for device in (each for each in DEVICES if each.source in BREAKING):
-        say(f"\nNow {device.fault}. A subscriber to edgeclust/+/anomaly/# hears:")
+        say(f"\nNow {device.fault}.{BREAKING[device.source]}")
+        say("A subscriber to edgeclust/+/anomaly/# hears:")
         demo.home.broken = {device.source}
         demo.live(FAULT_MINUTES)
         demo.home.broken = set()
-        demo.live(RECOVERY_MINUTES)
+        demo.subscriber.ended.clear()
+        for _ in range(MOST_RECOVERY_MINUTES // FAULT_MINUTES):
+            if device.source not in demo.subscriber.ended:
+                demo.live(FAULT_MINUTES)
     say("\nNow the door camera is hijacked, and looks up random names:")
     demo.hijacked = True
     demo.live(FAULT_MINUTES)

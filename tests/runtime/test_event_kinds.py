@@ -1,0 +1,67 @@
+"""Notices, finished runs and incidents that come back, as the rest of the program treats them."""
+
+import json
+from collections import Counter
+
+from edgeclust import config
+from edgeclust.detection.constants import WARM_UP
+from edgeclust.evaluation.report.history import History
+from edgeclust.events import Event, timestamp
+from edgeclust.formats.homeassistant import Discovery
+from edgeclust.formats.output import event_topic
+from edgeclust.runtime.demo.home import DEVICES, Home
+from edgeclust.runtime.replay import engines
+from edgeclust.storage.outbox import Outbox
+from tests.rig import ROOT
+
+
+def event(kind, time=0, **details):
+    where = {"stream": "home", "source": "washer"}
+    return Event(id="", type=kind, time=timestamp(time), message="", **where, **details)
+
+
+def test_a_full_outbox_gives_up_a_notice_before_a_finished_run():
+    kinds = ["anomaly", "run_finished", "notice", "cluster_new"]
+    for room in (1, 2, 3):
+        outbox = Outbox(Counter())
+        outbox.capacity = room
+        outbox.add(map(event, kinds))
+        assert [outbox.event(number).type for number in outbox.waiting] == kinds[:room]
+
+
+def test_each_kind_has_a_topic_that_home_assistant_and_the_bridge_follow():
+    settings = config.load()
+    components = json.loads(Discovery(settings).source("home", "washer")[1])["components"]
+    heard = {k: c["state_topic"] for c in components.values() for k in c.get("event_types", ())}
+    for kind, channel in {"anomaly": "anomaly", "notice": "notice", "run_finished": "run"}.items():
+        assert event_topic(event(kind)) == f"{channel}/home/washer"
+        assert heard[kind] == f"edgeclust/{settings.mqtt.node}/{channel}/home/washer"
+        assert f"topic edgeclust/+/{channel}/# out 1" in (ROOT / "config/bridge.conf").read_text()
+
+
+def test_a_report_follows_an_incident_that_comes_back_until_its_trouble_stops():
+    history = History()
+    history.event(event("anomaly", 100, incident=1))
+    history.event(event("anomaly_end", 4000, incident=1, stopped=timestamp(400)))
+    (incident,) = history.incidents.values()
+    assert incident.end == 400
+    history.event(event("anomaly", 9000, incident=1, recurrences=1))
+    assert (incident.end, incident.recurrences) == (None, 1)
+    history.event(event("anomaly_end", 30000, incident=1, stopped=timestamp(9500), recurrences=2))
+    assert (incident.start, incident.end, incident.recurrences) == (100, 9500, 2)
+
+
+def test_the_demo_catches_a_fault_whose_every_level_is_usual():
+    pump = next(device for device in DEVICES if device.source == "well-pump")
+    assert all(level in pump.fields[name][0] for name, level in pump.faulty_levels.items())
+    home, replay, events = Home(), engines.passing(config.load(), config.DEFAULT_STREAM), []
+    replay.on_event.append(events.append)
+
+    def messages():
+        yield from home.run(2 * WARM_UP + 100)
+        events.clear()
+        home.broken = {pump.source}
+        yield from home.run(25)
+
+    replay.run((row, message, None) for row, message in enumerate(messages()))
+    assert {each.source for each in events if each.type == "anomaly"} == {pump.source}
