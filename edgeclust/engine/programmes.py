@@ -78,6 +78,7 @@ class Machine(Struct, array_like=True):
     rests: list[tuple[float, float]] = []
     """Its last long rests: how far into a run each began, and its length."""
     last_run: tuple[float, float] | None = None
+    """Its start and stop."""
     due: float = inf
     """When its programme will have finished, unless it starts again."""
 
@@ -138,8 +139,11 @@ class Machine(Struct, array_like=True):
             self._earn(-max(length, WAIT))
 
     def _is_programme(self, run: Run) -> bool:
-        is_cold_wash = self.credit > 0 and run.working >= LEAST_WORKING and run.steps >= MUCH
-        return is_cold_wash or (run.has_stages and self.credit + run.stop - run.start > 0)
+        length = run.stop - run.start
+        if run.has_stages:
+            return self.credit + length > 0
+        # A cold or gentle wash has no stages to show, but a known machine's drum starts and stops.
+        return self.credit > 0 and length - run.heating >= LEAST_WORKING and run.steps >= MUCH
 
     def _earn(self, seconds: float) -> None:
         self.credit = min(max(self.credit + seconds, -2 * LONGEST), 2 * LONGEST)

@@ -63,9 +63,10 @@ def test_a_learned_source_outranks_those_that_came_while_it_was_away():
 
 def test_each_device_without_room_is_named_and_no_passer_by_is():
     engine, sources = engine_with(memory="256KiB"), [f"d{n:02}" for n in range(60)]
-    refused = set()
+    refused, latest = set(), {}
     for count, reading in enumerate(steady(sources, 0, 3 * DAY)):
-        if engine.feed("home", reading) is None and reading.time > START + DAY:
+        verdict = latest[reading.source] = engine.feed("home", reading)
+        if verdict is None and reading.time > START + DAY:
             refused.add(reading.source)
         if not count % 10:
             feed(engine, [Reading(f"car{count}", reading.time, ("kPa",), [230.0])] * 3)
@@ -74,7 +75,8 @@ def test_each_device_without_room_is_named_and_no_passer_by_is():
     assert max(map(announced.count, sources)) <= 3  # once a day, if it comes and goes
     assert engine.counts["pages_written"] < len(sources)
     assert not named(engine.events, "source_gone") + named(engine.events, "anomaly", "silent")
-    assert {each.source for each in describe(engine).unwatched} == refused
+    still_refused = {source for source, verdict in latest.items() if verdict is None}
+    assert {each.source for each in describe(engine).unwatched} == still_refused
     assert first_line(engine).startswith("NOT WATCHED: d")
 
     roomy = settings()

@@ -60,7 +60,8 @@ def test_a_mute_survives_a_crash_and_then_expires(operator):
     operator.ask("mute", seconds=3600)
     operator.running.stop(signal.SIGKILL)
     operator.running.start_listening()
-    operator.feed(2400)
+    operator.feed(2300)
+    operator.ask("accept")  # its answering event comes after every alert
     until(lambda: operator.peer.events("anomaly_end"))
     assert [event["time"] for event in operator.peer.events("anomaly")] == ["2026-01-06T12:41:00Z"]
 

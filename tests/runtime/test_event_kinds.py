@@ -12,7 +12,8 @@ from edgeclust.formats.output import event_topic
 from edgeclust.runtime.demo.home import DEVICES, Home
 from edgeclust.runtime.replay import engines
 from edgeclust.storage.outbox import Outbox
-from tests.rig import ROOT
+from tests.engine.test_programmes import IDLE, WASH, polled
+from tests.rig import ROOT, cli
 
 
 def event(kind, time=0, **details):
@@ -49,6 +50,20 @@ def test_a_report_follows_an_incident_that_comes_back_until_its_trouble_stops():
     assert (incident.end, incident.recurrences) == (None, 1)
     history.event(event("anomaly_end", 30000, incident=1, stopped=timestamp(9500), recurrences=2))
     assert (incident.start, incident.end, incident.recurrences) == (100, 9500, 2)
+
+
+def test_a_finished_run_is_summed_up_expected_shown_and_forgotten(tmp_path):
+    log, saved, state = tmp_path / "plug.csv", tmp_path / "events.jsonl", tmp_path / "state.db"
+    rows = (f"{each.time:.0f},washer,{each.values[0]}\n" for each in polled(IDLE + WASH + IDLE))
+    log.write_text("time,device,power\n" + "".join(rows))
+    replayed = cli("replay", log, "--key", "device")
+    assert "1 run_finished" in replayed.stderr
+    saved.write_text(replayed.stdout)
+    again = cli("replay", log, "--key", "device", "--expect", saved, "--state", state)
+    assert "events match" in again.stderr
+    assert "finished a run of 70 minutes" in cli("status", "--state", state).stdout
+    cli("forget", "washer", "--state", state)
+    assert "washer" not in cli("status", "--state", state).stdout
 
 
 def test_the_demo_catches_a_fault_whose_every_level_is_usual():
