@@ -30,6 +30,8 @@ class Sign(IntEnum):
     """Trouble that is much worse than was told, or of a new kind."""
     LASTED = auto()
     """Trouble that has gone on for long enough to be normal."""
+    REPEATED = auto()
+    """Trouble that has come and gone for as long as the source was known before it."""
     WAITED = auto()
     """Long enough has passed without trouble."""
 
@@ -41,6 +43,7 @@ class Step(IntEnum):
     ALERT = auto()
     RECOVER = auto()
     ADOPT = auto()
+    TOLERATE = auto()
 
 
 TRANSITIONS = {
@@ -51,9 +54,11 @@ TRANSITIONS = {
     (Phase.FIRING, Sign.NONE): (Phase.WAITING, Step.NONE),
     (Phase.FIRING, Sign.WORSE): (Phase.FIRING, Step.ALERT),
     (Phase.FIRING, Sign.LASTED): (Phase.CALM, Step.ADOPT),
+    (Phase.FIRING, Sign.REPEATED): (Phase.CALM, Step.TOLERATE),
+    (Phase.WAITING, Sign.LASTED): (Phase.CALM, Step.ADOPT),
     (Phase.WAITING, Sign.TROUBLE): (Phase.FIRING, Step.NONE),
     (Phase.WAITING, Sign.WORSE): (Phase.FIRING, Step.ALERT),
-    (Phase.WAITING, Sign.LASTED): (Phase.CALM, Step.ADOPT),
+    (Phase.WAITING, Sign.REPEATED): (Phase.CALM, Step.TOLERATE),
     (Phase.WAITING, Sign.WAITED): (Phase.CALM, Step.RECOVER),
 }
 """Any other pair changes nothing."""
@@ -95,7 +100,7 @@ class Alarm(Struct):
             is_habit = now - self.noted < MUCH * self.notice_gap
             self.notice_gap = min(2 * self.notice_gap, MEMORY / MUCH) if is_habit else CALM_SECONDS
             self.noted = now
-        elif step is Step.ADOPT:
+        elif step in (Step.ADOPT, Step.TOLERATE):
             self.adopted = True
         return step
 
@@ -131,7 +136,7 @@ class Alarm(Struct):
         is_frequent = self.recurrences >= MUCH or self.balance > 0
         is_habit = is_frequent and self.lasted > min(self.began, MEMORY)
         if may_adopt and (is_steady or is_habit):
-            return Sign.LASTED
+            return Sign.LASTED if is_steady else Sign.REPEATED
         if self.settling:
             self.worst = max(self.worst, score)
         elif news or score >= MUCH * self.worst:

@@ -18,7 +18,7 @@ SLOW_WARM_UP = 100
 """Fewer samples will do if they span days: less serves hourly sensors sooner, and worse."""
 
 # The tail model.
-MARGIN = 0.5
+MARGIN = 0.45
 """The room beyond the usual extreme, as a share of its distance from the centre: more is
 quieter, and misses more."""
 SWEEPS = 30.0
@@ -32,7 +32,7 @@ CROWD = 0.3
 narrow one, at the cost of each field's watch."""
 
 # The combined score.
-AGREEMENT = 0.4
+AGREEMENT = 0.3
 """The weight of the second and third highest statistics: more favours faults that show in
 several ways over those that show in one."""
 RELEASE = 0.5

@@ -191,19 +191,19 @@ class Monitor:
         order = dict.fromkeys([odd.name for finding in findings for odd in finding.fields])
         return Finding(findings[0].reason, findings[0].message, [fields[name] for name in order])
 
-    def settle(self) -> None:
-        """The incident is over."""
+    def settle(self, accept: bool) -> None:
+        """The incident is over. If it is accepted, such trouble is usual from now on."""
         for panel in (*self.panels, self.whole):
-            panel.settle(False)
+            panel.settle(accept)
+        if accept:
+            self.score, self.troubled, self.stop = 0.0, False, False
 
     def accept(self) -> None:
-        """Take the present behaviour as normal."""
+        """Take the present behaviour for a lasting change."""
         panels = [panel.renewed() if panel.has_changed() else panel for panel in self.panels]
-        if panels != self.panels:
+        if panels != self.panels or self.whole.involved:
             self.arrange(panels, self.names)
-        for panel in (*self.panels, self.whole):
-            panel.settle(True)
-        self.score, self.troubled, self.stop = 0.0, False, False
+        self.settle(True)
 
     @property
     def nbytes(self) -> int:

@@ -24,8 +24,8 @@ SLOW_WARM_UP = cython.declare(cython.double, constants.SLOW_WARM_UP)
 SLOW_WARM_UP_SECONDS = cython.declare(cython.double, 3 * constants.DAY)
 INFINITY = cython.declare(cython.double, float("inf"))
 NAN = cython.declare(cython.double, float("nan"))
-LARGEST = cython.declare(cython.double, 1e60)
-"""Values are clipped to this, so that products of their squares stay finite."""
+LARGEST = cython.declare(cython.double, 1e30)
+"""Values are clipped to this, so that they fit in single precision."""
 OWN = (
     *("age", "count", "troubled_for", "strayed_low", "strayed_high"),
     *("excused", "doubted", "is_clean", "news", "stop", "unheard", "lapsed", "involved"),
@@ -235,8 +235,8 @@ class Panel:
                     tail.admit(tail.worst)
 
     def has_changed(self) -> bool:
-        """Whether the field is now so unlike its past that none of that is a guide."""
-        return self.stop or (self.troubled_for > MANY and not self.field.unstrayed)
+        """Whether the field has stopped or left its range, so that its past is no guide."""
+        return self.stop or self.strayed_low <= self.strayed_high
 
     def renewed(self) -> "Panel":
         """A fresh panel that knows only this one's range, widened to what the field now does."""

@@ -3,7 +3,8 @@ cimport cython
 
 @cython.final
 cdef class Tail:
-    cdef public double[16] highs, lows
+    cdef public float[16] highs, lows
+    cdef public double origin
     cdef public double high, low, total, samples, seconds
     cdef public double count, age, last, travel, blocks
     cdef public double centre, typical_high, typical_low, usual_high, usual_low, margin
@@ -14,4 +15,6 @@ cdef class Tail:
     cdef void fire(self) noexcept
     cdef void learn(self, double seconds) noexcept
     cdef bint _is_anchored(self) noexcept
+    cdef double _ranked(self, int rank, int known, double side) noexcept
+    cdef double _extreme(self, int known, double side) noexcept
     cdef void _close_block(self) noexcept

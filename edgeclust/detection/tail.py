@@ -8,11 +8,21 @@ from edgeclust.detection import constants
 from edgeclust.detection.finding import Statistic
 from edgeclust.structures.arrays import filled
 
+if cython.compiled:
+    from cython.cimports.edgeclust.detection.single import single
+else:
+    from edgeclust.detection.single import single
+
 BLOCKS = cython.declare(cython.int, 2 * constants.FEW)
 FEW = cython.declare(cython.int, constants.FEW)
 LONGEST_BLOCK = cython.declare(cython.double, constants.MEMORY / BLOCKS)
 MUCH = cython.declare(cython.double, constants.MUCH)
+CF = cython.declare(cython.double, getattr(constants, "CF", 0))
 INFINITY = cython.declare(cython.double, float("inf"))
+MANY = cython.declare(cython.double, constants.MANY)
+WARM_UP = cython.declare(cython.double, constants.WARM_UP)
+DAY = cython.declare(cython.double, constants.DAY)
+ROUNDING = cython.declare(cython.double, 2.0**-22)
 NO_SCALE = 1e3
 """The score of any move by a statistic that has never moved."""
 MOST_SCORE = cython.declare(cython.double, 1e9)
@@ -29,6 +39,7 @@ class Tail:
     def __init__(self, kind: Statistic) -> None:
         self.both_ways, self.stop, self.anchored, self.gross = kind
         self.highs, self.lows = filled(BLOCKS), filled(BLOCKS)
+        self.origin = 0.0  # of those, which are in single precision
         # The block in progress.
         self.high, self.low = -INFINITY, INFINITY
         self.total = self.samples = self.seconds = 0.0
@@ -58,12 +69,12 @@ class Tail:
         room: float = side * (usual - typical)
         margin: float = self.margin * (1 + wander)
         margin = (min(margin, MUCH) if self.gross else margin) / gain
-        reach: float = side * (usual - self.centre) if self.both_ways else usual
+        reach: float = side * (usual - self.centre) if self.both_ways else usual - CF * self.centre
         room += max(reach * margin, resolution)
         if room > 0:
             self.limit = typical + side * room
             self.score = min(side * (value - typical) / room, MOST_SCORE)
-        elif self.gross and value != typical:
+        elif self.gross and side * (value - typical) > 0:
             self.score = NO_SCALE
         else:
             self.score = -INFINITY
@@ -106,48 +117,66 @@ class Tail:
 
     def seed(self, low: float, high: float, count: float) -> None:
         """Start from a range that `count` samples have shown."""
-        self.highs, self.lows, self.blocks = filled(BLOCKS, high), filled(BLOCKS, low), BLOCKS
         self.usual_high, self.usual_low, self.centre = high, low, (low + high) / 2
-        self.count, self.travel = count, constants.SWEEPS * (high - low)
-        self.admit(self.centre)
+        for _ in range(BLOCKS // 2):
+            self.count, self.travel = count, constants.SWEEPS * (high - low)
+            self.admit(self.centre)
 
     def _is_anchored(self) -> cython.bint:
         return self.anchored and MUCH * self.age > BLOCKS * LONGEST_BLOCK
 
     def _close_block(self) -> None:
+        if not self.blocks:
+            self.origin = self.low if fabs(self.low) < fabs(self.high) else self.high
+        # Rounded outward, so that a value never exceeds its own record.
+        high: float = self.high - self.origin
+        low: float = self.low - self.origin
         slot: cython.int = int(self.blocks % BLOCKS)
-        self.highs[slot], self.lows[slot] = self.high, self.low
+        self.highs[slot] = single(high + ROUNDING * fabs(high))
+        self.lows[slot] = single(low - ROUNDING * fabs(low))
         self.blocks += 1
         self.count += self.samples
         self.age += self.seconds
         if self.seconds >= LONGEST_BLOCK:
             self.travel -= self.travel / BLOCKS
         known: cython.int = int(min(self.blocks, BLOCKS))
-        highs = sorted(list(self.highs)[:known], reverse=True)
-        lows = sorted(list(self.lows)[:known])
-        self.typical_high, self.typical_low = highs[known // 2], lows[known // 2]
+        self.typical_high = self._ranked(known // 2, known, 1.0)
+        self.typical_low = self._ranked(known // 2, known, -1.0)
         self.centre += (self.total / self.samples - self.centre) / min(known, FEW)
         self.centre = max(self.typical_low, min(self.centre, self.typical_high))
-        self.usual_high = _extreme(highs, self.centre)
-        self.usual_low = _extreme(lows, self.centre)
+        self.usual_high, self.usual_low = self._extreme(known, 1.0), self._extreme(known, -1.0)
         # Blocks are closed late, so this is a little short of a warm-up.
-        is_slow: cython.bint = 2 * known >= FEW and self.age > 2 * constants.DAY
-        if is_slow or self.count >= 0.75 * constants.WARM_UP:
-            travel: float = MUCH * self.travel if self.stop else self.travel  # each stay is evidence
+        if self.count >= 0.75 * WARM_UP or (2 * known >= FEW and self.age > 2 * DAY):
+            travel: float = MUCH * self.travel if self.stop else self.travel  # each stay counts
             self.margin = _margin(self.usual_high - self.usual_low, travel, self.age)
         self.high, self.low = -INFINITY, INFINITY
         self.total = self.samples = self.seconds = 0.0
 
+    def _ranked(self, rank: cython.int, known: cython.int, side: float) -> float:
+        """The maximum, or with a negative `side` the minimum, that `rank` others lie beyond."""
+        one: cython.int
+        other: cython.int
+        found: float = INFINITY
+        for one in range(known):
+            value: float = self.highs[one] if side > 0 else -self.lows[one]
+            beyond: cython.int = 0
+            for other in range(known):
+                beyond += (self.highs[other] if side > 0 else -self.lows[other]) > value
+            if beyond <= rank:
+                found = min(found, value)
+        return float(self.origin + side * found)
 
-def _extreme(ranked: list[float], centre: float) -> float:
-    """The furthest from the centre, unless that is absurd beside the next."""
-    first, second = ranked[0], ranked[min(1, len(ranked) - 1)]
-    return second if abs(first - centre) > constants.MANY * abs(second - centre) else first
+    def _extreme(self, known: cython.int, side: float) -> float:
+        """The furthest from the centre, unless that is absurd beside the next."""
+        first: float = self._ranked(0, known, side)
+        second: float = self._ranked(1, known, side)
+        return second if fabs(first - self.centre) > MANY * fabs(second - self.centre) else first
 
 
+@cython.cfunc
 def _margin(width: float, travel: float, age: float) -> float:
     """More room for a statistic that has shown little of its range, or only part of a day."""
     unseen: float = constants.SWEEPS * width / max(travel, width) if width else 0.0
-    days: float = age / constants.DAY
+    days: float = age / DAY
     first_day: float = days * exp(1 - days)  # 1 at a day's age, when most is new
     return constants.MARGIN * (1 + unseen * unseen) * (1 + first_day)

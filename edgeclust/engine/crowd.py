@@ -141,7 +141,7 @@ class Crowd:
         message = f"lately visited {now:.0f} unfamiliar sites{such_as}; {usual:.0f} is usual"
         return Finding("novel", message)
 
-    def settle(self, source: str) -> None:
+    def settle(self, source: str, *, accept: bool) -> None:
         """A profile holds nothing back."""
 
     def accept(self, source: str) -> None:

@@ -54,8 +54,11 @@ class Incidents:
         step = alarm.take(verdict.score, context.now, verdict.unusual, verdict.news, may_adopt)
         if verdict.score >= 1:
             case.troubled_at, case.notice = context.time, None
-            if step is Step.ADOPT:
-                model.accept(source)
+            if step in (Step.ADOPT, Step.TOLERATE):
+                if step is Step.ADOPT:
+                    model.accept(source)
+                else:
+                    model.settle(source, accept=True)
                 lasted = duration(alarm.lasted)
                 self._close(source, case, "new_normal", f"taken as the new normal after {lasted}")
             elif (step is Step.ALERT or source not in self.open) and not self._is_muted(source):
@@ -64,7 +67,7 @@ class Incidents:
             if alarm.is_spent(context.now):
                 del self.cases[source]
         elif step is Step.RECOVER:
-            model.settle(source)
+            model.settle(source, accept=False)
             lasted = f"after {duration(alarm.lasted)}" if alarm.lasted else "at once"
             self._close(source, case, "recovered", f"went back to normal {lasted}")
         elif step is Step.NOTE:

@@ -114,8 +114,11 @@ class Model(Protocol):
     def explain(self, source: str) -> Finding:
         """Why the verdict just given scored 1 or more, or was unusual."""
 
-    def settle(self, source: str) -> None:
-        """The source's incident is over, so what it held back may be learned again."""
+    def settle(self, source: str, *, accept: bool) -> None:
+        """The source's incident is over, so what it held back may be learned again.
+
+        With `accept`, trouble like it is usual from now on.
+        """
 
     def accept(self, source: str) -> None:
         """Take the source's present behaviour as normal."""

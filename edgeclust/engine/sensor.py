@@ -100,8 +100,9 @@ class Sensor:
             finding.message = f"in {name}, {finding.message}"
         return finding
 
-    def settle(self, source: str) -> None:
-        self.monitor.settle()
+    def settle(self, source: str, *, accept: bool) -> None:
+        self.monitor.settle(accept)
+        self.score = min(self.score, self.monitor.score)
 
     def accept(self, source: str) -> None:
         self.monitor.accept()

@@ -44,7 +44,7 @@ class Frozen(Detector):
             return
         sure: float = self.still - sample.held_for
         self.values[0] = sure**POWER if sure > 0 else 0.0
-        if not 1 / 2 < sample.step / (self.step or NAN) < 2:
+        if not 0.5 < sample.step / (self.step or NAN) < 2:
             self.step = sample.step
             self.resolution = (MANY / 2 * self.step) ** POWER
 

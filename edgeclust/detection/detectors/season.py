@@ -13,9 +13,11 @@ from edgeclust.structures.arrays import filled
 if cython.compiled:
     from cython.cimports.edgeclust.detection.detector import Detector, Sample
     from cython.cimports.edgeclust.detection.field import Field
+    from cython.cimports.edgeclust.detection.single import single
 else:
     from edgeclust.detection.detector import Detector, Sample
     from edgeclust.detection.field import Field
+    from edgeclust.detection.single import single
 
 HOUR = cython.declare(cython.double, constants.HOUR)
 MUCH = cython.declare(cython.double, constants.MUCH)
@@ -39,7 +41,9 @@ class Season(Detector):
 
     STATISTICS = (Statistic(), Statistic())
 
-    week: cython.double[168]
+    week: cython.float[168]
+    origin: float
+    """Of `week`, which is in single precision."""
     recent: cython.double[3]
     """The last three hours, latest first."""
     hour: cython.longlong
@@ -61,7 +65,7 @@ class Season(Detector):
         self.week, self.recent = filled(WEEK, NAN), [NAN] * 3
         self.low, self.high, self.standing = [NAN, NAN], [NAN, NAN], [0.0, 0.0]
         self.errors, self.hour, self.turned = [0.0, 0.0], 0, False
-        self.total = self.seconds = self.hours = self.mean = self.deviation = 0.0
+        self.total = self.seconds = self.origin = self.hours = self.mean = self.deviation = 0.0
 
     @cython.cfunc
     def measure(self, field: Field, sample: Sample) -> cython.void:
@@ -81,6 +85,10 @@ class Season(Detector):
                 max(self.standing[weekly], self._untimely(weekly)) if is_known else NAN
             )
         self.resolution = max(self.deviation, field.resolution)
+
+    @cython.cfunc
+    def _past(self, hour: cython.longlong) -> float:
+        return float(self.origin + self.week[hour % WEEK])
 
     @cython.cfunc
     def _untimely(self, weekly: cython.int) -> float:
@@ -130,7 +138,7 @@ class Season(Detector):
         self.low[weekly], self.high[weekly] = INFINITY, -INFINITY
         for day in range(7 if weekly else 1, 8):
             for hour in range(first, last + 1):
-                mean: float = self.week[(hour - 24 * day) % WEEK]
+                mean: float = self._past(hour - 24 * day)
                 if mean == mean:
                     self.low[weekly] = min(self.low[weekly], mean)
                     self.high[weekly] = max(self.high[weekly], mean)
@@ -142,16 +150,17 @@ class Season(Detector):
         mean: float = self.recent[1]
         if not self.turned or mean != mean:
             return
+        self.origin = self.origin if self.hours else mean
         self.hours += 1
         self.mean += (mean - self.mean) / min(self.hours, WEEK)
         self.deviation += (fabs(mean - self.mean) - self.deviation) / min(self.hours, WEEK)
         for weekly in range(2):
-            error: float = fabs(mean - self.week[(self.hour - 2 - (WEEK if weekly else 24)) % WEEK])
+            error: float = fabs(mean - self._past(self.hour - 2 - (WEEK if weekly else 24)))
             if self.hours <= (WEEK if weekly else 24):
                 self.errors[weekly] = self.deviation  # it has yet to predict anything
             elif error == error:
                 self.errors[weekly] += (error - self.errors[weekly]) / (WEEK / 2)
-        self.week[(self.hour - 2) % WEEK] = mean
+        self.week[(self.hour - 2) % WEEK] = single(mean - self.origin)
 
     def explain(self, field: Field, sample: Sample, evidence: Evidence) -> Finding:
         weekly: cython.int = evidence.statistic
@@ -160,7 +169,7 @@ class Season(Detector):
             hours = {self.hour - 1: self.recent[0], self.hour - 2: self.recent[1]}
         odds = []
         for hour, mean in hours.items():
-            days = [self.week[(hour - 24 * day) % WEEK] for day in range(7 if weekly else 1, 8)]
+            days = [self._past(hour - 24 * day) for day in range(7 if weekly else 1, 8)]
             if mean == mean and (known := [each for each in days if each == each]):
                 odds.append((max(mean - max(known), min(known) - mean), hour, mean, known))
         _, hour, mean, known = max(odds, default=(0.0, self.hour, field.value, [self.mean]))
