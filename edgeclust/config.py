@@ -17,13 +17,24 @@ from edgeclust.errors import UserError, unknown
 PORTS = {"mqtt": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
 DEFAULT_STREAM = "default"
 KEYS_OF_KIND = {
-    "sensor": ("fields", "ignore", "key", "rename"),
+    "sensor": ("fields", "ignore", "key", "rename", "kinds"),
     "browsing": ("entity", "value", "names", "exclude", "reveal"),
 }
 """The keys of a stream that only one kind reads."""
 
 Positive = Annotated[float, Meta(gt=0, le=1e300)]
 Count = Annotated[int, Meta(ge=1, le=10**9)]
+FieldKind = Literal[
+    "measurement",
+    "total",
+    "setting",
+    "alarm flag",
+    "own battery",
+    "battery bank",
+    "angle",
+    "housekeeping",
+    "probe",
+]
 S = TypeVar("S", bound=Struct)
 
 _SIZE_UNITS = {"": 1, "k": 1000, "m": 1000**2, "g": 1000**3, "ki": 2**10, "mi": 2**20, "gi": 2**30}
@@ -115,6 +126,7 @@ class Stream(Section, frozen=True):
     time: str | None = None
     timezone: str | None = None
     rename: dict[str, str] = {}
+    kinds: dict[str, FieldKind] = {}
 
     entity: str | None = None
     value: str | None = None

@@ -32,6 +32,8 @@ class Reading(Struct, array_like=True, tag=0, gc=False, omit_defaults=True):
     values: list[float]
     arrived: float | None = None
     """When its message came, if `time` is the payload's own."""
+    dialect: str | None = None
+    """The format of its device, or empty for an unknown one. None for a row of a table."""
 
 
 class Visit(Struct, array_like=True, tag=1, gc=False, omit_defaults=True):

@@ -7,7 +7,9 @@ from edgeclust.engine.cadence import DAY
 from edgeclust.engine.incidents import SILENT
 from edgeclust.engine.memory import MOST_WAITING
 from edgeclust.engine.newcomers import PERSISTENT, SIGHTINGS
+from edgeclust.engine.roles.cast import raises_flag
 from edgeclust.engine.slot import Slot
+from edgeclust.records import Reading, Record
 
 if TYPE_CHECKING:
     from edgeclust.engine.stream import Stream
@@ -15,12 +17,12 @@ if TYPE_CHECKING:
 NO_ROOM = "limits.memory is full"
 
 
-def admit(stream: "Stream", key: str, slot: Slot | None, time: float) -> Slot | None:
-    """The slot for a record stamped `time`, if its source has earned a model and there is room."""
-    memory, is_real = stream.memory, True
+def admit(stream: "Stream", key: str, slot: Slot | None, record: Record) -> Slot | None:
+    """The slot for a record, if its source has earned a model and there is room."""
+    memory, is_real, time = stream.memory, True, record.time
     if slot is None:
         sightings = PERSISTENT if stream.shared else stream.newcomers.sight(key)
-        if sightings < SIGHTINGS:
+        if sightings < SIGHTINGS and not _is_alarm(stream, record):
             memory.counts["records_of_newcomers"] += 1
             return None
         slot, is_real = _new_slot(stream, key, time, time - stream.time), sightings >= PERSISTENT
@@ -60,6 +62,10 @@ def shed(stream: "Stream", slot: Slot, why: str) -> None:
     placeholder = _new_slot(stream, slot.key, slot.last_message, slot.skew)
     stream.enrol(placeholder)
     _turn_away(stream, placeholder, why)
+
+
+def _is_alarm(stream: "Stream", record: Record) -> bool:
+    return isinstance(record, Reading) and raises_flag(record, stream.settings)
 
 
 def _is_real(slot: Slot) -> bool:

@@ -1,16 +1,29 @@
 """A total that only grows is new at every reading, so we watch its rate instead.
 
-A field is taken for a counter only if its name suggests one and it then behaves like one.
+Whatever suggested that a field is a total, it stays one only while it behaves like one.
 """
 
-from math import inf
+from math import inf, isclose
 
-from msgspec import Struct
+from msgspec import Struct, field
+
+from edgeclust.events import rounded
 
 PROOF = 4
 """The trust that proves a counter; its negative refutes one. Each rise earns 1."""
 RESET_COST = 3
 FALL_COST = 6
+GLITCH_COST = 1
+
+WOBBLE_DIGITS = 1.5
+FEWEST_DIGITS = 64
+"""A total of fewer least steps than this is too small for one of them to be a mere wobble."""
+
+# Two pauses are the same if they differ only by arrival jitter or, on a coarse meter, by the
+# report in which a digit happens to turn.
+JITTER_SECONDS = 2.0
+JITTER_REPORTS = 2.5
+MOST_JITTER = 0.1
 
 # Pauses between changes are judged against the one before.
 LATE_FACTOR = 4
@@ -23,6 +36,12 @@ RAPID_SECONDS = 0.5
 MAX_PACE_SECONDS = 2.0
 PACE_BEATS = 8
 
+BATCH_DIGITS = 32
+"""The time that one digit takes to turn says little, so a batched rate waits for this many."""
+BATCH_ERROR = 0.25
+"""A batch may cut a load's cycle anywhere, so a rate within this share of the last is the same."""
+STEP_DIGITS = 6
+"""Beyond these, the difference of two totals is rounding error."""
 MIN_SECONDS = 1e-9
 SECONDS_PER_HOUR = 3600
 
@@ -49,6 +68,25 @@ class Metronome(Struct, array_like=True, gc=False):
         return beats * self.period
 
 
+class Dial(Struct, array_like=True, gc=False):
+    """Sees through a total's false falls: one low reading, or a last digit that wobbles."""
+
+    last: float | None = None
+    digit: float = inf
+    """The least change between two readings."""
+    has_dropped: bool = False
+    """Whether the last reading was lower than a wobble explains."""
+
+    def steadied(self, value: float, total: float) -> float:
+        """The total now, given a reading and the total before it."""
+        if change := abs(value - (total if self.last is None else self.last)):
+            self.digit = min(self.digit, change)
+        is_wobble = total - value <= WOBBLE_DIGITS * self.digit <= total / FEWEST_DIGITS
+        had_dropped, self.has_dropped = self.has_dropped, value < total and not is_wobble
+        self.last = value
+        return value if had_dropped and self.has_dropped else max(value, total)
+
+
 class Counter(Struct, array_like=True, gc=False):
     """The rate is taken between changes, so a coarse or cached total does not give spikes.
 
@@ -67,6 +105,14 @@ class Counter(Struct, array_like=True, gc=False):
     """The time between the last two changes, a backlog aside."""
     calm_at: float = 0.0
     """When a change last came outside a backlog."""
+    dial: Dial = field(default_factory=Dial)
+    read_at: float = 0.0
+    span: float = 0.0
+    """The seconds that the rate was last taken over."""
+    is_batched: bool = False
+    """Whether the source also reports the load itself, and so the rate can afford to be slow."""
+    unrated: float = 0.0
+    """What it has counted since the rate was taken."""
 
     @property
     def proven(self) -> bool:
@@ -87,16 +133,22 @@ class Counter(Struct, array_like=True, gc=False):
             self.interrupt(now)
         if self.metronome:
             now = self.metronome.beats
+        reading, total = total, self.dial.steadied(total, self.total)
+        if self.dial.has_dropped and reading < total:
+            self.trust -= GLITCH_COST
         if total > self.total:
             self.trust = min(self.trust + 1, 2 * PROOF)
-            self._rise(total - self.total, now)
+            self.unrated += total - self.total
         elif total < self.total:
             is_reset = 0 <= total <= self.total / 2
             self.trust -= RESET_COST if is_reset else FALL_COST
             self.interrupt(now)
+        if self.unrated > ((BATCH_DIGITS - 0.5) * self.dial.digit if self.is_batched else 0):
+            self._rise(rounded(self.unrated, STEP_DIGITS), now)
+            self.unrated = 0.0
         elif now - self.changed_at > STOPPED_FACTOR * self.gap:
             self.rate = 0.0
-        self.total = total
+        self.total, self.read_at = total, now
 
     def _rise(self, step: float, now: float) -> None:
         pause, self.changed_at = now - self.changed_at, now
@@ -105,9 +157,20 @@ class Counter(Struct, array_like=True, gc=False):
             self.timely = False
             return
         if self.timely and pause <= LATE_FACTOR * self.gap:
-            seconds = self.metronome.seconds(pause) if self.metronome else pause
+            seconds = self.metronome.seconds(pause) if self.metronome else self._evened(pause, now)
             if seconds >= MIN_SECONDS:
-                self.rate = step / seconds * SECONDS_PER_HOUR
+                rate = step / seconds * SECONDS_PER_HOUR
+                is_rough = self.is_batched and pause > 2 * (now - self.read_at)
+                if not (is_rough and isclose(rate, self.rate or 0.0, rel_tol=BATCH_ERROR)):
+                    self.rate = rate
         if self.timely or hurried:
             self.gap = pause
         self.timely, self.calm_at = True, now
+
+    def _evened(self, pause: float, now: float) -> float:
+        """The last span again, if this pause differs from it only by jitter."""
+        interval = now - self.read_at
+        jitter = JITTER_REPORTS * interval if pause > 2 * interval else JITTER_SECONDS
+        if abs(pause - self.span) > min(jitter, MOST_JITTER * self.span):
+            self.span = pause
+        return self.span

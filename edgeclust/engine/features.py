@@ -13,7 +13,8 @@ from msgspec import Struct
 
 from edgeclust.engine.counters import Counter, Metronome
 from edgeclust.engine.model import Context
-from edgeclust.meaning.rules import suggests_counter
+from edgeclust.meaning.names import subject
+from edgeclust.meaning.rules import is_load, suggests_counter
 from edgeclust.records import Reading
 from edgeclust.state import State
 
@@ -37,9 +38,8 @@ LEADER_SHARE = 0.75
 LEADER_EVIDENCE = 2.0
 """The leader is the first group heard, until another keeps following long pauses."""
 
-_UNNAMED = ("value", "state")
 _FIELD_BYTES = 350
-_COUNTER_BYTES = 400
+_COUNTER_BYTES = 550
 
 
 class Field(Struct, array_like=True, gc=False):
@@ -56,6 +56,8 @@ class Field(Struct, array_like=True, gc=False):
 
 class Features:
     def __init__(self) -> None:
+        self.is_total: Callable[[str, str], bool] = _sounds_like_total
+        """Given a field's name and its source's."""
         self.names: tuple[str, ...] = ()
         """The columns. New fields are appended; only `drop` moves or removes any."""
         self.doubtful: list[str] = []
@@ -69,6 +71,12 @@ class Features:
         self._whole_values: list[float] | None = None
         self._whole_before = 0.0
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._fields
+
+    def counts(self, name: str) -> bool:
+        return name in self._fields and self._fields[name].counter is not None
+
     def update(self, reading: Reading, context: Context) -> list[float] | None:
         """The source's point now, with NaN for what is unknown; None if there is none to judge."""
         if reading.names is self._whole_names or reading.names == self._whole_names:
@@ -78,6 +86,8 @@ class Features:
         return self._merge(reading, context)
 
     def _merge(self, reading: Reading, context: Context) -> list[float] | None:
+        if not reading.names:
+            return None
         self._catch_up()
         now = context.now
         if context.resumed:
@@ -157,10 +167,14 @@ class Features:
 
     def _admit(self, name: str, source: str, field: Field) -> None:
         self._fields[name] = field
-        if suggests_counter(source.rpartition("/")[2] if name in _UNNAMED else name):
+        if self.is_total(name, source):
             field.counter = Counter(field.value, Metronome(field.seen))
         else:
             self._add_column(name, field)
+        new = [f.counter for f in self._fields.values() if f.counter and f.column is None]
+        if new and any(map(is_load, self.names)):
+            for counter in new:
+                counter.is_batched = True
 
     def _store(self, name: str, value: float, now: float) -> None:
         field = self._fields[name]
@@ -224,6 +238,10 @@ class Features:
         self._last_time, self._last_interval = state["last"]
         is_whole, self._whole_values, self._whole_before = state["whole"]
         self._whole_names = self.names if is_whole else None
+
+
+def _sounds_like_total(name: str, source: str) -> bool:
+    return suggests_counter(subject(name, source))
 
 
 def _is_held(field: Field, now: float) -> bool:

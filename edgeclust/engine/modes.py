@@ -1,5 +1,6 @@
 """A source's operating modes: its clusterer, and its clusters told in the device's own units."""
 
+from collections.abc import Callable
 from math import isnan
 
 from edgeclust import algorithms, config
@@ -25,8 +26,10 @@ NEWS: dict[str, tuple[EventType, str]] = {
 class Modes:
     """The clusterer sees the fields known by the end of warm-up; a missing one keeps its value."""
 
-    def __init__(self, settings: config.Stream, pages: Pages) -> None:
-        self.settings, self.pages = settings, pages
+    def __init__(
+        self, settings: config.Stream, pages: Pages, shown: Callable[[Field], Field]
+    ) -> None:
+        self.settings, self.pages, self.shown = settings, pages, shown
         self._start()
         self.columns: list[int] = []
         self.point: Point = []
@@ -130,7 +133,7 @@ class Modes:
 
     def _fields(self, cluster: Cluster, names: tuple[str, ...]) -> list[Field]:
         rows = zip(self.columns, cluster.centre, cluster.low, cluster.high, strict=False)
-        return [field(names[column], centre, low, high) for column, centre, low, high in rows]
+        return [self.shown(field(names[column], *numbers)) for column, *numbers in rows]
 
     def _cluster(self, mode: int) -> Cluster:
         track = self.clusterer.tracker.tracks.get(mode)

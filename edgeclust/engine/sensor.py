@@ -15,13 +15,17 @@ from edgeclust.engine.features import MIN_HOLD_SECONDS, Features
 from edgeclust.engine.inheritance import Stop, inherit
 from edgeclust.engine.model import Context, ModelStatus, SourceStatus, Verdict
 from edgeclust.engine.modes import Modes
+from edgeclust.engine.roles.cast import Cast
+from edgeclust.engine.roles.excuses import excuse
+from edgeclust.engine.roles.flag import heed, raised
+from edgeclust.meaning.names import subject
 from edgeclust.meaning.rules import is_load
 from edgeclust.records import Reading
 from edgeclust.state import Pages, State, capture, reinstate
 from edgeclust.structures.arrays import Point
 from edgeclust.structures.tracker import Tracker
 
-SAVED = ("features", "modes", "monitor", "source", "score", "hour", "zone_offset")
+SAVED = ("features", "cast", "modes", "monitor", "source", "score", "hour", "zone_offset")
 
 
 class Sensor:
@@ -29,7 +33,9 @@ class Sensor:
 
     def __init__(self, settings: config.Stream, pages: Pages, budget: int) -> None:
         self.features = Features()
-        self.modes = Modes(settings, pages)
+        self.cast = Cast(settings, self.features)
+        self.features.is_total = self.cast.is_total
+        self.modes = Modes(settings, pages, self.cast.shown)
         self.sampler = Sampler()
         self.monitor = Monitor(settings.sensitivity)
         self.zone = settings.timezone
@@ -41,7 +47,11 @@ class Sensor:
         source = self.source = record.source
         if self.features.doubtful:
             self.drop_fields(self.features.superseded_by(record).__contains__)
-        monitor, news = self.monitor, False
+        monitor, cast, news = self.monitor, self.cast, False
+        record = cast.sift(record, context)
+        if cast.recast:
+            self.drop_fields(cast.recast.__contains__)
+            cast.recast = []
         point = self.features.update(record, context)
         if point is None:
             if context.resumed:
@@ -51,9 +61,11 @@ class Sensor:
             news = monitor.news
         score, stop = self.score, monitor.stop or self.inherited is not None
         cluster = self.modes.current
-        return Verdict(
-            source, cluster, score, score >= 1, monitor.progress, monitor.unusual, news, stop
-        )
+        progress = monitor.progress if monitor.panels else cast.progress
+        verdict = Verdict(source, cluster, score, score >= 1, progress, monitor.unusual, news, stop)
+        if cast.flags:
+            heed(cast.flags, verdict)
+        return verdict
 
     def _judge(self, point: Point, held: int, is_partial: bool, context: Context) -> None:
         modes, monitor, names = self.modes, self.monitor, self.features.names
@@ -71,7 +83,11 @@ class Sensor:
         # A field that has vanished keeps its value for a while, and must not seem frozen.
         held_for = 2 * MIN_HOLD_SECONDS if is_partial else 0.0
         self.sampler.describe(monitor.sample, local_time, held_for)
-        self.score = monitor.observe(point, held, distance, learning)
+        was_calm, self.score = self.score < 1, monitor.observe(point, held, distance, learning)
+        if self.score >= 1 and was_calm and learning:
+            since = context.now - self.cast.upset_at
+            if excuse(monitor, names, since, self.cast.climbing()):
+                self.score = 0.0
         if self.inherited:
             if self.inherited.goes_on(point, modes.current):
                 self.score = max(self.score, 1.0)
@@ -79,7 +95,7 @@ class Sensor:
                 self.inherited = None
 
     def _is_load(self, name: str) -> bool:
-        return is_load(self.source.rpartition("/")[2] if name in ("value", "state") else name)
+        return is_load(subject(name, self.source))
 
     def _turn_hour(self, context: Context) -> None:
         self.hour = context.time // HOUR
@@ -92,10 +108,13 @@ class Sensor:
             context.kinship.compare(self.source, fields, context.shared_time())
 
     def explain(self, source: str) -> Finding:
+        if alarm := raised(self.cast.flags, is_news_only=self.monitor.news and self.score >= 1):
+            return alarm
         if self.inherited and not self.monitor.troubled:
             return Finding(self.inherited.reason, "it is still as it was before the upgrade")
         modes = self.modes.describe(self.features.names)
         finding = self.monitor.explain([mode.fields for mode in modes])
+        self.cast.reword(finding)
         if name := self.modes.given_name:
             finding.message = f"in {name}, {finding.message}"
         return finding
@@ -105,6 +124,8 @@ class Sensor:
 
     def accept(self, source: str) -> None:
         self.monitor.accept()
+        for flag in self.cast.flags.values():
+            flag.accepted = True
         self.score, self.inherited = 0.0, None
 
     def drop_fields(self, is_unwanted: Callable[[str], bool]) -> None:
@@ -128,7 +149,7 @@ class Sensor:
         names = self.features.names
         status = SourceStatus(
             source=self.source,
-            progress=self.monitor.progress,
+            progress=self.monitor.progress if self.monitor.panels else self.cast.progress,
             cluster=self.modes.current,
             fields=list(names),
         )
@@ -140,7 +161,7 @@ class Sensor:
 
     @property
     def nbytes(self) -> int:
-        return self.features.nbytes + self.modes.nbytes + self.monitor.nbytes
+        return self.cast.nbytes + self.features.nbytes + self.modes.nbytes + self.monitor.nbytes
 
     def save(self) -> State:
         return capture(self, SAVED) | {"sampler": saving.save(self.sampler), "stop": self.inherited}

@@ -35,6 +35,8 @@ class Explanation(Struct, kw_only=True):
     used: list[str]
     features: list[str]
     """What the used fields are called in events."""
+    kinds: dict[str, dict[str, str]]
+    """The kind of each feature, and why."""
     dropped: dict[str, str]
 
 
@@ -99,9 +101,10 @@ class Decoder:
         ]
 
     def _screened(self, route: Route, reading: Reading | Skip) -> Reading | Skip:
-        if not isinstance(reading, Reading) or (
-            reading.names is route.public_names and reading.source == route.public_source
-        ):
+        if not isinstance(reading, Reading):
+            return reading
+        reading.dialect = route.row.format
+        if reading.names is route.public_names and reading.source == route.public_source:
             return reading
         screened = self._screen.apply(reading)
         if screened is reading:
@@ -223,6 +226,9 @@ class Decoder:
             numbers={own[name]: found[name] for name in shown if name not in hidden},
             used=[own[name] for name in features],
             features=features,
+            kinds=fields.kinds(
+                Reading(source, 0, tuple(features), [], dialect=route.row.format), self.settings
+            ),
             dropped={own[name]: reason for name, reason in (dropped | hidden).items()},
         )
 

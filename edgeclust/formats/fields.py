@@ -6,9 +6,11 @@ from collections.abc import Callable, Sequence
 from edgeclust import config
 from edgeclust.formats.payloads import read_mode, read_number, read_state
 from edgeclust.meaning import Kind, meaning
+from edgeclust.meaning.choice import configured, kind_in
 from edgeclust.meaning.kinds import CLOCK, IDENTIFIER, MODE, PREFERENCE
 from edgeclust.meaning.names import matches, words
 from edgeclust.meaning.rules import sentinels as sentinels
+from edgeclust.records import Reading
 
 TWINS = (
     (r"(?<= )f$|\bfahrenheit$", ("c", "celsius", "")),
@@ -26,7 +28,6 @@ _QUANTITY = re.compile(
     "|speed|rpm|vibration|torque|load|weight|co2|voc|tvoc|pm ?(1|10|25|2 5)|lux|illuminance"
     "|light|noise|moisture|ph|rain|wind|dew ?point|state|motion|occupancy|contact)( [cf])?"
 )
-_UNWATCHED = (Kind.HOUSEKEEPING, Kind.OWN_BATTERY)
 
 
 def is_quantity(name: str) -> bool:
@@ -46,6 +47,12 @@ def reader(name: str) -> Callable[[object], float | None]:
     return read_number if found.kind is Kind.HOUSEKEEPING else read_state
 
 
+def kinds(reading: Reading, settings: config.Stream) -> dict[str, dict[str, str]]:
+    """As far as names can tell: behaviour may later show a total, or refute one."""
+    found = {name: kind_in(reading, name, settings) for name in reading.names}
+    return {name: {"kind": kind.value, "why": why} for name, (kind, why) in found.items()}
+
+
 class FieldChooser:
     """A stream's `fields` and `ignore`, which may hold wildcards, and our guesses behind them."""
 
@@ -55,6 +62,7 @@ class FieldChooser:
         """Without `guess`, only the settings drop a field."""
         self.dialect, self.source = dialect, source
         self.fields, self.ignore, self.guess = settings.fields, settings.ignore, guess
+        self.kinds = settings.kinds
         self.reserved = {*settings.keys, settings.time}
 
     def choose(self, names: Sequence[str]) -> list[int]:
@@ -68,7 +76,8 @@ class FieldChooser:
         reasons = {name: reason for name in names if (reason := self.objection(name, beside))}
         if self.guess and not self.fields:
             kept = {words(name): name for name in names if name not in reasons}
-            reasons |= {name: "twin" for spaced, name in kept.items() if _is_twin(spaced, kept)}
+            twins = (name for spaced, name in kept.items() if _is_twin(spaced, kept))
+            reasons |= {name: "twin" for name in twins if not configured(name, self.kinds)}
         return reasons
 
     def objection(self, name: str, beside: tuple[str, ...] = ()) -> str | None:
@@ -77,10 +86,13 @@ class FieldChooser:
             return "ignored"
         if name in self.reserved:
             return "key or time"
+        chosen = configured(name, self.kinds)
+        if chosen and chosen.kind is Kind.HOUSEKEEPING:
+            return chosen.kind.value
         if self.fields:
             return None if matches(name, self.fields) else "not in fields"
-        found = meaning(name, self.source, self.dialect, beside)
-        is_dull = found.kind in _UNWATCHED or found is PREFERENCE
+        found = chosen or meaning(name, self.source, self.dialect, beside)
+        is_dull = found.kind is Kind.HOUSEKEEPING or found is PREFERENCE
         return found.reason if is_dull and self.guess else None
 
     def asks_for(self, name: str) -> bool:

@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from edgeclust import config
 from edgeclust.formats import skips
 from edgeclust.formats.cache import Cache
@@ -77,7 +79,7 @@ class Screen:
             return reading
         names, positions = plan
         values = [reading.values[at] for at in positions]
-        return Reading(reading.source, reading.time, names, values) if names else skips.NO_FEATURES
+        return replace(reading, names=names, values=values) if names else skips.NO_FEATURES
 
     def hidden(self, source: str, names: Iterable[str]) -> dict[str, str]:
         """The private ones among fields that come together, each with its kind."""

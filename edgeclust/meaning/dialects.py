@@ -4,6 +4,7 @@ A dialect is a stream's `format`. Patterns are matched like a stream's `fields`,
 """
 
 from edgeclust.meaning.kinds import (
+    ALARM_CODE,
     BANK,
     CELL,
     CONTROL,
@@ -33,7 +34,7 @@ DIALECTS: dict[str, dict[Meaning, str]] = {
     },
     "victron": {
         DIAGNOSTIC: "Mgmt, History, Info, Settings, Timers, DeviceInstance, Connected",
-        FLAG: "Alarms",
+        ALARM_CODE: "Alarms",
         BANK: "Battery, BatteryVoltage",
     },
     "sparkplug": {DIAGNOSTIC: "bdSeq, Node Control, Device Control, Properties"},
@@ -41,7 +42,7 @@ DIALECTS: dict[str, dict[Meaning, str]] = {
         DIAGNOSTIC: "duration, previousValue, deltaTime, reset, alarmType, alarmLevel",
         CELL: "battery",
         CONTROL: "targetValue, switch_multilevel",
-        FLAG: "Water_Alarm, Smoke_Alarm, CO_Alarm, Gas_Alarm, Heat_Alarm, Cover_status",
+        ALARM_CODE: "Water_Alarm, Smoke_Alarm, CO_Alarm, Gas_Alarm, Heat_Alarm, Cover_status",
     },
     "opendtu": {DIAGNOSTIC: "radio, device, yieldday"},
     "ems-esp": {

@@ -36,6 +36,9 @@ CELL = Meaning(Kind.OWN_BATTERY, "battery")
 BANK = Meaning(Kind.BATTERY_BANK, "battery bank")
 COUNTER = Meaning(Kind.TOTAL, "counter")
 FLAG = Meaning(Kind.ALARM, "alarm")
+"""It is 0 or 1."""
+ALARM_CODE = Meaning(Kind.ALARM, "alarm code")
+"""It is 0 while all is well."""
 CONTROL = Meaning(Kind.SETTING, "control")
 """A setting that the readings follow, such as a setpoint."""
 MODE = Meaning(Kind.SETTING, "mode")

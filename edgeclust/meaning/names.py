@@ -12,6 +12,11 @@ def words(name: str) -> str:
     return _BOUNDARY.sub(" ", name).strip().lower()
 
 
+def subject(name: str, source: str) -> str:
+    """What a field is about. One with no name of its own goes by its source's."""
+    return source.rpartition("/")[2] if name in ("value", "state") else name
+
+
 def matches(name: str, patterns: Iterable[str]) -> bool:
     """A pattern may name the whole path, or whole steps of it: `power` finds `ENERGY.Power.0`."""
     path = _steps(name)

@@ -21,7 +21,7 @@ from edgeclust.meaning.kinds import (
     Kind,
     Meaning,
 )
-from edgeclust.meaning.names import matches, words
+from edgeclust.meaning.names import matches, subject, words
 
 Rules = dict[Meaning, str]
 
@@ -98,13 +98,14 @@ _IS_A_LEVEL = re.compile(
 
 _LOAD = re.compile(_holding("a?power|watts?|current|amps|flow|per hour"))
 
+_TEMPERATURE = r"temp(?![ot])|\bt [cf]$|\bds18[bs]20\b"
 _SENTINELS = (
-    (r"temp(?![ot])|\bt [cf]$", frozenset({-327.68, 327.67, -3276.8, -127.0, -196.6, -999.0})),
+    (_TEMPERATURE, frozenset({-327.68, 327.67, -3276.8, -127.0, -196.6, -999.0})),
     (r"humidity|\bhum$", frozenset({655.35, -999.0})),
     (r"\bext (temperature|humidity)", frozenset({999.0})),
     (r"\b(local|device) temperature|^temperature$", frozenset({-100.0})),
 )
-"""What a failed sensor reports. 85 °C is left alone: a boiler may mean it."""
+"""What a failed sensor reports. 85 °C is left to the engine: a boiler may mean it."""
 
 _PROBE = Meaning(Kind.PROBE, "has failed-sensor markers")
 _MEASUREMENT = Meaning(Kind.MEASUREMENT, "no other rule fits")
@@ -114,8 +115,9 @@ def meaning(
     name: str, source: str = "", dialect: str = "", beside: tuple[str, ...] = ()
 ) -> Meaning:
     """`dialect` is the device's format, and `beside` names the fields that come with this one."""
-    if name == "value":
-        name = source.rpartition("/")[2]
+    # A lamp's `state` comes with its other fields, and is not what the lamp is named after.
+    if name == "value" or (len(beside) == 1 and suggests_counter(subject(name, source))):
+        name = subject(name, source)
     spaced = words(name)
     return (
         _first(_LABELS, spaced)
@@ -130,6 +132,15 @@ def meaning(
 def suggests_counter(name: str) -> bool:
     spaced = words(name)
     return bool(_COUNTS.search(spaced)) and not _IS_A_LEVEL.search(spaced)
+
+
+def may_be_total(name: str) -> bool:
+    """False if the name is that of a level, however the field behaves."""
+    return not _IS_A_LEVEL.search(words(name))
+
+
+def is_temperature(name: str) -> bool:
+    return bool(re.search(_TEMPERATURE, words(name)))
 
 
 def is_load(name: str) -> bool:

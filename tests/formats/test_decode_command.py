@@ -30,6 +30,7 @@ def test_it_shows_what_was_used_and_why_the_rest_was_not(tmp_path):
         "numbers": {"power": 88, "linkquality": 76},
         "used": ["power"],
         "features": ["power"],
+        "kinds": {"power": {"kind": "measurement", "why": "no other rule fits"}},
         "dropped": {"linkquality": "link quality", "last_seen": "clock"},
     }
     assert (skipped["row"], skipped["skip"]) == (2, "command")

@@ -76,7 +76,6 @@ def test_payloads_on_any_topic(payload, fields):
         ("garage/switch/pump/command", "command"),
         ("rtl_433/attic/devices/Nexus-TH/2/173/humidity", "duplicate"),
         ("shellies/shellyht-0A/temperature_f", "no-features"),
-        ("ha/sensor/door_battery/state", "no-features"),
         ("shed/rig/rssi", "no-features"),
     ],
 )
@@ -120,9 +119,9 @@ def test_a_senml_pack_spans_devices_and_instants():
         {"bn": "b/", "n": "x", "v": 3},
     ]
     assert decoder(time="t").decode(message("hub", pack)) == [
-        Reading("hub/a", NOW - 2, ("a/x",), [1]),
-        Reading("hub/a", NOW - 1, ("a/x",), [2]),
-        Reading("hub/b", NOW, ("b/x",), [3]),
+        Reading("hub/a", NOW - 2, ("a/x",), [1], dialect=""),
+        Reading("hub/a", NOW - 1, ("a/x",), [2], dialect=""),
+        Reading("hub/b", NOW, ("b/x",), [3], dialect=""),
     ]
 
 
@@ -154,7 +153,7 @@ def test_fields_and_ignore_override_the_guesses():
     body = {"battery": 80, "ENERGY": {"Power": [1, 2], "Voltage": 230}}
     power = {"ENERGY.Power.0": 1, "ENERGY.Power.1": 2}
     assert read("t", body, fields=("battery", "power")) == [("t", {"battery": 80} | power)]
-    assert read("t", body, ignore=("volt*",)) == [("t", power)]
+    assert read("t", body, ignore=("volt*", "battery")) == [("t", power)]
     assert read("t", body, fields=("pow",)) == ["no-features"]
 
 
@@ -194,7 +193,7 @@ def test_format_reaches_a_device_under_another_base_topic():
 def test_a_named_time_field_is_the_clock(stated, time):
     timed = decoder(time="at", timezone="Europe/Berlin")
     timed.decode(message("t", {"at": NOW, "x": 1}))
-    expected = Skip("bad-time") if time is None else Reading("t", time, ("x",), [1])
+    expected = Skip("bad-time") if time is None else Reading("t", time, ("x",), [1], dialect="")
     for each in (timed, decoder(time="at", timezone="Europe/Berlin")):
         assert each.decode(message("t", {"at": stated, "x": 1})) == [expected]
 

@@ -22,7 +22,7 @@ BROWSING = [
 SENSORS = [name for name in CASES if name not in BROWSING]
 
 FEATURES = {
-    "z2m-climate": ("cellar/Wall Sensor", "humidity temperature"),
+    "z2m-climate": ("cellar/Wall Sensor", "battery humidity temperature voltage"),
     "z2m-plug": ("freezer_plug", "current energy power state voltage"),
     "tasmota-energy": (
         "washer",
@@ -39,8 +39,8 @@ FEATURES = {
         "switch:0.output switch:0.apower switch:0.voltage switch:0.aenergy.total"
         " switch:0.temperature.tC",
     ),
-    "rtl433-weather": ("Nexus-TH/2/173", "temperature_C humidity"),
-    "theengs-ble": ("020000AB12CD", "tempc hum"),
+    "rtl433-weather": ("Nexus-TH/2/173", "battery_ok temperature_C humidity"),
+    "theengs-ble": ("020000AB12CD", "tempc hum batt volt"),
     "statestream-value": ("sensor.heat_pump_flow_temperature", "value"),
     "homie-value": ("greenhouse", "soil.moisture"),
     "senml-base": ("plant/senml/fan7", "fan7:bearing fan7:speed fan7:running"),
@@ -52,7 +52,7 @@ FEATURES = {
     "victron-value": ("battery/512", "Dc.0.Current"),
     "sparkplug-2-aliases": ("edge1/pump3", "Vibration/RMS Power/Reactive Inlet/Temp"),
     "json-uptime-clock": ("sensors/rig2", "rms"),
-    "tts-position": ("tracker-1", "TempC_SHT"),
+    "tts-position": ("tracker-1", "BatV TempC_SHT"),
     "esphome-home-prefix": ("home/garage", "temperature"),
     "victron-bank-voltage": ("system/0", "Dc.Battery.Voltage"),
     "shelly2-counts": ("shelly1pmminig3-0a0b0c", "switch:0.apower"),

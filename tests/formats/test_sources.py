@@ -48,7 +48,6 @@ def test_a_devices_topics_give_its_name_and_field(topic, body, source, field):
         ("zwave/hall/50/112/0/3", "metadata"),
         ("zwave/plug/switch_binary/endpoint_0/targetValue/set", "command"),
         ("zwave/plug/status", "availability"),
-        ("zwave/5/128/0/level", "no-features"),
         ("zwave/5/49/0/Latitude", "no-features"),
         ("dsmr/day-consumption/electricity1", "duplicate"),
         ("solar/114182912345/radio/tx_request", "no-features"),
@@ -169,11 +168,11 @@ def test_a_tyre_sensor_is_watched_only_once_it_is_given_a_name():
     [
         ("van/sensor/battery_voltage/state", 12.8, ["battery_voltage"]),
         ("site/ups", {"battery": 80, "load": 3}, ["battery", "load"]),
-        ("rtl_433/pi/events", {"model": "A", "battery_V": 3, "x": 1}, ["x"]),
+        ("rtl_433/pi/events", {"model": "A", "battery_V": 3, "x": 1}, ["battery_V", "x"]),
         ("meter", {"a": 123456789012345678, "b": "123456789012345678", "RECORD": 5, "x": 1}, ["x"]),
     ],
 )
-def test_banks_are_kept_and_cells_and_housekeeping_dropped(topic, body, kept):
+def test_batteries_are_kept_and_housekeeping_dropped(topic, body, kept):
     assert list(read(topic, body)[0][1]) == kept
 
 

@@ -198,10 +198,10 @@ def test_a_column_that_starts_empty_is_still_read():
 
 
 def test_features_are_those_of_live_messages_but_never_none():
-    found = read("id,battery,state,power,truth,room\n7,90,ON,5,a,hall\n", label="truth")
+    found = read("id,rssi,state,power,truth,room\n7,90,ON,5,a,hall\n", label="truth")
     assert (found.rows, found.labels) == ([("table", 0, {"state": 1, "power": 5})], ["a"])
-    assert "'room'" in found.notes and "'battery'" in found.notes
-    assert read("time,battery\n1,90\n").rows == [("table", 1, {"battery": 90})]
+    assert "'room'" in found.notes and "'rssi'" in found.notes
+    assert read("time,rssi\n1,90\n").rows == [("table", 1, {"rssi": 90})]
 
 
 def test_settings_choose_and_name():
@@ -354,7 +354,7 @@ air,1773480000000000000,600,pi,20.5
 )
 def test_influx_exports_are_sorted_and_pivoted(export, key, source):
     expected = [(source, T, {"temp": 20.5, "co2": 600}), (source, T + 60, {"temp": 21})]
-    assert read(export, key=key).rows == expected
+    assert read(export, key=key, ignore=("battery",)).rows == expected
 
 
 @pytest.mark.parametrize("step", [1, -1], ids=["in order", "sorted"])

@@ -8,6 +8,7 @@ from msgspec.structs import asdict
 
 from edgeclust.events import timestamp
 from edgeclust.formats.decoder import Decoder, Explanation
+from edgeclust.formats.fields import kinds
 from edgeclust.records import Message, Reading, Record, Resume, Skip, Visit
 from edgeclust.runtime.intake import UNROUTED, Intake
 from edgeclust.state import State
@@ -36,7 +37,10 @@ def describe(
             for result in read(item):
                 yield {"topic": item.topic, "stream": stream} | _line(result)
     elif not isinstance(item, Resume):
-        yield {"topic": None, "stream": default} | _line(item)
+        line = {"topic": None, "stream": default} | _line(item)
+        if isinstance(item, Reading) and isinstance(decoder := intake.decoders[default], Decoder):
+            line["kinds"] = kinds(item, decoder.settings)
+        yield line
 
 
 def _line(result: Explanation | Record | Skip) -> Line:

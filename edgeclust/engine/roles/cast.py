@@ -1,0 +1,204 @@
+"""The roles of one source's fields. Each reading passes here first, and leaves what is measured."""
+
+from math import inf
+
+import msgspec
+
+from edgeclust import config
+from edgeclust.detection.constants import DAY, WARM_UP
+from edgeclust.detection.finding import Finding
+from edgeclust.detection.wording import number
+from edgeclust.engine.features import MAX_FIELDS, Features
+from edgeclust.engine.model import Context
+from edgeclust.engine.roles.angle import Angle
+from edgeclust.engine.roles.battery import Battery
+from edgeclust.engine.roles.climb import Climb
+from edgeclust.engine.roles.flag import Flag
+from edgeclust.engine.roles.probe import Probe
+from edgeclust.engine.roles.setting import Setting
+from edgeclust.events import Field
+from edgeclust.meaning.choice import configured, kind_in
+from edgeclust.meaning.kinds import FLAG, Kind
+from edgeclust.meaning.names import subject
+from edgeclust.meaning.rules import is_temperature, may_be_total
+from edgeclust.records import Reading
+from edgeclust.state import State, capture, reinstate
+
+AnyRole = Angle | Battery | Climb | Flag | Probe | Setting
+
+RECHARGED_SECONDS = 7 * DAY
+"""A cell that is low again sooner than this is the same cell, on a colder night."""
+
+MOST_CODE = 8
+
+_ROLE_BYTES = 250
+_SAVED = ("source", "totals", "recast", "signals", "upset_at", "low_at", "is_low")
+
+
+class Cast:
+    def __init__(self, settings: config.Stream, features: Features) -> None:
+        self.settings, self.features = settings, features
+        self.roles: dict[str, AnyRole | None] = {}
+        """None for a field that goes to the features as it is."""
+        self.totals: list[str] = []
+        self.recast: list[str] = []
+        """Fields whose kind has changed, so that what was learned of them must go."""
+        self.flags: dict[str, Flag] = {}
+        self.signals = 0
+        """How often a flag or a setting has been reported."""
+        self.upset_at = self.low_at = -inf
+        self.is_low, self.source = False, ""
+        self._names: tuple[str, ...] | None = None
+        self._plan: list[tuple[int, AnyRole]] = []
+
+    def sift(self, reading: Reading, context: Context) -> Reading:
+        """The reading as it is to be measured, which may leave it with no fields."""
+        if reading.names is not self._names and reading.names != self._names:
+            self._make_plan(reading, context.now)
+        edits: dict[int, float | None] = {}
+        for at, role in self._plan:
+            value = reading.values[at]
+            if type(role) is Flag and not role.fits(value):
+                self._assign(reading.names[at], None)
+                continue
+            if (taken := role.take(value, context.now)) != value:
+                edits[at] = taken
+            if type(role) is not Probe:
+                self._follow(role, reading.names[at], context)
+        if not edits:
+            return reading
+        kept = {
+            name: taken
+            for at, name in enumerate(reading.names)
+            if (taken := edits.get(at, reading.values[at])) is not None
+        }
+        return Reading(reading.source, reading.time, tuple(kept), list(kept.values()))
+
+    def _make_plan(self, reading: Reading, now: float) -> None:
+        self.source = reading.source
+        for name, value in zip(reading.names, reading.values, strict=True):
+            if name not in self.roles and len(self.roles) < MAX_FIELDS:
+                role = self._choose(name, value, reading, now)
+                self._assign(name, role)
+                if name in self.features and isinstance(role, Angle | Battery | Flag | Setting):
+                    self.recast.append(name)
+        roles = enumerate(map(self.roles.get, reading.names))
+        self._names, self._plan = reading.names, [(at, role) for at, role in roles if role]
+
+    def _choose(self, name: str, value: float, reading: Reading, now: float) -> AnyRole | None:
+        found, about = kind_in(reading, name, self.settings), subject(name, reading.source)
+        is_guess = not configured(name, self.settings.kinds, reading.source)
+        match found.kind:
+            case Kind.ALARM if (flag := Flag(found is not FLAG)).fits(value):
+                return flag
+            case Kind.SETTING:
+                return Setting(value, [value])
+            case Kind.OWN_BATTERY:
+                return Battery.named(about, reading.dialect)
+            case Kind.ANGLE:
+                return Angle()
+            case Kind.PROBE if is_temperature(about) or not is_guess:
+                return Probe()
+            case Kind.TOTAL:
+                self._count(name)
+            case Kind.MEASUREMENT | Kind.ALARM | Kind.HOUSEKEEPING if is_guess and may_be_total(
+                about
+            ):
+                return (
+                    None if self.features.counts(name) else Climb(value, now, name in self.features)
+                )
+        return None
+
+    def _assign(self, name: str, role: AnyRole | None) -> None:
+        self.roles[name], self._names = role, None
+        self.flags = {name: role for name, role in self.roles.items() if isinstance(role, Flag)}
+
+    def _count(self, name: str) -> None:
+        self.totals.append(name)
+        if name in self.features and not self.features.counts(name):
+            self.recast.append(name)
+
+    def _follow(self, role: AnyRole, name: str, context: Context) -> None:
+        if type(role) is Climb:
+            if role.proven or role.refuted:
+                self._assign(name, None)
+            if role.proven:
+                self._count(name)
+        elif type(role) is Battery:
+            self._mind_battery(role, name, context)
+        elif type(role) is Flag:
+            self.signals += 1
+        elif type(role) is Setting:
+            self.signals += 1
+            if role.upset_at == context.now:
+                self.upset_at = context.now
+
+    def _mind_battery(self, battery: Battery, name: str, context: Context) -> None:
+        if not battery.is_low:
+            if self.is_low:
+                self.is_low = any(type(r) is Battery and r.is_low for r in self.roles.values())
+        elif not context.is_muted(self.source):
+            if not self.is_low and context.now - self.low_at > RECHARGED_SECONDS:
+                message = f"its battery is low: {name} is {number(battery.value)}"
+                fields = [Field(name, battery.value)]
+                context.emit("notice", self.source, message, reason="battery", fields=fields)
+            self.is_low, self.low_at = True, context.now
+
+    def is_total(self, name: str, source: str) -> bool:
+        return name in self.totals
+
+    @property
+    def progress(self) -> float:
+        """The warm-up of a source that has nothing to measure, and so only a pace to learn."""
+        return min(self.signals / WARM_UP, 1.0)
+
+    def climbing(self) -> list[str]:
+        """Fields that have only risen, and whose learned range may be that of a total."""
+        return [
+            name
+            for name, role in self.roles.items()
+            if isinstance(role, Climb) and role.is_inherited and role.rises > 1
+        ]
+
+    def shown(self, field: Field) -> Field:
+        role = self.roles.get(field.name)
+        return role.shown(field) if isinstance(role, Angle) else field
+
+    def reword(self, finding: Finding) -> None:
+        for at, field in enumerate(finding.fields):
+            if isinstance(role := self.roles.get(field.name), Angle):
+                role.reword(finding, at)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(_ROLE_BYTES if role else 0 for role in self.roles.values()) + 40 * len(
+            self.roles
+        )
+
+    def save(self) -> State:
+        roles = msgspec.to_builtins(self.roles)
+        return {"own": capture(self, _SAVED), "roles": roles, "kinds": self.settings.kinds}
+
+    def restore(self, state: State) -> None:
+        """A field that the settings now give another kind starts afresh."""
+        reinstate(self, state["own"])
+        for name, role in msgspec.convert(state["roles"], dict[str, AnyRole | None]).items():
+            before, now = (
+                configured(name, k, self.source) for k in (state["kinds"], self.settings.kinds)
+            )
+            if before == now:
+                self._assign(name, role)
+            else:
+                self.recast.append(name)
+                self.totals = [total for total in self.totals if total != name]
+
+
+def raises_flag(reading: Reading, settings: config.Stream) -> bool:
+    """Whether the reading is an alarm, which cannot wait for its source to earn a model."""
+    for name, value in zip(reading.names, reading.values, strict=True):
+        # Few values could be a flag or a code, so few names need a look.
+        if 0 < value <= MOST_CODE and value % 1 == 0:
+            found = kind_in(reading, name, settings)
+            if found.kind is Kind.ALARM and Flag(found is not FLAG).fits(value):
+                return True
+    return False
