@@ -73,14 +73,17 @@ class Dial(Struct, array_like=True, gc=False):
 
     last: float | None = None
     digit: float = inf
-    """The least change between two readings."""
+    """The least change between two readings, or between two such changes."""
+    change: float = 0.0
     has_dropped: bool = False
     """Whether the last reading was lower than a wobble explains."""
 
     def steadied(self, value: float, total: float) -> float:
         """The total now, given a reading and the total before it."""
         if change := abs(value - (total if self.last is None else self.last)):
-            self.digit = min(self.digit, change)
+            if not isclose(change, self.change, rel_tol=10**-STEP_DIGITS):
+                self.digit = min(self.digit, change, abs(change - self.change))
+            self.change = change
         is_wobble = total - value <= WOBBLE_DIGITS * self.digit <= total / FEWEST_DIGITS
         had_dropped, self.has_dropped = self.has_dropped, value < total and not is_wobble
         self.last = value

@@ -86,8 +86,6 @@ class Features:
         return self._merge(reading, context)
 
     def _merge(self, reading: Reading, context: Context) -> list[float] | None:
-        if not reading.names:
-            return None
         self._catch_up()
         now = context.now
         if context.resumed:
@@ -96,6 +94,8 @@ class Features:
                     # Holding the rate through a backlog would make it look frozen or shifted.
                     field.counter.interrupt(now)
                     field.counter.rate, field.value = None, nan
+        if not reading.names:
+            return None
 
         known = [self._fields[name] for name in reading.names if name in self._fields]
         if known and now > known[0].seen and not context.resumed:

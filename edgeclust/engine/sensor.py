@@ -45,12 +45,12 @@ class Sensor:
 
     def observe(self, record: Reading, context: Context) -> Verdict:
         source = self.source = record.source
-        if self.features.doubtful:
-            self.drop_fields(self.features.superseded_by(record).__contains__)
         monitor, cast, news = self.monitor, self.cast, False
         record = cast.sift(record, context)
+        if self.features.doubtful:
+            self.drop_fields(self.features.superseded_by(record).__contains__)
         if cast.recast:
-            self.drop_fields(cast.recast.__contains__)
+            self._unlearn(cast.recast.__contains__)
             cast.recast = []
         point = self.features.update(record, context)
         if point is None:
@@ -130,6 +130,10 @@ class Sensor:
 
     def drop_fields(self, is_unwanted: Callable[[str], bool]) -> None:
         """Erase all that was learned of some fields, and keep what is known of the others."""
+        self.cast.drop(is_unwanted)
+        self._unlearn(is_unwanted)
+
+    def _unlearn(self, is_unwanted: Callable[[str], bool]) -> None:
         before, columns = len(self.features.names), self.features.drop(is_unwanted)
         if len(columns) < before:
             self.modes.keep(columns)

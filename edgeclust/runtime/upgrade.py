@@ -57,7 +57,9 @@ def screen(engine: Engine, outbox: Outbox, decoders: dict[str, State]) -> None:
 def _screen_model(stream: Stream, slot: Slot, screen: Screen) -> set[str]:
     """Returns the fields that it dropped."""
     memory, source, was_resident = stream.memory, slot.key, slot.resident
-    names = memory.peek(slot, stream).describe().sources[0].fields
+    model = cast("Sensor", memory.peek(slot, stream))
+    columns = (name.removesuffix(RATE_SUFFIX) for name in model.features.names)
+    names = sorted({*columns, *model.cast.roles})
     hidden = _hidden(screen, source, names)
     stream.context.time = stream.time
     if has_private_tag(source) or (names and len(hidden) == len(names)):

@@ -92,6 +92,18 @@ def test_a_total_survives_zeros_wobble_and_jitter():
     assert meter.model.sampler.point == [pytest.approx(0.004, rel=0.01)]
 
 
+def test_a_coarse_total_beside_a_cycling_load_is_quiet_until_it_races():
+    fridge, total = Device(), [900.0]
+
+    def energy(n, gain=1):
+        total[0] += gain * fridge.rng.uniform(0.008, 0.01) * (n % 4 == 0)
+        return round(total[0], 2)
+
+    assert not fridge.alerts(16 * DAY, power=lambda n: 36 * (n % 4 == 0), energy=energy)
+    [alert] = fridge.alerts(60, power=lambda n: 36 * (n % 4 == 0), energy=lambda n: energy(n, 10))
+    assert alert.fields[0].name == "energy per hour"
+
+
 def test_a_setting_excuses_what_follows_but_not_for_ever():
     valve = Device()
     valve.send(4 * DAY, temperature=valve.around(18), setpoint=18, mode="eco")

@@ -1,5 +1,6 @@
 """The roles of one source's fields. Each reading passes here first, and leaves what is measured."""
 
+from collections.abc import Callable
 from math import inf
 
 import msgspec
@@ -32,7 +33,7 @@ RECHARGED_SECONDS = 7 * DAY
 MOST_CODE = 8
 
 _ROLE_BYTES = 250
-_SAVED = ("source", "totals", "recast", "signals", "upset_at", "low_at", "is_low")
+_SAVED = ("source", "has_dialect", "totals", "recast", "signals", "upset_at", "low_at", "is_low")
 
 
 class Cast:
@@ -47,12 +48,16 @@ class Cast:
         self.signals = 0
         """How often a flag or a setting has been reported."""
         self.upset_at = self.low_at = -inf
-        self.is_low, self.source = False, ""
+        self.is_low = self.has_dialect = False
+        self.source = ""
         self._names: tuple[str, ...] | None = None
         self._plan: list[tuple[int, AnyRole]] = []
 
     def sift(self, reading: Reading, context: Context) -> Reading:
         """The reading as it is to be measured, which may leave it with no fields."""
+        if not self.has_dialect and reading.dialect is not None:
+            # An older journal names no dialect, so the roles that it gave may be wrong.
+            self.has_dialect, self.roles, self.flags, self._names = True, {}, {}, None
         if reading.names is not self._names and reading.names != self._names:
             self._make_plan(reading, context.now)
         edits: dict[int, float | None] = {}
@@ -114,7 +119,7 @@ class Cast:
         self.flags = {name: role for name, role in self.roles.items() if isinstance(role, Flag)}
 
     def _count(self, name: str) -> None:
-        self.totals.append(name)
+        self.totals = sorted({*self.totals, name})
         if name in self.features and not self.features.counts(name):
             self.recast.append(name)
 
@@ -143,6 +148,13 @@ class Cast:
                 fields = [Field(name, battery.value)]
                 context.emit("notice", self.source, message, reason="battery", fields=fields)
             self.is_low, self.low_at = True, context.now
+
+    def drop(self, is_unwanted: Callable[[str], bool]) -> None:
+        """Forget some fields, with the values that their roles hold."""
+        for name in list(filter(is_unwanted, self.roles)):
+            self._assign(name, None)
+            del self.roles[name]
+        self.totals = [name for name in self.totals if not is_unwanted(name)]
 
     def is_total(self, name: str, source: str) -> bool:
         return name in self.totals
@@ -183,14 +195,13 @@ class Cast:
         """A field that the settings now give another kind starts afresh."""
         reinstate(self, state["own"])
         for name, role in msgspec.convert(state["roles"], dict[str, AnyRole | None]).items():
+            self._assign(name, role)
             before, now = (
                 configured(name, k, self.source) for k in (state["kinds"], self.settings.kinds)
             )
-            if before == now:
-                self._assign(name, role)
-            else:
+            if before != now:
                 self.recast.append(name)
-                self.totals = [total for total in self.totals if total != name]
+        self.drop(self.recast.__contains__)
 
 
 def raises_flag(reading: Reading, settings: config.Stream) -> bool:
