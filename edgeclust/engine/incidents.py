@@ -8,7 +8,7 @@ from msgspec import Struct, field
 
 from edgeclust.detection.alarm import Alarm, Phase, Step
 from edgeclust.detection.finding import Finding
-from edgeclust.engine.model import Context, Model, Verdict
+from edgeclust.engine.model import ALARM, Context, Model, Verdict
 from edgeclust.events import duration, rounded, timestamp
 from edgeclust.state import State
 
@@ -43,6 +43,7 @@ class Incidents:
         self.cases: dict[str, Case] = {}
         self.muted_until: dict[str, float] = {}
         self.count = 0
+        context.is_muted = self._is_muted
 
     def follow(self, verdict: Verdict, model: Model) -> None:
         """Take a verdict that scored 1 or more or was unusual, or whose source has a case."""
@@ -54,12 +55,16 @@ class Incidents:
         step = alarm.take(verdict.score, context.now, verdict.unusual, verdict.news, may_adopt)
         if verdict.score >= 1:
             case.troubled_at, case.notice = context.time, None
+            is_due = step is Step.ALERT or verdict.urgent or source not in self.open
             if step is Step.ADOPT:
                 model.accept(source)
                 lasted = duration(alarm.lasted)
                 self._close(source, case, "new_normal", f"taken as the new normal after {lasted}")
-            elif (step is Step.ALERT or source not in self.open) and not self._is_muted(source):
+            elif is_due and not self._is_muted(source):
                 self._alert(source, case, model.explain(source), verdict.score)
+        elif verdict.urgent and source in self.open and self.open[source].reason == ALARM:
+            model.settle(source)
+            self._close(source, self.cases.pop(source), "recovered", "its alarm has cleared")
         elif step is Step.NONE:
             if alarm.is_spent(context.now):
                 del self.cases[source]

@@ -16,6 +16,9 @@ from edgeclust.events import Event, EventType, Field, timestamp
 from edgeclust.state import Pages, State
 from edgeclust.structures.tracker import Tracker
 
+ALARM = "alarm"
+"""The reason of an incident that a device's own flag opened."""
+
 
 class Verdict(Struct, gc=False):
     """How a record looked before it was learned."""
@@ -34,6 +37,8 @@ class Verdict(Struct, gc=False):
     """Whether it shows a fault that the open incident does not cover."""
     stop: bool = False
     """Whether something has stopped, which does not become normal by lasting."""
+    urgent: bool = False
+    """Whether the device itself has just raised or lowered an alarm, which needs no waiting."""
 
 
 class ClusterStatus(Struct, omit_defaults=True):
@@ -80,6 +85,7 @@ class Context:
         clock, and all through a backlog."""
         self.frozen: set[str] = set()
         """Sources to judge but not learn."""
+        self.is_muted: Callable[[str], bool] = lambda source: False
         self.kinship = Kinship()
         self.shared_time: Callable[[], float] = lambda: self.time
         """The time that all of the stream's sources have in common."""

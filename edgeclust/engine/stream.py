@@ -94,7 +94,7 @@ class Stream:
         now = timeline.time
         slot = self.slots.get(key)
         if slot is None or not slot.dirty:
-            slot = self._wake(key, slot, time)
+            slot = self._wake(key, slot, record)
             if slot is None:
                 return None
         if time - now != slot.skew:
@@ -227,9 +227,9 @@ class Stream:
             self._skip_outage(self.time if record.arrived is None else timeline.at(record.arrived))
         return timeline.believe(record, self.slots.get(key), len(self.slots) == 1)
 
-    def _wake(self, key: str, slot: Slot | None, time: float) -> Slot | None:
+    def _wake(self, key: str, slot: Slot | None, record: Record) -> Slot | None:
         """Bring the source's model into memory, if it is to have one."""
-        slot = admit(self, key, slot, time)
+        slot = admit(self, key, slot, record)
         if slot is None:
             return None
         try:
