@@ -45,12 +45,24 @@ EVIDENCE_MARGIN = cython.declare(cython.double, 0.7)
 FEW_STRANGERS = cython.declare(cython.double, 2.5)
 DEVIATIONS = cython.declare(cython.double, 4)
 MOST_LEEWAY = cython.declare(cython.double, 0.3)  # of the way from usual to nothing but strangers
-TOP_SCORE = cython.declare(cython.double, 4)
 
 NUMBERS = (
     "visits", "age", "trust", "gained", "evidence", "news", "strangers",
     "usual_evidence", "usual_strangers", "variance",
 )  # fmt: skip
+
+
+@cython.final
+@cython.cclass
+@dataclass(init=False, repr=False, eq=False)
+class Commons:
+    """One view of the shares for all profiles, since a view each would cost 400 bytes a client."""
+
+    shares: Singles
+
+    def __init__(self, shares: Any) -> None:
+        """`shares` sums every client's shares of trust, by site. Its owner keeps it fresh."""
+        self.shares = shares
 
 
 @cython.final
@@ -71,7 +83,7 @@ class Profile:
     size: cython.Py_ssize_t
     fade: float
     sensitivity: float
-    shares: Singles
+    commons: Commons
     others: float
     peers: list["Profile"]
     visits: cython.longlong
@@ -86,12 +98,11 @@ class Profile:
     variance: float
     met_stranger: cython.bint
 
-    def __init__(self, shares: Any, half_life: float, sensitivity: float) -> None:
-        """`shares` sums every client's shares of trust, by site. Its owner keeps it fresh."""
+    def __init__(self, commons: Commons, half_life: float, sensitivity: float) -> None:
         self.marks = np.zeros((FIRST_ROOM, 2), np.uint16)
         self.weights = np.zeros((FIRST_ROOM, 2), np.float32)
         self.fade, self.sensitivity = 2.0 ** (-SPELL / half_life), sensitivity
-        self.shares, self.others, self.peers = shares, 1.0, []
+        self.commons, self.others, self.peers = commons, 1.0, []
         self.size = self.visits = self.age = 0
         self.trust = self.gained = self.evidence = self.news = self.strangers = 0.0
         self.usual_evidence = self.usual_strangers = self.variance = 0.0
@@ -108,7 +119,7 @@ class Profile:
         news: float = min(gap / SPELL, 1.0) if known else 1.0
         self.marks[row, 1] = self.visits & CLOCK_MASK
         self._weigh(row, site, news)
-        score: float = self._score() if self.age >= WARM_UP else 0.0
+        score: float = self.score()
         if learn:
             self._learn(row, news if known else 0.0, score < 1)
         return score
@@ -118,7 +129,7 @@ class Profile:
         peer: Profile
         trust: float = self._trust(row)
         own: float = trust / (self.trust + 1)
-        everyone: float = float(self.shares[site % self.shares.shape[0]])
+        everyone: float = float(self.commons.shares[site % self.commons.shares.shape[0]])
         theirs: float = max(everyone - own, 0.0) / self.others
         if trust < 1:
             for peer in self.peers:
@@ -134,12 +145,12 @@ class Profile:
         if self.age >= WARM_UP // 2:  # at first, every site is a stranger
             self.strangers += news * max(1 - trust, 0.0) - self.strangers / SPELL
 
-    @cython.cfunc
-    def _score(self) -> float:
-        """The worse sign, levelled off so that an incident alerts once however far it goes."""
-        worse: float = self.sensitivity * max(self.imposture(), self.novelty())
-        score: float = TOP_SCORE * worse / (TOP_SCORE - 1 + worse)
-        return score
+    @cython.ccall
+    def score(self) -> float:
+        """That of the worse sign."""
+        if self.age < WARM_UP:
+            return 0.0
+        return levelled(self.sensitivity * max(self.imposture(), self.novelty()))
 
     @cython.ccall
     def imposture(self) -> float:
@@ -235,7 +246,8 @@ class Profile:
     def _hold(self, marks: Any, weights: Any) -> None:
         self.size = len(marks)
         shape = min(self.size + self.size // 2 + FIRST_ROOM, MOST_ROOM), 2
-        self.marks, self.weights = np.resize(marks, shape), np.resize(weights, shape)
+        # A resized array is a view, which would keep a larger one alive.
+        self.marks, self.weights = np.resize(marks, shape).copy(), np.resize(weights, shape).copy()
 
     def rows(self) -> tuple[Any, Any]:
         return np.asarray(self.marks)[: self.size], np.asarray(self.weights)[: self.size]
@@ -247,10 +259,11 @@ class Profile:
     def contribute(self) -> None:
         """Add each site's share of this client's trust to `shares`, where several share a place."""
         row: cython.Py_ssize_t
+        shares: Singles = self.commons.shares
         for row in range(self.size):
             site: cython.Py_ssize_t = int(self.marks[row, 0])
-            place: cython.Py_ssize_t = site % self.shares.shape[0]
-            self.shares[place] = float(self.shares[place]) + self._trust(row) / (self.trust + 1)
+            place: cython.Py_ssize_t = site % shares.shape[0]
+            shares[place] = float(shares[place]) + self._trust(row) / (self.trust + 1)
 
     def warm_up_again(self) -> None:
         self.age, self.strangers = 0, 0.0
@@ -265,6 +278,12 @@ class Profile:
     def restore(self, state: State) -> None:
         reinstate(self, {name: state[name] for name in NUMBERS})
         self._hold(*state["rows"])
+
+
+@cython.ccall
+def levelled(score: float) -> float:
+    """The same at 0 and 1 but never 2, so that an incident alerts once however far it goes."""
+    return 2 * score / (1 + score)
 
 
 def products(sites: Shorts, values: Singles, ends: Indices, holders: Ints) -> Floats:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from edgeclust.algorithms.nominal.affinity import AffinityRule
-from edgeclust.algorithms.nominal.kernel import MOST_ROOM, Profile
+from edgeclust.algorithms.nominal.kernel import MOST_ROOM, Commons, Profile
 from edgeclust.algorithms.nominal.paper import PaperRule
 from edgeclust.algorithms.nominal.rule import Merge, Params, Partition, Rule
 from edgeclust.state import State, capture, reinstate
@@ -17,7 +17,7 @@ MOST_PEERS = 4
 ROW_BYTES = 12
 MEAN_ROOM = 1.25
 """Rows allocated for each in use."""
-PROFILE_BYTES = 2000
+PROFILE_BYTES = 1550
 """Besides its rows: the object, its two arrays and their views, its peers and its merge."""
 MOST_PROFILE_BYTES = PROFILE_BYTES + ROW_BYTES * MOST_ROOM
 PARTS = ("rule", "tracker", "sharers", "peers", "merges", "visits", "due", "nbytes")
@@ -33,6 +33,7 @@ class Population:
         self.profiles: dict[int, Profile] = {}
         self.tracker = Tracker()
         self.shares = np.zeros(SHARE_PLACES, np.float32)
+        self.commons = Commons(self.shares)
         self.sharers = 0
         self.peers: dict[int, list[int]] = {}
         self.merges: list[Merge] = []
@@ -42,7 +43,7 @@ class Population:
         """As of the last window, since it is asked for far more often."""
 
     def add(self, key: int) -> Profile:
-        profile = self.profiles[key] = Profile(self.shares, self.rule.half_life, self.sensitivity)
+        profile = self.profiles[key] = Profile(self.commons, self.rule.half_life, self.sensitivity)
         profile.meet([], self.sharers - 1)
         self.nbytes += PROFILE_BYTES
         return profile
