@@ -11,6 +11,7 @@ from edgeclust.structures.tracker import NOISE
 
 if TYPE_CHECKING:  # a daemon with no browsing stream need not load it
     from edgeclust.algorithms.nominal.kernel import Profile
+    from edgeclust.engine.volume import Volume
 
 ALIAS = re.compile(r"(client|group)-\d+")
 NOBODY = "client-0"
@@ -24,6 +25,7 @@ class Client(Struct):
     identity: str
     name: str
     profile: "Profile"
+    volume: "Volume"
     heard: float = 0.0
     """By the model's clock."""
     last_visit: float = 0.0

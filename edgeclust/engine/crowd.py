@@ -1,11 +1,15 @@
 """A browsing stream's model: all of its clients, their groups, and how strange each looks."""
 
+from datetime import UTC
+from math import nan
 from operator import attrgetter
+from zoneinfo import ZoneInfo
 
 from edgeclust import config
 from edgeclust.algorithms.nominal.population import MOST_PROFILE_BYTES, Population
 from edgeclust.algorithms.nominal.rule import Params
 from edgeclust.algorithms.nominal.sites import site_of
+from edgeclust.detection.constants import UNUSUAL
 from edgeclust.detection.finding import Finding
 from edgeclust.engine.cadence import DAY
 from edgeclust.engine.clients import NOBODY, Client, Names, alias
@@ -17,13 +21,14 @@ from edgeclust.engine.model import (
     SourceStatus,
     Verdict,
 )
+from edgeclust.engine.volume import BUCKET_SECONDS, VOLUME_BYTES, Volume
 from edgeclust.errors import UserError
 from edgeclust.events import duration
 from edgeclust.records import Visit
 from edgeclust.state import Pages, State, capture, reinstate
 from edgeclust.structures.tracker import NOISE, Tracker
 
-CLIENT_BYTES = 400
+CLIENT_BYTES = 400 + VOLUME_BYTES
 GROUP_BYTES = 1200
 """What the tracker holds for a client that is a group by itself, and has just been another."""
 MOST_CLIENTS = 1024
@@ -34,6 +39,7 @@ LONGEST_TENURE = 7 * DAY
 """In a full model, how long an idle client keeps its place. Passers-by soon lose theirs."""
 REVEALED_SITES = 3
 SAVED = ("key", "identity", "heard", "last_visit", "reported", "astray", "sites")
+PARTS = ("population", "admitted", "full_until", "quiet_until", "counted_from")
 COUNTERS = ("evicted", "turned_away")
 
 
@@ -46,6 +52,7 @@ class Crowd:
         params = config.convert(settings.params, Params, "params")
         self.population = Population(params, settings.sensitivity)
         self.names, self.most_idle = Names(settings), params.idle_days * DAY
+        self.zone = ZoneInfo(settings.timezone) if settings.timezone else UTC
         room = (budget - self.population.nbytes) // (
             MOST_PROFILE_BYTES + CLIENT_BYTES + GROUP_BYTES
         )
@@ -56,15 +63,26 @@ class Crowd:
         self.quiet_until: dict[str, float] = {}
         self.full_until = 0.0
         """No tenure ends before this, by the model's clock."""
+        self.counted_from = 0.0
+        """What was queued during an outage comes all at once, and is no flood."""
 
     def observe(self, record: Visit, context: Context) -> Verdict:
+        now = context.now
+        if context.resumed:
+            self.counted_from = now + BUCKET_SECONDS
         client = self.clients.get(record.source) or self._admit(record.source, context)
         if client is None:
             return self._turn_away(record.source, context)
-        population, profile = self.population, client.profile
-        client.heard, client.last_visit = context.now, context.time
+        population, profile, volume = self.population, client.profile, client.volume
+        client.heard, client.last_visit = now, context.time
         learn = client.name not in context.frozen
         progress = profile.progress
+        gain = population.sensitivity if progress == 1 else 0.0
+        time = context.time if context.dated else nan
+        volume_score = volume.visit(now, time, now >= self.counted_from, gain, learn)
+        unusual = volume_score >= UNUSUAL
+        if unusual and volume.flooding:  # it would soon outweigh all that is known of the client
+            learn = False
         score = profile.visit(site_of(record.value), learn)
         group = population.tracker.ids.get(client.key, NOISE)
         if self.names.reveal and profile.met_stranger and record.value not in client.sites:
@@ -73,6 +91,9 @@ class Crowd:
         if population.visits >= population.due and population.advance():
             announce(population.tracker, self.clients.values(), context)
             self._expire(context)
+        if unusual:
+            score = max(score, volume_score)
+            return Verdict(client.name, group, score, score >= 1, progress, True, volume.news)
         return Verdict(client.name, group, score, score >= 1, progress)
 
     def _admit(self, identity: str, context: Context) -> Client | None:
@@ -84,7 +105,7 @@ class Crowd:
             self.full_until = min(self.full_until, context.now + TENURE_PER_VISIT)
             key = self.admitted
             name, profile = self.names.public(identity, key), self.population.add(key)
-            self.clients[identity] = Client(key, identity, name, profile)
+            self.clients[identity] = Client(key, identity, name, profile, Volume(self.zone))
         return self.clients[identity]
 
     def _make_room(self, context: Context) -> bool:
@@ -132,7 +153,9 @@ class Crowd:
     def explain(self, source: str) -> Finding:
         client = self._named(source)
         assert client
-        profile = client.profile
+        profile, volume = client.profile, client.volume
+        if volume.news or volume.score >= max(profile.score(), UNUSUAL):
+            return volume.explain()
         such_as = f", such as {', '.join(client.sites)}" if client.sites else ""
         if profile.imposture() > profile.novelty():
             message = f"recent visits fit neither its own past nor its group{such_as}"
@@ -142,11 +165,13 @@ class Crowd:
         return Finding("novel", message)
 
     def settle(self, source: str) -> None:
-        """A profile holds nothing back."""
+        if client := self._named(source):
+            client.volume.settle(accept=False)
 
     def accept(self, source: str) -> None:
         if client := self._named(source):
             client.profile.warm_up_again()
+            client.volume.settle(accept=True)
 
     def resolve(self, name: str) -> str | None:
         client = self._named(name) or self.clients.get(self.names.principal(name))
@@ -191,8 +216,8 @@ class Crowd:
 
     def save(self) -> State:
         clients = list(map(attrgetter(*SAVED), self.clients.values()))
-        parts = capture(self, ("population", "admitted", "full_until", "quiet_until", *COUNTERS))
-        return {"clients": clients, "parts": parts}
+        volumes = {client.key: client.volume.save() for client in self.clients.values()}
+        return {"clients": clients, "volumes": volumes, "parts": capture(self, PARTS + COUNTERS)}
 
     def restore(self, state: State) -> None:
         """Names follow today's settings, so turning `reveal` off takes effect at once."""
@@ -202,7 +227,10 @@ class Crowd:
                 self.population.remove([key])  # it has since been given another client's name
                 continue
             name, profile = self.names.public(identity, key), self.population.profiles[key]
-            client = self.clients[identity] = Client(key, identity, name, profile, *rest)
+            volume = Volume(self.zone)
+            if "volumes" in state:  # format 1 has none
+                volume.restore(state["volumes"][key])
+            client = self.clients[identity] = Client(key, identity, name, profile, volume, *rest)
             if not self.names.reveal:
                 client.sites = []
 
