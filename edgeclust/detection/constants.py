@@ -18,7 +18,7 @@ SLOW_WARM_UP = 100
 """Fewer samples will do if they span days: less serves hourly sensors sooner, and worse."""
 
 # The tail model.
-MARGIN = 0.45
+MARGIN = 0.58
 """The room beyond the usual extreme, as a share of its distance from the centre: more is
 quieter, and misses more."""
 SWEEPS = 30.0

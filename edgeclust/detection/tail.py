@@ -17,7 +17,6 @@ BLOCKS = cython.declare(cython.int, 2 * constants.FEW)
 FEW = cython.declare(cython.int, constants.FEW)
 LONGEST_BLOCK = cython.declare(cython.double, constants.MEMORY / BLOCKS)
 MUCH = cython.declare(cython.double, constants.MUCH)
-CF = cython.declare(cython.double, getattr(constants, "CF", 0))
 INFINITY = cython.declare(cython.double, float("inf"))
 MANY = cython.declare(cython.double, constants.MANY)
 WARM_UP = cython.declare(cython.double, constants.WARM_UP)
@@ -33,7 +32,7 @@ class Tail:
 
     Blocks grow with the history until together they span `MEMORY`, so that the same model suits
     a waveform of minutes and a meter of years. A score is 0 at the median of the maxima, and 1 at
-    the greatest plus a margin.
+    their usual extreme plus a margin.
     """
 
     def __init__(self, kind: Statistic) -> None:
@@ -69,7 +68,7 @@ class Tail:
         room: float = side * (usual - typical)
         margin: float = self.margin * (1 + wander)
         margin = (min(margin, MUCH) if self.gross else margin) / gain
-        reach: float = side * (usual - self.centre) if self.both_ways else usual - CF * self.centre
+        reach: float = side * (usual - self.centre) if self.both_ways else usual
         room += max(reach * margin, resolution)
         if room > 0:
             self.limit = typical + side * room
@@ -167,10 +166,13 @@ class Tail:
         return float(self.origin + side * found)
 
     def _extreme(self, known: cython.int, side: float) -> float:
-        """The furthest from the centre, unless that is absurd beside the next."""
+        """Between the two furthest, so that one odd block counts for half, and an absurd one not
+        at all. A machine's longest stay counts in full."""
         first: float = self._ranked(0, known, side)
         second: float = self._ranked(1, known, side)
-        return second if fabs(first - self.centre) > MANY * fabs(second - self.centre) else first
+        if fabs(first - self.centre) > MANY * fabs(second - self.centre):
+            return second
+        return first if self.stop else (first + second) / 2
 
 
 @cython.cfunc

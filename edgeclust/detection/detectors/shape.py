@@ -30,8 +30,6 @@ SQUARES = cython.declare(cython.int, WINDOW)
 WORTH = cython.declare(cython.int, WINDOW + 1)
 BORN = cython.declare(cython.int, WINDOW + 2)
 POINT = cython.declare(cython.int, WINDOW + 3)
-GAIN = cython.declare(cython.double, getattr(constants, "GAIN", 4))
-PULL = cython.declare(cython.double, getattr(constants, "PULL", 0.0625))
 FADE = cython.declare(cython.double, 1 - 1 / (constants.SHAPES * constants.SHAPES))
 NAN = cython.declare(cython.double, float("nan"))
 INFINITY = cython.declare(cython.double, float("inf"))
@@ -129,8 +127,7 @@ class Shape(Detector):
 
     @cython.cfunc
     def _keep(self, field: Field, lane: cython.int) -> cython.void:
-        """The window replaces the micro-cluster that is worth least, if it is worth more.
-        Otherwise it draws the nearest a little way."""
+        """The window replaces the micro-cluster that is worth least, if two uses would repay that."""
         cell: cython.Py_ssize_t
         row: cython.int
         start: cython.Py_ssize_t = lane * self.capacity
@@ -146,18 +143,15 @@ class Shape(Detector):
             self.table[WORTH, cell] *= FADE
             if self.table[WORTH, cell] < self.table[WORTH, poorest]:
                 poorest = cell
-        scale: cython.int = self.first_scale + lane
-        self._aim(field, scale)
-        if GAIN * least > self.table[WORTH, poorest]:
+        if 2 * least > self.table[WORTH, poorest]:
+            scale: cython.int = self.first_scale + lane
+            self._aim(field, scale)
             for row in range(WINDOW):
                 self.table[row, poorest] = self.table[POINT, row]
-            self.table[WORTH, poorest] = GAIN * least if least < INFINITY else 0.0
+            self.table[WORTH, poorest] = 2 * least if least < INFINITY else 0.0
             self.table[BORN, poorest] = field.count >> (2 * scale)
         elif second < INFINITY:
             self.table[WORTH, nearest] += second - least
-            for row in range(WINDOW):
-                pull: float = self.table[POINT, row] - self.table[row, nearest]
-                self.table[row, nearest] += pull * PULL
 
     def explain(self, field: Field, sample: Sample, evidence: Evidence) -> Finding:
         span = events.duration(sample.step * WINDOW * fields.STRIDE**evidence.statistic)
