@@ -8,6 +8,8 @@ cdef class Activity:
     cdef public double stay, runs, rests_weight, rests_mean, rests_variance
     cdef public bint is_load, running, switches, rests, regular
 
+    cdef bint is_by_hand(self) noexcept
+    cdef bint is_new_to_us(self) noexcept
     cdef bint is_idle_beside(self, double value, double level) noexcept
     cdef void follow(self, double value, double seconds, bint unbroken, bint learning) noexcept
     cdef void _note_rest(self) noexcept

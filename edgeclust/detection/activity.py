@@ -10,6 +10,7 @@ FEW = cython.declare(cython.double, constants.FEW)
 MANY = cython.declare(cython.double, constants.MANY)
 MUCH = cython.declare(cython.double, constants.MUCH)
 DAY = cython.declare(cython.double, constants.DAY)
+WEEK = cython.declare(cython.double, constants.WEEK)
 HORIZON = cython.declare(cython.double, constants.MEMORY / 2)
 FLOOR_BAND = cython.declare(cython.double, constants.FLOOR_BAND)
 NEAR_ZERO = cython.declare(cython.double, constants.NEAR_ZERO)
@@ -33,6 +34,13 @@ class Activity:
         # The logarithms of its rests, weighted by their lengths.
         self.runs = self.rests_weight = self.rests_mean = self.rests_variance = 0.0
         self.running = self.switches = self.rests = self.regular = False
+
+    def is_by_hand(self) -> cython.bint:
+        return self.rests and not self.regular
+
+    def is_new_to_us(self) -> cython.bint:
+        """A person takes a week to show the ways in which they use a thing."""
+        return self.is_by_hand() and self.age < WEEK
 
     def is_idle_beside(self, value: float, level: float) -> cython.bint:
         """Whether a rise from `level` to `value` is an appliance being switched on.

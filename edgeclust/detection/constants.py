@@ -2,6 +2,7 @@
 
 HOUR = 3600.0
 DAY = 24 * HOUR
+WEEK = 7 * DAY
 
 # Sizes that serve throughout.
 FEW = 8
@@ -64,7 +65,7 @@ SHAPES = 32
 RIDGE = 0.01
 """Added to each variance in a regression: more is safer with fields that copy each other, and
 blunter."""
-LIKENESS = 0.6
+LIKENESS = 0.4
 """The correlation that makes two sources peers: less finds more peers, which excuse more."""
 
 # The alarm.

@@ -13,6 +13,7 @@ cdef class Field:
     cdef public long long count, unbroken, unstrayed
     cdef public bint troubled
 
+    cdef bint has_peers(self) noexcept
     cdef double past(self, int scale, long long back) noexcept
     cdef double _mean(self, int scale, int size) noexcept
     cdef void follow(self, double seconds, bint strayed, bint learning) noexcept

@@ -28,7 +28,8 @@ class Field:
         self.quick_mean = self.slow_mean = 0.0  # of the last 8 and 64
         self.resolution = 0.0  # the least step, once seen at two levels: a switch has none
         self.least_step, self.least_step_at, self.moves = float("inf"), 0.0, 0.0
-        # How far it lies from its peers, and the extra margin that their own moves earn it.
+        # How far it lies from its peers, and the extra margin that their own move earns it on
+        # that side: negative if they have fallen.
         self.peer_gap, self.peer_slack = float("nan"), 0.0
         # The extra margin for a quick mean that has seldom crossed its range, and so may not have
         # shown all of it. Noise in single readings would hide that.
@@ -37,6 +38,10 @@ class Field:
         self.unbroken = 0  # samples since readings were last missed
         self.unstrayed = 0  # samples since it was last out of its range
         self.troubled = False  # whether one of its statistics is firing
+
+    def has_peers(self) -> cython.bint:
+        """If so, whatever takes hours is judged against them, since it may be the weather."""
+        return self.peer_gap == self.peer_gap
 
     def past(self, scale: cython.int, back: cython.longlong) -> float:
         """An entry of the history, where 0 is the latest complete one."""

@@ -16,6 +16,8 @@ class Statistic(NamedTuple):
     """Whether it is held to its first weeks for good, so that no creep can carry its range."""
     gross: bool = False
     """Whether a large excess counts however short the history, as does any first move."""
+    relative: bool = False
+    """Whether it is measured from the field's peers, so that their moves are no excuse."""
 
 
 class Finding(Struct):

@@ -77,7 +77,8 @@ class Kinship:
                 if len(each.rows) >= FEWEST:
                     each.turn(hour)
         for name, field in fields:
-            field.peer_gap, field.peer_slack, activity = nan, 0.0, field.activity
+            field.peer_gap, activity = nan, field.activity
+            field.peer_slack -= field.peer_slack / FEW  # averages lag behind the peers
             departure = field.quick_mean - activity.mean
             if activity.switches or not activity.variance or not abs(departure) < 1e30:
                 continue
@@ -87,7 +88,8 @@ class Kinship:
             row[LATEST], row[HEARD] = departure, 0
             if (common := float(row[COMMON])) == common:
                 field.peer_gap = float(row[GAP])
-                field.peer_slack = common * common / activity.variance
+                slack = common * abs(common) / activity.variance
+                field.peer_slack = max(field.peer_slack, slack, key=abs)
 
     def forget(self, source: str) -> None:
         for name, each in list(self.fields.items()):

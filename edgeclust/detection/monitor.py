@@ -2,7 +2,7 @@
 """All of one source's detectors, and the one score that they add up to."""
 
 import cython
-from cython.cimports.libc.math import log
+from cython.cimports.libc.math import fabs, log
 
 from edgeclust import events
 from edgeclust.detection import constants
@@ -108,13 +108,12 @@ class Monitor:
                 value = point[column]
             panel.read(value, self.sample, self.gain, learning)
             is_clean &= panel.is_clean
-            together.peer_slack = max(together.peer_slack, field.peer_slack)
+            together.peer_slack = max(together.peer_slack, fabs(field.peer_slack))
             together.wander = max(together.wander, field.wander)
             together.activity.rests |= field.activity.rests
             together.activity.regular &= field.activity.regular or not field.activity.rests
         if is_clean:
-            gain: float = self.gain / (1 + together.peer_slack)
-            whole.judge(0, len(whole.detectors), self.sample, gain)
+            whole.judge(0, len(whole.detectors), self.sample, self.gain)
         else:
             whole.lapse()  # a field that is out of its own range is far from everything
         self._conclude(learning)

@@ -1,5 +1,6 @@
 cimport cython
 
+from edgeclust.detection.activity cimport Activity
 from edgeclust.detection.detector cimport Detector, Sample
 from edgeclust.detection.field cimport Field
 from edgeclust.detection.tail cimport Tail
@@ -31,6 +32,7 @@ cdef class Panel:
     cdef void _fire(self, double bar)
     cdef bint _is_news(self, Tail tail, int slot, bint was_stopped)
     cdef void _learn(self, Sample sample)
+    cdef void _judge_one(self, Tail tail, double value, double gain, double resolution)
     cdef void lapse(self)
     cdef void rank(self, Highest highest)
     cdef void conclude(self, double bar, Sample sample, bint learning)

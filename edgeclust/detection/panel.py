@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from sys import getsizeof
 
 import cython
+from cython.cimports.libc.math import fabs
 
 from edgeclust.detection import constants, saving
 from edgeclust.detection.detectors import OF_A_READING, Registry
 from edgeclust.state import State
 
 if not cython.compiled:
+    from edgeclust.detection.activity import Activity
     from edgeclust.detection.detector import Detector, Sample
     from edgeclust.detection.field import Field
     from edgeclust.detection.tail import Tail
@@ -79,7 +81,6 @@ class Panel:
             field.unbroken = 0
         is_starting: cython.bint = field.activity.is_idle_beside(value, field.activity.top)
         field.activity.rests |= is_starting
-        gain /= 1 + (0.0 if field.troubled else field.peer_slack)
         self.judge(0, self.instants, sample, gain)
         strayed: cython.bint = self._screen(sample)
         field.follow(sample.seconds, strayed, learning and not (strayed or field.troubled))
@@ -97,11 +98,14 @@ class Panel:
         if level is None or self.progress() < 1:
             return False
         if level.score > 0 and not level.firing:
-            if field.activity.is_idle_beside(field.value, level.usual_high):
+            activity: Activity = field.activity
+            is_barely_used: cython.bint = activity.is_new_to_us() and activity.is_load
+            is_barely_used &= MUCH * (1 - activity.rest_share) < 1
+            if is_barely_used or activity.is_idle_beside(field.value, level.usual_high):
                 self.excused, self.unheard, self.is_clean = level.score, self.instants, False
                 return False
-            if field.peer_slack > 1:
-                self.excused = level.score * (1 + field.peer_slack)
+            if fabs(field.peer_slack) > 1:
+                self.excused = level.score * (1 + fabs(field.peer_slack))
         sudden: float = 0.0
         for slot in range(self.instants):
             tail = self.tails[slot]
@@ -133,29 +137,49 @@ class Panel:
         statistic: cython.int
         detector: Detector
         tail: Tail | None
+        field: Field = self.field
         self.lapsed = False
         slot: cython.int = first  # each detector of a reading has one statistic
         for index in range(first, last):
             detector = self.detectors[index]
-            detector.measure(self.field, sample)
+            detector.measure(field, sample)
             for statistic in range(detector.size):
                 value: float = detector.values[statistic]
                 tail = self.tails[slot]
                 if tail is None and value == value:
                     tail = self.tails[slot] = Tail(detector.STATISTICS[statistic])
                 if tail is not None:
-                    wander: float = self.field.wander * (tail.both_ways or not self.instants)
-                    tail.judge(value, gain, wander, detector.resolution)
+                    self._judge_one(tail, value, gain, detector.resolution)
                 slot += 1
 
+    def _judge_one(self, tail: Tail, value: float, gain: float, resolution: float) -> None:
+        """Statistics that follow the field's level get more room if it wanders, or if its peers
+        have moved the same way."""
+        field: Field = self.field
+        wander: float = 0.0
+        slack: float = 0.0
+        if (tail.both_ways and not tail.relative) or not self.instants:
+            wander = field.wander
+            if not field.troubled and (field.peer_slack * (value - tail.centre) > 0):
+                slack = fabs(field.peer_slack)
+        tail.judge(value, gain / (1 + slack), wander, (1 + slack) * resolution)
+
     def rank(self, highest: Highest) -> None:
-        """Add the scores that are not excused."""
-        slot: cython.int
+        """Add each detector's highest score, since its statistics would agree in any case."""
+        statistic: cython.int
+        detector: Detector
         tail: Tail | None
-        for slot in range(len(self.tails) if self.progress() == 1 else 0):
-            tail = self.tails[slot]
-            if tail is not None and (slot >= self.unheard or tail.firing):
-                highest.add(tail.score)
+        slot: cython.int = 0
+        if self.progress() < 1:
+            return
+        for detector in self.detectors:
+            best: float = -INFINITY
+            for statistic in range(slot, slot + detector.size):
+                tail = self.tails[statistic]
+                if tail is not None and (statistic >= self.unheard or tail.firing):
+                    best = max(best, tail.score)
+            highest.add(best)
+            slot += detector.size
 
     def conclude(self, bar: float, sample: Sample, learning: cython.bint) -> None:
         """Statistics that score `bar` start to fire. If none fires, the sample is learned."""

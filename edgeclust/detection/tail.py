@@ -36,7 +36,7 @@ class Tail:
     """
 
     def __init__(self, kind: Statistic) -> None:
-        self.both_ways, self.stop, self.anchored, self.gross = kind
+        self.both_ways, self.stop, self.anchored, self.gross, self.relative = kind
         self.highs, self.lows = filled(BLOCKS), filled(BLOCKS)
         self.origin = 0.0  # of those, which are in single precision
         # The block in progress.
@@ -70,7 +70,7 @@ class Tail:
         margin = (min(margin, MUCH) if self.gross else margin) / gain
         reach: float = side * (usual - self.centre) if self.both_ways else usual
         room += max(reach * margin, resolution)
-        if room > 0:
+        if room > MANY * ROUNDING * fabs(usual - self.origin):  # more than rounding could leave
             self.limit = typical + side * room
             self.score = min(side * (value - typical) / room, MOST_SCORE)
         elif self.gross and side * (value - typical) > 0:
@@ -146,7 +146,8 @@ class Tail:
         self.usual_high, self.usual_low = self._extreme(known, 1.0), self._extreme(known, -1.0)
         # Blocks are closed late, so this is a little short of a warm-up.
         if self.count >= 0.75 * WARM_UP or (2 * known >= FEW and self.age > 2 * DAY):
-            travel: float = MUCH * self.travel if self.stop else self.travel  # each stay counts
+            # A stay, or a gap to peers, is slow by nature and not for want of evidence.
+            travel: float = self.travel * (MUCH if self.stop or self.relative else 1.0)
             self.margin = _margin(self.usual_high - self.usual_low, travel, self.age)
         self.high, self.low = -INFINITY, INFINITY
         self.total = self.samples = self.seconds = 0.0

@@ -42,8 +42,7 @@ class Clusters(Detector):
         self.count += 1
         for slot in range(FEW):
             least = min(least, self.distances[slot])
-        by_hand: cython.bint = field.activity.rests and not field.activity.regular
-        self.values[0] = NAN if by_hand else least
+        self.values[0] = NAN if field.activity.is_by_hand() else least
 
     def explain(self, field: Field, sample: Sample, evidence: Evidence) -> Finding:
         """Blames the field that lies furthest outside the nearest mode."""

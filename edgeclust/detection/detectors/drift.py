@@ -18,7 +18,7 @@ else:
 
 DAY = cython.declare(cython.double, constants.DAY)
 MANY = cython.declare(cython.int, constants.MANY)
-NEAR_ZERO = cython.declare(cython.double, constants.NEAR_ZERO)
+MUCH = cython.declare(cython.double, constants.MUCH)
 NAN = cython.declare(cython.double, float("nan"))
 
 
@@ -44,9 +44,10 @@ class Drift(Detector):
         if sample.seconds > 0 and is_clean:
             self.age += sample.seconds
             self.mean += (field.steady - self.mean) * min(sample.seconds / min(self.age, DAY), 1.0)
-        by_hand: cython.bint = field.activity.rests and not field.activity.regular
-        self.values[0] = self.values[1] = NAN if by_hand or self.age < DAY else self.mean
-        self.resolution = max(field.resolution, NEAR_ZERO * sqrt(field.activity.variance))
+        by_hand: cython.bint = field.activity.is_by_hand()
+        is_judged: cython.bint = self.age >= DAY and not (by_hand or field.has_peers())
+        self.values[0] = self.values[1] = self.mean if is_judged else NAN
+        self.resolution = max(field.resolution, sqrt(field.activity.variance) / MUCH)
 
     def explain(self, field: Field, sample: Sample, evidence: Evidence) -> Finding:
         odd = wording.field(evidence.name, evidence.value, evidence.low, evidence.high)

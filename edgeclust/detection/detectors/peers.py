@@ -15,7 +15,7 @@ else:
     from edgeclust.detection.detector import Detector, Sample
     from edgeclust.detection.field import Field
 
-SPAN = cython.declare(cython.double, constants.FEW * constants.HOUR)
+SPAN = cython.declare(cython.double, constants.MUCH * constants.HOUR)
 NAN = cython.declare(cython.double, float("nan"))
 
 
@@ -25,7 +25,7 @@ NAN = cython.declare(cython.double, float("nan"))
 class Peers(Detector):
     """An EWMA over some hours of the gap that `detection.kinship` measures."""
 
-    STATISTICS = (Statistic(both_ways=True),)
+    STATISTICS = (Statistic(both_ways=True, relative=True),)
 
     gap: float
 
@@ -35,7 +35,7 @@ class Peers(Detector):
 
     @cython.cfunc
     def measure(self, field: Field, sample: Sample) -> cython.void:
-        if field.peer_gap != field.peer_gap or not field.unstrayed:
+        if not field.has_peers() or not field.unstrayed:
             self.values[0] = NAN
             return
         self.gap += (field.peer_gap - self.gap) * min(sample.seconds / SPAN, 1.0)

@@ -21,6 +21,7 @@ else:
 FEW = cython.declare(cython.double, constants.FEW)
 MUCH = cython.declare(cython.double, constants.MUCH)
 POWER = cython.declare(cython.double, constants.DURATION_POWER)
+HALF_A_DAY = cython.declare(cython.double, (constants.DAY / 2) ** POWER)
 NAN = cython.declare(cython.double, float("nan"))
 RUN, REST, WEAK, CYCLING = range(4)
 
@@ -68,6 +69,7 @@ class Runs(Detector):
             self.run, self.rest = 0.0, self.rest + sample.seconds
         self.values[0], self.values[2] = _judged(self.run, sample), _judged(self.weak, sample)
         self.values[1] = _judged(self.rest, sample) if activity.regular else NAN
+        self.resolution = HALF_A_DAY if activity.is_new_to_us() else 0.0
         self.values[3] = NAN
         if activity.regular and self.cycle >= 0 and self.period > 0:
             # A long cycle shows at once that the cycling has stopped.

@@ -80,7 +80,7 @@ class Season(Detector):
         self.total += field.steady * sample.seconds
         self.seconds += sample.seconds
         for weekly in range(2):
-            is_known: cython.bint = self.low[weekly] <= self.high[weekly]
+            is_known: cython.bint = self.low[weekly] <= self.high[weekly] and not field.has_peers()
             self.values[weekly] = (
                 max(self.standing[weekly], self._untimely(weekly)) if is_known else NAN
             )

@@ -30,6 +30,8 @@ SQUARES = cython.declare(cython.int, WINDOW)
 WORTH = cython.declare(cython.int, WINDOW + 1)
 BORN = cython.declare(cython.int, WINDOW + 2)
 POINT = cython.declare(cython.int, WINDOW + 3)
+MUCH = cython.declare(cython.double, constants.MUCH)
+HOUR = cython.declare(cython.double, constants.HOUR)
 FADE = cython.declare(cython.double, 1 - 1 / (constants.SHAPES * constants.SHAPES))
 NAN = cython.declare(cython.double, float("nan"))
 INFINITY = cython.declare(cython.double, float("inf"))
@@ -66,10 +68,12 @@ class Shape(Detector):
             self._make_room(len(sample.fields))
         for lane in range(self.scales):
             scale: cython.int = self.first_scale + lane
+            is_slow: cython.bint = sample.step * (WINDOW << 2 * scale) > MUCH * HOUR
             if not self._is_whole(field, scale):
                 self.values[scale] = NAN
             elif self._is_due(field, scale):
-                self.values[scale] = self._distance(field, lane)
+                distance: float = self._distance(field, lane)
+                self.values[scale] = NAN if is_slow and field.has_peers() else distance
         self.resolution = field.resolution
 
     def _make_room(self, width: int) -> None:

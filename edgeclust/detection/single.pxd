@@ -1,0 +1,1 @@
+cdef double single(double value) noexcept
