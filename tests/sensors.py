@@ -1,12 +1,16 @@
-"""Drives one sensor model and its incidents as a stream would, on simulated devices."""
+"""Drives sensor models and their incidents as a stream would, on simulated devices."""
+
+from collections import defaultdict
 
 import numpy as np
 
 from edgeclust import config
+from edgeclust.detection.kinship import Kinship
 from edgeclust.engine.incidents import Incidents
 from edgeclust.engine.model import Context
 from edgeclust.engine.sensor import Sensor
 from edgeclust.records import Reading
+from edgeclust.state import pack, unpack
 from edgeclust.storage.scratch import ScratchPages
 from tests.devices import START
 
@@ -18,24 +22,58 @@ class Bench:
         self.every, self.events, self.verdicts = every, [], []
         self.context = Context("home", self.events)
         self.context.time = float(START)
-        self.sensor = Sensor(config.Stream(topics=("#",), **settings), ScratchPages(), 2**20)
+        self.settings = config.Stream(topics=("#",), **settings)
+        self.sensors = defaultdict(lambda: Sensor(self.settings, ScratchPages(), 2**20))
         self.incidents = Incidents(self.context)
         self.rows = {}
 
+    @property
+    def sensor(self):
+        return self.sensors["device"]
+
     def feed(self, every=None, **fields):
         """Play the columns, and return the alerts and ends that they cause."""
-        context, names, told = self.context, tuple(fields), len(self.events)
-        for row, values in enumerate(np.column_stack([*fields.values()]).astype(float).tolist()):
+        return self.play({"device": fields}, every)
+
+    def play(self, sources, every=None):
+        """The same for several sources, each with its own columns."""
+        context, told = self.context, len(self.events)
+        names = {source: tuple(fields) for source, fields in sources.items()}
+        tables = [np.column_stack([*each.values()]).astype(float) for each in sources.values()]
+        for row, readings in enumerate(zip(*(table.tolist() for table in tables), strict=True)):
             before = len(self.events)
-            verdict = self.sensor.observe(Reading("device", context.time, names, values), context)
-            if verdict.score >= 1 or self.incidents.open:
-                self.incidents.follow(verdict, self.sensor)
-            self.verdicts.append(verdict)
+            for source, values in zip(sources, readings, strict=True):
+                self.hear(Reading(source, context.time, names[source], values))
             self.rows |= {event.id: row for event in self.events[before:]}
-            context.time += every or self.every
-            context.now += every or self.every
+            self.wait(every or self.every)
             context.resumed = False
         return [event for event in self.events[told:] if event.type.startswith("anomaly")]
+
+    def hear(self, reading):
+        sensor = self.sensors[reading.source]
+        verdict = sensor.observe(reading, self.context)
+        if verdict.score >= 1 or verdict.unusual or verdict.source in self.incidents.cases:
+            self.incidents.follow(verdict, sensor)
+        self.verdicts.append(verdict)
+
+    def wait(self, seconds):
+        self.context.time += seconds
+        self.context.now += seconds
+
+    def restart(self):
+        """Go on with new objects, which know only what the old ones saved."""
+        saved = {source: pack(sensor.save()) for source, sensor in self.sensors.items()}
+        self.sensors.clear()
+        for source, state in saved.items():
+            self.sensors[source].restore(unpack(state))
+        incidents, kinship = pack(self.incidents.save()), pack(self.context.kinship.save())
+        self.incidents, self.context.kinship = Incidents(self.context), Kinship()
+        self.incidents.restore(unpack(incidents))
+        self.context.kinship.restore(unpack(kinship))
+
+    @property
+    def notices(self):
+        return [event for event in self.events if event.type == "notice"]
 
     def delay(self, event):
         """Seconds from the start of the columns that caused the event."""
@@ -69,3 +107,16 @@ def freezer(count, period=45):
 def room(count, every):
     daily = np.sin(np.arange(count) * every * 2 * np.pi / DAY)
     return (20 + 2 * daily + noise(count, 0, 0.15)).round(1)
+
+
+def shifts(days, start=8):
+    """Whether a machine is at work, in each quarter of an hour."""
+    hours = np.arange(days * 96) / 4 % 24
+    return (hours >= start) & (hours < start + 10)
+
+
+def rooms(hours, count=5, seed=0):
+    """Hourly temperatures of rooms that follow the same weather."""
+    weather = np.convolve(noise(hours + 99, 0, 0.25, seed), 0.95 ** np.arange(100), "valid")
+    shared = 20 + weather + np.sin(np.arange(hours) * 2 * np.pi / 24)
+    return [shared + n / 2 + noise(hours, 0, 0.1, 100 * seed + n) for n in range(count)]

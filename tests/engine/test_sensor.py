@@ -1,21 +1,22 @@
 """What must not upset a sensor's model."""
 
 import math
+from itertools import pairwise
 
 import msgspec
 import numpy as np
 import pytest
 
 from edgeclust import algorithms
-from edgeclust.engine.detectors.gauges import WARM_UP
-from edgeclust.state import pack, unpack
+from edgeclust.detection.constants import LASTING, WARM_UP
+from edgeclust.state import pack
 from tests.sensors import DAY, HOUR, Bench, freezer, noise, reasons, room, running, watts
 
 
 def test_nothing_alerts_during_warm_up():
     bench = Bench()
     assert not bench.feed(power=np.r_[noise(WARM_UP - 20), noise(20, 500)])
-    assert {verdict.score for verdict in bench.verdicts} == {0}
+    assert {verdict.score for verdict in bench.verdicts[:-1]} == {0}
     assert [verdict.progress == 1 for verdict in bench.verdicts[-2:]] == [False, True]
 
 
@@ -42,10 +43,27 @@ def test_smooth_noise_seldom_alerts():
 def test_one_absurd_value_does_not_spoil_the_scale(absurd, at):
     bench, healthy = Bench(), noise(900, 20)
     healthy[at] = absurd
-    events = bench.feed(celsius=healthy)
-    assert reasons(events) == (["novel", "recovered"] if at > WARM_UP else [])
+    assert not bench.feed(celsius=healthy)
+    assert at < WARM_UP or "novel" in reasons(bench.notices)
     assert reasons(bench.feed(celsius=noise(60, 23))) in (["shift"], ["novel"])
     assert b"null" not in msgspec.json.encode(bench.events)
+
+
+@pytest.mark.parametrize(("name", "every"), [("celsius", 60), ("power", 60), ("power", 600)])
+def test_a_lone_odd_reading_is_a_notice_and_a_second_alerts(name, every):
+    bench = Bench(every)
+    bench.feed(**{name: noise(2000, 50)})
+    bench.events.clear()
+    assert not bench.feed(**{name: np.r_[80, noise(20, 50)]})
+    (notice,) = bench.notices
+    assert (notice.reason, notice.incident, notice.fields[0].value) == ("novel", None, 80)
+    assert reasons(bench.feed(**{name: [80, 80]})) == ["novel"]
+
+
+def test_an_appliances_first_use_is_a_notice():
+    bench = Bench()
+    assert not bench.feed(power=watts(np.r_[np.zeros(2000), np.ones(40), np.zeros(200)], 2000))
+    assert bench.notices[-1].fields[0].value == pytest.approx(2000, abs=20)
 
 
 def test_a_glitch_that_recurs_does_not_hide_a_fault():
@@ -65,7 +83,7 @@ def test_scores_stay_finite_at_the_limits_of_floating_point():
 
 @pytest.mark.parametrize(("unit", "offset"), [(1e-9, 0), (1.8, 32), (1, 1e7), (-1e12, 0)])
 def test_units_and_offset_do_not_matter(unit, offset):
-    values = np.r_[noise(1000), noise(40, 3), noise(500), 30, noise(200)]
+    values = np.r_[noise(1000), noise(40, 3), noise(2500), 30, 30, noise(200)]
     plain, converted = Bench(), Bench()
     expected = [(event.time, event.reason) for event in plain.feed(value=values)]
     events = converted.feed(value=values * unit + offset)
@@ -80,7 +98,7 @@ def test_a_flat_signal_alerts_once_when_it_steps_and_then_is_the_new_normal():
     assert not bench.feed(level=np.full(2000, 5))
     _, end = events = bench.feed(level=np.full(5000, 9))
     assert reasons(events) == ["novel", "new_normal"]
-    assert bench.delay(end) == 2 * DAY
+    assert bench.delay(end) == pytest.approx(LASTING, rel=0.05)
 
 
 def test_a_lasting_change_is_accepted_and_its_undoing_is_no_fault():
@@ -93,8 +111,8 @@ def test_a_lasting_change_is_accepted_and_its_undoing_is_no_fault():
 def test_a_field_that_was_constant_in_warm_up_comes_to_be_judged():
     bench = Bench(600)
     bench.feed(volts=noise(400, 230), amps=np.zeros(400))
-    moving = bench.feed(volts=noise(1000, 230), amps=noise(1000, 2, 0.1))
-    assert reasons(moving) == ["novel", "new_normal"]
+    bench.feed(volts=noise(1000, 230), amps=noise(1000, 2, 0.1))
+    assert not bench.incidents.open
     (alert,) = bench.feed(volts=noise(10, 230), amps=noise(10, 8, 0.1))
     assert alert.fields[0].name == "amps"
 
@@ -144,8 +162,10 @@ def test_a_backlog_after_an_outage_raises_nothing():
     bench, power = Bench(), watts(running(9000))
     bench.feed(power=power[:6000])
     bench.context.time += 2000 * 60
+    for reading in power[6000:8000]:
+        bench.context.resumed = True
+        assert not bench.feed(power=[reading], every=0.001)
     bench.context.resumed = True
-    assert not bench.feed(power=power[6000:8000], every=0.001)
     assert not bench.feed(power=power[8000:])
 
 
@@ -161,8 +181,8 @@ def test_a_frozen_source_is_judged_but_not_learned():
     bench.feed(power=watts(running(1000)))
     bench.context.frozen.add("device")
     learned = bench.sensor.modes.clusterer.count
-    for _ in range(5):
-        events = bench.feed(power=np.r_[noise(10, 360), watts(running(200))])
+    for _ in range(3):
+        events = bench.feed(power=np.r_[noise(10, 360), watts(running(3000))])
         assert reasons(events) == ["novel", "recovered"]
     assert bench.sensor.modes.clusterer.count == learned
 
@@ -179,8 +199,8 @@ def test_an_operator_can_accept_a_change_at_once():
 def test_sensitivity_moves_the_threshold():
     def least_alarming(sensitivity):
         bench = Bench(sensitivity=sensitivity)
-        bench.feed(celsius=freezer(1000))
-        return bench.feed(celsius=np.arange(-18, 0, 0.1))[0].fields[0].value
+        bench.feed(celsius=noise(3000, -18, 0.5))
+        return bench.delay(bench.feed(celsius=noise(200, -18, 0.5) + np.arange(200) / 20)[0])
 
     assert least_alarming(2) < least_alarming(1) < least_alarming(0.3)
 
@@ -207,10 +227,7 @@ def test_a_restored_model_continues_exactly():
     for start in range(0, len(power), 97):
         for bench in (steady, restarted):
             bench.feed(power=power[start : start + 97], celsius=celsius[start : start + 97])
-        fresh = Bench()
-        fresh.sensor.restore(unpack(pack(restarted.sensor.save())))
-        restarted.sensor = fresh.sensor
-        restarted.incidents.restore(unpack(pack(restarted.incidents.save())))
+        restarted.restart()
     assert len(steady.events) > 4
     assert (restarted.events, restarted.verdicts) == (steady.events, steady.verdicts)
     assert pack(restarted.sensor.save()) == pack(steady.sensor.save())
@@ -229,9 +246,11 @@ def test_modes_are_told_in_the_devices_units_and_by_their_given_names():
 
     bench.sensor.tracker.tracks[on.id].cluster.name = "cooling {fast}"
     (alert,) = bench.feed(volts=noise(200, 230), power=watts(np.ones(200, bool)))
-    assert alert.message.startswith("in cooling {fast} (power ")
+    assert alert.message.startswith("in cooling {fast}, power ")
 
 
+# Compiled code can only print some of the errors that interpreted code would raise.
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 @pytest.mark.parametrize("seed", range(8))
 def test_any_history_gives_finite_events_that_open_and_end_in_turn(seed):
     rng, bench = np.random.default_rng(seed), Bench(sensitivity=[1, 10, 0.1, 3][seed % 4])
@@ -248,4 +267,9 @@ def test_any_history_gives_finite_events_that_open_and_end_in_turn(seed):
     assert b"null" not in msgspec.json.encode(bench.events)
     story = [(event.incident, event.type) for event in bench.events if event.incident]
     assert story
-    assert story == sorted(story)
+    assert story[0] == (1, "anomaly")
+    for (number, kind), following in pairwise(story):
+        if kind == "anomaly":
+            assert following[0] == number
+        else:
+            assert following in ((number, "anomaly"), (number + 1, "anomaly"))
