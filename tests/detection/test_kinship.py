@@ -34,7 +34,7 @@ def test_one_room_that_drifts_alerts(seed):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_heatwave_does_not_alert_though_it_would_in_a_lone_room(seed):
-    heated = [each + rise(12, 24) for each in rooms(HEALTHY + AFTER, seed=seed)]
+    heated = [each + rise(6, 48) for each in rooms(HEALTHY + AFTER, seed=seed)]
     assert alerting(heated[:1])
     assert not alerting(heated)
 

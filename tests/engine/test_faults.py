@@ -4,7 +4,17 @@ import numpy as np
 import pytest
 
 from tests.sensors import (
-    DAY, HOUR, MINUTE, Bench, freezer, noise, reasons, room, running, shifts, watts,
+    DAY,
+    HOUR,
+    MINUTE,
+    Bench,
+    freezer,
+    noise,
+    reasons,
+    room,
+    running,
+    shifts,
+    watts,
 )
 
 
@@ -122,7 +132,8 @@ def test_hours_are_not_judged_by_a_clock_known_to_be_wrong():
 
 def test_a_frozen_field():
     bench = Bench(5 * MINUTE)
-    assert not bench.feed(celsius=(celsius := room(1500, bench.every)))
+    celsius = room(1500, bench.every)
+    assert not bench.feed(celsius=celsius)
     *_, alert = bench.feed(celsius=np.full(200, celsius[-1]))
     assert alert.reason == "frozen"
     assert bench.delay(alert) <= 7 * HOUR

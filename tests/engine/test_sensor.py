@@ -138,7 +138,7 @@ def test_the_weather_grows_less_alarming():
     bench = Bench(HOUR)
     bench.feed(celsius=celsius[:8760])
     assert sum(event.type == "anomaly" for event in bench.feed(celsius=celsius[8760:])) <= 5
-    assert bench.feed(celsius=[70])
+    assert bench.feed(celsius=[70, 70])
 
 
 def test_a_late_field_raises_nothing_and_comes_to_be_watched():

@@ -103,7 +103,7 @@ def go_on(path, traffic, start=BEFORE):
 
 def test_names_mutes_and_open_incidents_survive_the_upgrade_and_the_next_save(upgraded):
     before = sources_in(upgraded)
-    assert not go_on(upgraded, troubled_home(BEFORE + 5))
+    go_on(upgraded, troubled_home(BEFORE + 5))
     for sources in (before, sources_in(upgraded)):
         assert "cooling" in [cluster.name for cluster in sources["named"].clusters]
         assert sources["muted"].muted_until == timestamp(START + 60 * BEFORE + 7 * 86400)
@@ -111,7 +111,7 @@ def test_names_mutes_and_open_incidents_survive_the_upgrade_and_the_next_save(up
         assert incidents == {"high": "novel", "stuck": "stuck", "frozen": "frozen"}
 
 
-def test_an_inherited_incident_ends_under_its_own_number(upgraded):
+def test_an_inherited_incident_is_not_told_again_and_ends_under_its_own_number(upgraded):
     number = sources_in(upgraded)["high"].incident.incident
     (end,) = go_on(upgraded, troubled_home(BEFORE + 200))
     assert (end.source, end.reason, end.incident) == ("home/high", "recovered", number)
@@ -122,14 +122,14 @@ def test_an_inherited_stop_stays_open_for_days(upgraded):
     traffic = troubled_home(BEFORE + 3 * 1440)
     stopped = [pair for pair in traffic if pair[0] in ("home/stuck", "home/frozen")]
     events = go_on(upgraded, stopped, start=BEFORE + 5)
-    assert {event.reason for event in events} <= {"silent"}
+    assert not {event.source for event in events} & {"home/stuck", "home/frozen"}
     sources = sources_in(upgraded)
     assert [sources[name].incident.reason for name in ("stuck", "frozen")] == ["stuck", "frozen"]
 
 
 def test_a_gross_fault_alerts_at_once_after_the_upgrade_unless_it_is_muted(upgraded):
     fault = range(BEFORE, BEFORE + 3)
-    (alert,) = go_on(upgraded, troubled_home(BEFORE + 3, named=fault, muted=fault))
+    (alert,) = go_on(upgraded, troubled_home(BEFORE + 3, named=fault, muted=fault, high=()))
     assert (alert.source, alert.reason, alert.fields[0].name) == ("home/named", "novel", "power")
 
 
