@@ -11,6 +11,7 @@ cdef class Activity:
     cdef bint is_by_hand(self) noexcept
     cdef bint is_new_to_us(self) noexcept
     cdef bint is_idle_beside(self, double value, double level) noexcept
+    cdef bint note_start(self, double value) noexcept
     cdef void follow(self, double value, double seconds, bint unbroken, bint learning) noexcept
     cdef void _note_rest(self) noexcept
     cdef void _learn_levels(self, double value, double seconds) noexcept

@@ -50,6 +50,15 @@ class Activity:
         may_idle: cython.bint = self.is_load or (self.floor == 0 and value != 1)
         return may_idle and self.floor >= 0 and level < NEAR_ZERO * value
 
+    def note_start(self, value: float) -> cython.bint:
+        """Whether this is the first run that it has shown. All before it was then standby."""
+        if not self.is_idle_beside(value, self.top):
+            return False
+        if not self.running or not self.switches:
+            self.floor, self.rest_share, self.rested = self.mean, 1.0, min(self.age, DAY)
+            self.band = FLOOR_BAND * value
+        return True
+
     def follow(
         self, value: float, seconds: float, unbroken: cython.bint, learning: cython.bint
     ) -> None:

@@ -9,9 +9,9 @@ cdef class Field:
     cdef public double[48] history
     cdef public double reading, value, steady, quick_mean, slow_mean
     cdef public double resolution, least_step, least_step_at, moves
-    cdef public double peer_gap, peer_slack, wander, travel, least, most, previous
+    cdef public double peer_gap, peer_slack, wander, travel, least, most, previous, eighths
     cdef public long long count, unbroken, unstrayed
-    cdef public bint troubled
+    cdef public bint troubled, is_stale
 
     cdef bint has_peers(self) noexcept
     cdef double past(self, int scale, long long back) noexcept

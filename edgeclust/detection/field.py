@@ -33,10 +33,11 @@ class Field:
         self.peer_gap, self.peer_slack = float("nan"), 0.0
         # The extra margin for a quick mean that has seldom crossed its range, and so may not have
         # shown all of it. Noise in single readings would hide that.
-        self.wander = self.travel = self.least = self.most = self.previous = 0.0
+        self.wander = self.travel = self.least = self.most = self.previous = self.eighths = 0.0
         self.count = 0
         self.unbroken = 0  # samples since readings were last missed
         self.unstrayed = 0  # samples since it was last out of its range
+        self.is_stale = False  # whether its value may only be remembered from an earlier reading
         self.troubled = False  # whether one of its statistics is firing
 
     def has_peers(self) -> cython.bint:
@@ -63,11 +64,14 @@ class Field:
         if not self.count & 3:
             self.history[_WINDOW + ((self.count >> 2) & 15)] = self._mean(0, 4)
             self.slow_mean = self._mean(1, _WINDOW)
-        if not self.count & 7 and learning and self.unstrayed >= FEW:
-            self._note_travel()
         if not self.count & 15:
             self.history[2 * _WINDOW + ((self.count >> 4) & 15)] = self._mean(1, 4)
         self.steady = max(min(value, last), min(max(value, last), before))
+        self.eighths += self.steady / FEW
+        if not self.count % FEW:
+            if learning and self.unstrayed > FEW:
+                self._note_travel()
+            self.eighths = 0.0
         self.activity.follow(self.steady, seconds, self.unbroken > 1, learning and self.count > 2)
 
     def _mean(self, scale: cython.int, size: cython.int) -> float:
@@ -79,8 +83,8 @@ class Field:
         return float(total / size)
 
     def _note_travel(self) -> None:
-        mean: float = self.quick_mean
-        if self.count == FEW:
+        mean: float = self.eighths
+        if self.least == self.most == 0:
             self.least = self.most = self.previous = mean
         self.travel += fabs(mean - self.previous) - self.travel * FADE
         shrink: float = (self.most - self.least) * FADE / 2

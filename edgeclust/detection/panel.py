@@ -9,6 +9,7 @@ from cython.cimports.libc.math import fabs
 
 from edgeclust.detection import constants, saving
 from edgeclust.detection.detectors import OF_A_READING, Registry
+from edgeclust.detection.finding import Statistic
 from edgeclust.state import State
 
 if not cython.compiled:
@@ -77,9 +78,10 @@ class Panel:
             self.lapse()
             return
         field.value = max(-LARGEST, min(value, LARGEST))
+        field.is_stale = sample.held_for > 0 and field.value == field.past(0, 0)
         if sample.broken:
             field.unbroken = 0
-        is_starting: cython.bint = field.activity.is_idle_beside(value, field.activity.top)
+        is_starting: cython.bint = field.activity.note_start(field.value)
         field.activity.rests |= is_starting
         self.judge(0, self.instants, sample, gain)
         strayed: cython.bint = self._screen(sample)
@@ -301,7 +303,13 @@ class Panel:
             tail = self.tails[slot]
             detectors[name].append(tail and list(saving.save(tail).values()))
         own = {name: getattr(self, name) for name in OWN}
-        return {"own": own, "field": saving.save(self.field), "detectors": detectors}
+        tail_names = saving.names(Tail(Statistic()))
+        return {
+            "own": own,
+            "tail": tail_names,
+            "field": saving.save(self.field),
+            "detectors": detectors,
+        }
 
     def restore(self, state: State) -> None:
         """A detector that is new, or has changed, warms up alone."""
@@ -313,4 +321,4 @@ class Panel:
                 saving.restore(detector, saved)
                 if values := tails[statistic]:
                     tail = self.tails[slot] = Tail(detector.STATISTICS[statistic])
-                    saving.restore(tail, dict(zip(saving.names(tail), values, strict=True)))
+                    saving.restore(tail, dict(zip(state["tail"], values, strict=True)))

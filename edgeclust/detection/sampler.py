@@ -37,11 +37,15 @@ class Sampler:
     longest: float
     seconds: float
     """The time that each sample of the last reading stands for."""
+    owed: float
+    """The time that has passed, less that which samples have stood for, in steps."""
+    is_surplus: cython.bint
+    """Whether the last reading came in a burst, and must not add to its mode's weight."""
     broken: cython.bint
     """Whether readings were missed before the last."""
 
     def __init__(self) -> None:
-        self.point, self.broken = [], True
+        self.point, self.broken, self.is_surplus, self.owed = [], True, False, 0.0
         self.time = self.gaps = self.log_step = self.step = self.longest = self.seconds = 0.0
 
     def take(self, point: list[float], now: float, resumed: cython.bint) -> int:
@@ -50,7 +54,7 @@ class Sampler:
         if not resumed and MUCH * gap < self.step and _is_same(point, self.point):
             return REPEAT
         is_timed: cython.bint = not resumed and len(self.point) > 0
-        self.point, self.time, self.seconds = point, now, 0.0
+        self.point, self.time, self.seconds, self.is_surplus = point, now, 0.0, False
         self.broken = not is_timed or (self.gaps >= FEW and gap > MUCH * self.longest)
         if not is_timed or gap <= 0:
             return 0
@@ -63,6 +67,10 @@ class Sampler:
         self.longest = max(self.longest * (1 - 1 / WARM_UP), gap)
         samples: cython.int = int(min(gap / self.step + 1 / MUCH, MANY)) if self.gaps > FEW else 1
         self.seconds = gap / max(samples, 1)
+        if self.gaps > FEW:
+            self.owed = min(self.owed + gap / self.step - max(samples, 1), 1.0)
+            self.is_surplus = self.owed <= -1
+            self.owed += self.is_surplus
         return max(samples - 1, 0)
 
     def describe(self, sample: Sample, local_time: float, held_for: float) -> None:

@@ -18,6 +18,7 @@ FEW = cython.declare(cython.int, constants.FEW)
 LONGEST_BLOCK = cython.declare(cython.double, constants.MEMORY / BLOCKS)
 MUCH = cython.declare(cython.double, constants.MUCH)
 INFINITY = cython.declare(cython.double, float("inf"))
+MARGIN = cython.declare(cython.double, constants.MARGIN)
 MANY = cython.declare(cython.double, constants.MANY)
 WARM_UP = cython.declare(cython.double, constants.WARM_UP)
 DAY = cython.declare(cython.double, constants.DAY)
@@ -50,6 +51,7 @@ class Tail:
         self.value = self.limit = 0.0
         self.score = -INFINITY
         self.firing = False
+        self.climbing = False  # whether a signal that seldom does so is beyond its usual range
         self.involved = False  # in the open incident, and so not learning
         self.worst = 0.0  # its furthest value in that incident
 
@@ -67,9 +69,11 @@ class Tail:
         usual: float = self.usual_low if below else self.usual_high
         room: float = side * (usual - typical)
         margin: float = self.margin * (1 + wander)
-        margin = (min(margin, MUCH) if self.gross else margin) / gain
+        if self.gross:
+            margin = min(min(self.margin, 2 * MARGIN) * (1 + wander), MUCH)
+            self.climbing = MUCH * wander < 1 and side * (value - usual) > 0
         reach: float = side * (usual - self.centre) if self.both_ways else usual
-        room += max(reach * margin, resolution)
+        room += max(reach * margin / gain, resolution)
         if room > MANY * ROUNDING * fabs(usual - self.origin):  # more than rounding could leave
             self.limit = typical + side * room
             self.score = min(side * (value - typical) / room, MOST_SCORE)
@@ -101,8 +105,9 @@ class Tail:
         self.total += value
         self.samples += 1
         self.seconds += seconds
-        is_long: cython.bint = self.seconds >= LONGEST_BLOCK
-        if self.samples >= FEW and (is_long or self.samples * FEW >= self.count):
+        # A steady signal's excursion prolongs the block, or a slow thaw would be learned.
+        due: float = max(self.seconds / LONGEST_BLOCK, self.samples * FEW / max(self.count, 1.0))
+        if self.samples >= FEW and due >= (MUCH if self.climbing else 1.0):
             self._close_block()
 
     def admit(self, value: float) -> None:
@@ -179,7 +184,7 @@ class Tail:
 @cython.cfunc
 def _margin(width: float, travel: float, age: float) -> float:
     """More room for a statistic that has shown little of its range, or only part of a day."""
-    unseen: float = constants.SWEEPS * width / max(travel, width) if width else 0.0
+    unseen: float = constants.SWEEPS * width / max(travel, width) if width > 0 else 0.0
     days: float = age / DAY
     first_day: float = days * exp(1 - days)  # 1 at a day's age, when most is new
-    return constants.MARGIN * (1 + unseen * unseen) * (1 + first_day)
+    return MARGIN * (1 + unseen * unseen) * (1 + first_day)

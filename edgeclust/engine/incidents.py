@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Struct, field
 
 from edgeclust.detection.alarm import Alarm, Phase, Step
+from edgeclust.detection.constants import WARM_UP
 from edgeclust.detection.finding import Finding
 from edgeclust.engine.model import ALARM, Context, Model, Verdict
 from edgeclust.events import duration, rounded, timestamp
@@ -172,5 +173,5 @@ def _case_of(incident: State) -> Case:
     if incident["reason"] == SILENT:
         return Case()
     began, latest, _ = incident["episode"]
-    alarm = Alarm(Phase.FIRING, began, began, latest, worst=inf)
+    alarm = Alarm(Phase.FIRING, began, began, latest, worst=inf, settling=WARM_UP)
     return Case(alarm, incident["number"], incident["time"] + latest - began)

@@ -76,7 +76,7 @@ class Sensor:
             self._turn_hour(context)
         warm = monitor.progress == 1
         learning = self.source not in context.frozen and self.inherited is None
-        distance = modes.observe(point, held, warm, learning)
+        distance = modes.observe(point, held, warm, learning and not self.sampler.is_surplus)
         if warm and modes.clusterer.tracker.changes:
             modes.announce(self.source, names, context)
         local_time = context.time + self.zone_offset if context.dated else nan

@@ -42,7 +42,8 @@ class Clusters(Detector):
         self.count += 1
         for slot in range(FEW):
             least = min(least, self.distances[slot])
-        self.values[0] = NAN if field.activity.is_by_hand() else least
+        is_excused: cython.bint = field.activity.is_by_hand() or field.peer_slack > 1
+        self.values[0] = NAN if is_excused else least
 
     def explain(self, field: Field, sample: Sample, evidence: Evidence) -> Finding:
         """Blames the field that lies furthest outside the nearest mode."""

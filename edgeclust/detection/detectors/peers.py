@@ -4,6 +4,7 @@
 from dataclasses import dataclass
 
 import cython
+from cython.cimports.libc.math import sqrt
 
 from edgeclust.detection import constants, wording
 from edgeclust.detection.finding import Evidence, Finding, Statistic
@@ -39,7 +40,8 @@ class Peers(Detector):
             self.values[0] = NAN
             return
         self.gap += (field.peer_gap - self.gap) * min(sample.seconds / SPAN, 1.0)
-        self.values[0], self.resolution = self.gap, field.resolution
+        self.values[0] = self.gap
+        self.resolution = max(field.resolution, sqrt(field.activity.variance))
 
     def explain(self, field: Field, sample: Sample, evidence: Evidence) -> Finding:
         alike = field.quick_mean - evidence.value

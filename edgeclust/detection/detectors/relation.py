@@ -44,11 +44,13 @@ class Relation(Detector):
     """A column for each field: the rows named above, the precision, and then the covariance."""
     count: float
     refit_at: float
+    is_whole: cython.bint
+    """Whether the last sample had every field that the regressions use."""
 
     def __init__(self) -> None:
         super().__init__()
         self.table, self.count, self.refit_at = None, 0.0, MANY
-        self.resolution = 1.0
+        self.resolution, self.is_whole = 1.0, False
 
     @cython.cfunc
     def measure(self, field: Field, sample: Sample) -> cython.void:
@@ -62,7 +64,11 @@ class Relation(Detector):
         for one in range(width):
             each: Field = sample.fields[one]
             gap: float = each.value - self.table[MEANS, one]
+            if gap != gap and self.table[PRECISION + one, one] > 0:
+                self.values[0], self.is_whole = NAN, False
+                return
             self.table[GAPS, one] = gap if gap == gap else 0.0
+        self.is_whole = True
         worst: float = 0.0
         for one in range(width):
             residual: float = 0.0
@@ -78,7 +84,7 @@ class Relation(Detector):
     def learn(self, field: Field, sample: Sample) -> cython.void:
         one: cython.Py_ssize_t
         other: cython.Py_ssize_t
-        if self.table is None:
+        if not self.is_whole:
             return
         width: cython.Py_ssize_t = self.table.shape[1]
         self.count += 1

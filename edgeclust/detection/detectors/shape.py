@@ -72,8 +72,9 @@ class Shape(Detector):
             if not self._is_whole(field, scale):
                 self.values[scale] = NAN
             elif self._is_due(field, scale):
+                is_excused: cython.bint = field.is_stale or (is_slow and field.has_peers())
                 distance: float = self._distance(field, lane)
-                self.values[scale] = NAN if is_slow and field.has_peers() else distance
+                self.values[scale] = NAN if is_excused else distance
         self.resolution = field.resolution
 
     def _make_room(self, width: int) -> None:

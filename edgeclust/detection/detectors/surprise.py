@@ -52,7 +52,8 @@ class Surprise(Detector):
     def measure(self, field: Field, sample: Sample) -> cython.void:
         lag: cython.int
         # Just back in range, its past is that of a fault, and predicts nothing.
-        if field.unbroken <= LAGS or 0 < field.unstrayed <= LAGS or field.activity.rests:
+        is_tainted: cython.bint = 0 < field.unstrayed < min(MANY + LAGS, field.count)
+        if field.unbroken <= LAGS or is_tainted or field.activity.rests:
             self.values[0] = NAN
             return
         self.guess = self.last = field.past(0, 0)
