@@ -18,8 +18,10 @@ from edgeclust.structures.tracker import NOISE, Cluster, Grouping, Tracker
 
 FIRST_REGROUP = 16
 ROWS_AT_ONCE = 512
-BASE_BYTES = 5000
+BASE_BYTES = 3000
 """The objects and array headers of a model that holds nothing."""
+MOST_BASE_BYTES = 10_000
+"""The same, with those of the algorithm's own structures."""
 
 
 class Params(Section, frozen=True):
@@ -99,6 +101,20 @@ class Clusterer(ABC, Generic[P]):
         key, score = self._locate(self.scale.place(x))
         return self.tracker.ids.get(key, NOISE), score
 
+    def judge_and_learn(self, x: Sequence[float]) -> tuple[int, float]:
+        """`judge_one` and then `learn_one`, but the point is checked and scaled only once."""
+        if not self.radius:
+            self.learn_one(x)
+            return NOISE, 0.0
+        point = self.scale.place(x)
+        key, score = self._locate(point)
+        cluster = self.tracker.ids.get(key, NOISE)
+        self.count += 1
+        self._learn(point)
+        if self.count >= self.next_regroup:
+            self.regroup()
+        return cluster, score
+
     def learn_many(self, rows: ArrayLike) -> None:
         """As `learn_one` on each row, but if any row is bad then none is learned."""
         table = self._checked_many(rows)
@@ -147,8 +163,9 @@ class Clusterer(ABC, Generic[P]):
     @property
     def nbytes(self) -> int:
         """Memory held now."""
-        own = (getattr(self, name) for name in self.SAVED) if self.radius else ()
-        held = sum(getattr(part, "nbytes", 0) for part in (self.tracker, self.sample, *own))
+        held = self.tracker.nbytes + self.sample.nbytes
+        for name in self.SAVED if self.radius else ():
+            held += getattr(getattr(self, name), "nbytes", 0)
         return BASE_BYTES + 80 * self.dims + held
 
     @property
@@ -164,7 +181,7 @@ class Clusterer(ABC, Generic[P]):
         """
         key, track = 400 + 16 * self.dims, 800 + 128 * self.dims
         warm_up = (80 + 8 * WARM_UP) * self.dims
-        return 2 * BASE_BYTES + warm_up + self.most_keys * (key + self.tracker.patience * track)
+        return MOST_BASE_BYTES + warm_up + self.most_keys * (key + self.tracker.patience * track)
 
     def save(self) -> State:
         state = {

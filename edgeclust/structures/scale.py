@@ -11,9 +11,10 @@ from cython.cimports.libc.math import copysign, exp, fabs, floor, isfinite, log
 from edgeclust.errors import UserError
 from edgeclust.structures.arrays import Floats
 
-Vector: Any = cython.typedef(cython.double[::1])
 Matrix: Any = cython.typedef(cython.double[:, ::1])
 
+OFFSET = cython.declare(cython.int, 0)
+UNIT = cython.declare(cython.int, 1)
 ARRAY: Any = np.ndarray
 LARGEST = 1e307
 """Leaves room to add a few such numbers."""
@@ -29,18 +30,18 @@ class Scale:
     makes one tight cluster at 2000 ± 40 W, and an absurd reading is merely a long way off.
     """
 
-    offset: Vector
-    unit: Vector
+    by_field: Matrix
+    """One array, because hundreds of models each pay for every view."""
     knee: float
 
     def __init__(self, offset: list[float], unit: list[float], knee: float) -> None:
-        self.offset, self.unit, self.knee = np.array(offset), np.array(unit), knee
+        self.by_field, self.knee = np.array([offset, unit]), knee
 
     def place(self, x: Any) -> list[float]:
         """A new list of the point's values, in the model's units."""
         field: cython.Py_ssize_t
-        point: list[float] = checked(x, self.unit.shape[0])
-        for field in range(self.unit.shape[0]):
+        point: list[float] = checked(x, self.by_field.shape[1])
+        for field in range(len(point)):
             point[field] = self._inward(point[field], field)
         return point
 
@@ -68,13 +69,14 @@ class Scale:
                 if fabs(value) > self.knee:
                     stretch = exp(fabs(value) / self.knee - 1.0)
                     value = copysign(self.knee * stretch, value)
-                values[row, field] = value * self.unit[field] + self.offset[field]
-                widths[row, field] *= stretch * self.unit[field]
+                unit: float = self.by_field[UNIT, field]
+                values[row, field] = value * unit + self.by_field[OFFSET, field]
+                widths[row, field] *= stretch * unit
         return np.asarray(values).clip(-LARGEST, LARGEST), np.minimum(widths, LARGEST)
 
     @cython.cfunc
     def _inward(self, value: float, field: cython.Py_ssize_t) -> float:
-        value = (value - self.offset[field]) / self.unit[field]
+        value = (value - self.by_field[OFFSET, field]) / self.by_field[UNIT, field]
         if fabs(value) <= self.knee:
             return value
         return copysign(self.knee * (1.0 + log(min(fabs(value), LARGEST) / self.knee)), value)

@@ -236,7 +236,7 @@ class Table:
 
     @property
     def nbytes(self) -> int:
-        return int(3000 + 8 * (self.columns.shape[0] + len(ARRAYS) + 1) * self.columns.shape[1])
+        return int(5000 + 8 * (self.columns.shape[0] + len(ARRAYS) + 1) * self.columns.shape[1])
 
     def save(self) -> State:
         return capture(self, ("size", "next_key", "overflows", "now", *ARRAYS))

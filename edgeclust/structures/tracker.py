@@ -114,7 +114,9 @@ class Tracker:
         for track in self.tracks.values():
             track.missing += 1
         for group, track in matched.items():
-            track.cluster, track.members = groups[group], members[group]
+            track.cluster = groups[group]
+            if not same or track.members != members[group]:  # the old keys are shared with `ids`
+                track.members = members[group]
             track.seen, track.missing = track.seen + 1, 0
         for track in list(self.tracks.values()):
             self._review(track)
@@ -213,10 +215,10 @@ class Tracker:
     @property
     def nbytes(self) -> int:
         """A listed number costs its slot and its object; a track has four lists of floats."""
-        return 36 * len(self.ids) + sum(
-            600 + 40 * len(track.members) + 4 * 32 * len(track.cluster.centre)
-            for track in self.tracks.values()
-        )
+        held = 36 * len(self.ids)
+        for track in self.tracks.values():
+            held += 600 + 40 * len(track.members) + 4 * 32 * len(track.cluster.centre)
+        return held
 
     def save(self) -> State:
         history = msgspec.msgpack.encode((list(self.tracks.values()), self.changes))

@@ -3,6 +3,7 @@
 from copy import deepcopy
 
 from edgeclust.engine.engine import Engine
+from edgeclust.engine.memory import REFUSALS_PER_SEARCH
 from edgeclust.engine.status import describe
 from edgeclust.formats.terminal import render
 from edgeclust.records import Command, Reading, Resume, Tick
@@ -73,7 +74,8 @@ def test_each_device_without_room_is_named_and_no_passer_by_is():
     announced = named(engine.events, "source_unwatched")
     assert set(announced) == refused != set()
     assert max(map(announced.count, sources)) <= 3  # once a day, if it comes and goes
-    assert engine.counts["pages_written"] < len(sources)
+    # If the devices leave a gap, each search for room may change the passer-by that fills it.
+    assert engine.counts["pages_written"] < len(sources) + count // REFUSALS_PER_SEARCH
     assert not named(engine.events, "source_gone") + named(engine.events, "anomaly", "silent")
     still_refused = {source for source, verdict in latest.items() if verdict is None}
     assert {each.source for each in describe(engine).unwatched} == still_refused

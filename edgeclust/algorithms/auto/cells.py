@@ -40,6 +40,48 @@ times its own readings, though at most this many times its own variance, in case
 STRIDE = 1.3
 """On a surface, the squared distance in widths past which two cells have a gap between them."""
 
+# The rows of `by_cell`. The first is scratch space, and is not saved.
+SQUARES = cython.declare(cython.int, 0)
+WEIGHTS = cython.declare(cython.int, 1)
+VISITS = cython.declare(cython.int, 2)
+"""Readings that came from another cell."""
+ABSENCES = cython.declare(cython.int, 3)
+"""The owner adds to these, and a reading clears its cell's."""
+KEYS = cython.declare(cython.int, 4)
+REACHES = cython.declare(cython.int, 5)
+"""How far each cell's mode extends from it; 0 if it is in none."""
+CENTRES = cython.declare(cython.int, 6)
+"""A row for each field. As many follow for the scatter, the sums of squares about the centres."""
+
+# The rows of `by_field`, likewise.
+POINT = cython.declare(cython.int, 0)
+ZOOM = cython.declare(cython.int, 1)
+PREVIOUS = cython.declare(cython.int, 2)
+TRAVEL = cython.declare(cython.int, 3)
+"""The sum of the steps from each reading to the next."""
+LOWEST = cython.declare(cython.int, 4)
+HIGHEST = cython.declare(cython.int, 5)
+RESOLUTION = cython.declare(cython.int, 6)
+"""The least step, once it has been seen at two levels. Until then it may be a switch."""
+LEAST_STEP = cython.declare(cython.int, 7)
+LEAST_STEP_AT = cython.declare(cython.int, 8)
+
+TABLES = ("by_cell", "by_field")
+CELL_ROWS = {
+    "weights": WEIGHTS,
+    "visits": VISITS,
+    "absences": ABSENCES,
+    "keys": KEYS,
+    "reaches": REACHES,
+}
+FIELD_ROWS = {
+    "zoom": ZOOM,
+    "travel": TRAVEL,
+    "lowest": LOWEST,
+    "highest": HIGHEST,
+    "resolution": RESOLUTION,
+}
+
 
 class Landscape(Struct):
     """A row per cell. Each but the first has a link to its parent, in the densest spanning tree."""
@@ -69,114 +111,85 @@ class Cells:
     """Visits since the owner last reset this."""
     last_key: float
     nearest: cython.Py_ssize_t
-    """To `point`, or -1 if `squares` is out of date."""
-
+    """To the point, or -1 if the squares are out of date."""
+    dims: cython.Py_ssize_t
     by_cell: Matrix
-    centres: Matrix
-    scatter: Matrix
-    """Sums of squares about the centres."""
-    weights: Vector
-    visits: Vector
-    """Readings that came from another cell."""
-    absences: Vector
-    """The owner adds to these, and a reading clears its cell's."""
-    keys: Vector
-    reaches: Vector
-    """How far each cell's mode extends from it; 0 if it is in none."""
-    squares: Vector
-
     by_field: Matrix
-    zoom: Vector
-    previous: Vector
-    lowest: Vector
-    highest: Vector
-    travel: Vector
-    """The sum of the steps from each reading to the next."""
-    least_step: Vector
-    least_step_at: Vector
-    resolution: Vector
-    """The least step, once it has been seen at two levels. Until then it may be a switch."""
-    point: Vector
+    """Two arrays hold everything, because hundreds of models each pay for every view."""
 
     def __init__(self, dims: int, radius: float, zoom: float) -> None:
         self.size = self.moves = 0
         self.radius, self.next_key, self.last_key = radius, 0.0, -1.0
-        self.by_cell, self.by_field = np.zeros((2 * dims + 5, 0)), np.zeros((8, dims))
-        self.point = np.zeros(dims)
-        self._name_rows()
-        self.zoom[:], self.lowest[:], self.highest[:], self.least_step[:] = zoom, FAR, -FAR, FAR
-
-    @cython.cfunc
-    def _name_rows(self) -> None:
-        """Two arrays hold everything, because hundreds of models each pay for every header."""
-        dims: cython.Py_ssize_t = self.point.shape[0]
-        cells: Matrix = self.by_cell
-        fields: Matrix = self.by_field
-        self.weights, self.visits, self.absences = cells[0], cells[1], cells[2]
-        self.keys, self.reaches = cells[3], cells[4]
-        self.centres, self.scatter = cells[5 : 5 + dims], cells[5 + dims :]
-        self.zoom, self.previous, self.travel = fields[0], fields[1], fields[2]
-        self.lowest, self.highest, self.resolution = fields[3], fields[4], fields[5]
-        self.least_step, self.least_step_at = fields[6], fields[7]
-        self.squares, self.nearest = np.zeros(cells.shape[1]), -1
+        self.dims, self.nearest = dims, -1
+        fields = np.zeros((LEAST_STEP_AT + 1, dims))
+        fields[ZOOM], fields[LOWEST], fields[HIGHEST], fields[LEAST_STEP] = zoom, FAR, -FAR, FAR
+        self.by_cell, self.by_field = np.zeros((CENTRES + 2 * dims, 0)), fields
 
     def of_cells(self, name: str) -> Floats:
         """A view to read or change, as is `of_fields`."""
         self.nearest = -1
-        return np.asarray(getattr(self, name))[..., : self.size]
+        table: Floats = np.asarray(self.by_cell)
+        if name == "centres":
+            return table[CENTRES : CENTRES + self.dims, : self.size]
+        if name == "scatter":
+            return table[CENTRES + self.dims :, : self.size]
+        return table[CELL_ROWS[name], : self.size]
 
     def of_fields(self, name: str) -> Floats:
         self.nearest = -1
-        return np.asarray(getattr(self, name))
+        return np.asarray(self.by_field)[FIELD_ROWS[name], :]
 
     def locate(self, point: list[float]) -> tuple[int, float]:
         """The key of the nearest cell in a mode (-1 if out of reach), and how many reaches away."""
         cell: cython.Py_ssize_t
         best: cython.Py_ssize_t = self._aim(point)
-        if best >= 0 and not self.reaches[best]:
+        if best >= 0 and not self.by_cell[REACHES, best]:
             best = -1
+            least: float = 0.0
             for cell in range(self.size):
-                if self.reaches[cell] and (best < 0 or self.squares[cell] < self.squares[best]):
-                    best = cell
+                square: float = self.by_cell[SQUARES, cell]
+                if self.by_cell[REACHES, cell] and (best < 0 or square < least):
+                    best, least = cell, square
         if best < 0:
             return -1, 0.0
-        distance: float = sqrt(self.squares[best]) / self.reaches[best]
-        return (int(self.keys[best]) if distance <= 1 else -1), float(distance)
+        distance: float = sqrt(self.by_cell[SQUARES, best]) / self.by_cell[REACHES, best]
+        return (int(self.by_cell[KEYS, best]) if distance <= 1 else -1), float(distance)
 
     def learn(self, point: list[float]) -> int:
         """Add the point to the nearest cell, or found one. Returns the number of cells."""
         field: cython.Py_ssize_t
         cell: cython.Py_ssize_t = self._aim(point)
-        if cell < 0 or self.squares[cell] > self.radius * self.radius:
+        if cell < 0 or self.by_cell[SQUARES, cell] > self.radius * self.radius:
             cell = self._found()
-        self.weights[cell] += 1.0
-        self.absences[cell] = 0.0
-        share: float = 1.0 / self.weights[cell]
-        for field in range(self.point.shape[0]):
-            value: float = self.point[field]
-            offset: float = value - self.centres[field, cell]
-            self.centres[field, cell] += offset * share
-            self.scatter[field, cell] += offset * offset * (1.0 - share)
-            self.lowest[field] = min(value, self.lowest[field])
-            self.highest[field] = max(value, self.highest[field])
-            if self.last_key >= 0 and value != self.previous[field]:
+        self.by_cell[WEIGHTS, cell] += 1.0
+        self.by_cell[ABSENCES, cell] = 0.0
+        scatter: cython.Py_ssize_t = CENTRES + self.dims
+        share: float = 1.0 / self.by_cell[WEIGHTS, cell]
+        for field in range(self.dims):
+            value: float = self.by_field[POINT, field]
+            offset: float = value - self.by_cell[CENTRES + field, cell]
+            self.by_cell[CENTRES + field, cell] += offset * share
+            self.by_cell[scatter + field, cell] += offset * offset * (1.0 - share)
+            self.by_field[LOWEST, field] = min(value, self.by_field[LOWEST, field])
+            self.by_field[HIGHEST, field] = max(value, self.by_field[HIGHEST, field])
+            if self.last_key >= 0 and value != self.by_field[PREVIOUS, field]:
                 self._note_step(field)
-            self.previous[field] = value
-        if self.keys[cell] != self.last_key:
-            self.visits[cell] += 1.0
+            self.by_field[PREVIOUS, field] = value
+        if self.by_cell[KEYS, cell] != self.last_key:
+            self.by_cell[VISITS, cell] += 1.0
             self.moves += 1
-        self.last_key, self.nearest = self.keys[cell], -1
+        self.last_key, self.nearest = self.by_cell[KEYS, cell], -1
         return self.size
 
     @cython.cfunc
     def _aim(self, point: list[float]) -> cython.Py_ssize_t:
         """Find the nearest cell. Judging a point and then learning it costs one scan."""
         field: cython.Py_ssize_t
-        for field in range(self.point.shape[0]):
+        for field in range(self.dims):
             value: float = point[field]
-            if value != self.point[field]:
+            if value != self.by_field[POINT, field]:
                 self.nearest = -1
-            self.point[field] = value
+            self.by_field[POINT, field] = value
         if self.nearest < 0:
             self.nearest = self._scan()
         return self.nearest
@@ -184,78 +197,89 @@ class Cells:
     @cython.cfunc
     def _aim_from(self, cell: cython.Py_ssize_t) -> None:
         field: cython.Py_ssize_t
-        for field in range(self.point.shape[0]):
-            self.point[field] = self.centres[field, cell]
+        for field in range(self.dims):
+            self.by_field[POINT, field] = self.by_cell[CENTRES + field, cell]
         self.nearest = -1
         self._scan()
 
     @cython.cfunc
     def _scan(self) -> cython.Py_ssize_t:
-        return scan(self.centres, self.point, self.zoom, self.squares, 0, self.size)
+        cells: Matrix = self.by_cell
+        fields: Matrix = self.by_field
+        return scan(cells[CENTRES:], fields[POINT], fields[ZOOM], cells[SQUARES], 0, self.size)
 
     @cython.cfunc
     def _found(self) -> cython.Py_ssize_t:
         field: cython.Py_ssize_t
         cell: cython.Py_ssize_t = self.size
-        if cell == self.weights.shape[0]:
+        if cell == self.by_cell.shape[1]:
             self.keep(np.arange(cell))
-        for field in range(self.point.shape[0]):
-            self.centres[field, cell] = self.point[field]
-        self.keys[cell] = self.next_key
+        for field in range(self.dims):
+            self.by_cell[CENTRES + field, cell] = self.by_field[POINT, field]
+        self.by_cell[KEYS, cell] = self.next_key
         self.next_key += 1
         self.size += 1
         return cell
 
     @cython.cfunc
     def _note_step(self, field: cython.Py_ssize_t) -> None:
-        step: float = fabs(self.point[field] - self.previous[field])
-        self.travel[field] += min(step, 1.0 / self.zoom[field])
+        value: float = self.by_field[POINT, field]
+        previous: float = self.by_field[PREVIOUS, field]
+        least: float = self.by_field[LEAST_STEP, field]
+        step: float = fabs(value - previous)
+        self.by_field[TRAVEL, field] += min(step, 1.0 / self.by_field[ZOOM, field])
         # Steps on a grid differ by a factor of 2 or more, or else only by rounding.
-        if step < 1.4 * self.least_step[field]:
-            level: float = min(self.point[field], self.previous[field])
-            alike: cython.bint = 1.4 * step > self.least_step[field]
-            elsewhere: cython.bint = fabs(level - self.least_step_at[field]) > step / 2
-            self.least_step[field] = min(step, self.least_step[field])
-            self.least_step_at[field] = level
-            if self.resolution[field] or (alike and elsewhere):
-                self.resolution[field] = self.least_step[field]
+        if step < 1.4 * least:
+            level: float = min(value, previous)
+            alike: cython.bint = 1.4 * step > least
+            elsewhere: cython.bint = fabs(level - self.by_field[LEAST_STEP_AT, field]) > step / 2
+            self.by_field[LEAST_STEP, field] = min(step, least)
+            self.by_field[LEAST_STEP_AT, field] = level
+            if self.by_field[RESOLUTION, field] or (alike and elsewhere):
+                self.by_field[RESOLUTION, field] = self.by_field[LEAST_STEP, field]
 
     def keep(self, cells: Ints) -> None:
         """Drop every other cell, and leave a little room to grow."""
-        self.size = len(cells)
-        kept = np.zeros((self.by_cell.shape[0], self.size + self.size // 8 + SPARE_ROOM))
+        self.size, self.nearest = len(cells), -1
+        kept = np.zeros((self.by_cell.shape[0], self.size + SPARE_ROOM))
         kept[:, : self.size] = np.asarray(self.by_cell).take(cells, axis=1)
         self.by_cell = kept
-        self._name_rows()
 
     def partners(self) -> tuple[Ints, Floats]:
         """For each cell, the merger that adds least scatter (Ward's), and its squared distance."""
         cell: cython.Py_ssize_t
         other: cython.Py_ssize_t
+        weights: Vector = self.by_cell[WEIGHTS]
+        scanned: Vector = self.by_cell[SQUARES]
         partners: Rows = np.zeros(self.size, np.int64)
         squares: Vector = np.zeros(self.size)
         for cell in range(self.size):
             self._aim_from(cell)
             least: float = FAR
             for other in range(self.size):
-                pair: float = self.weights[cell] + self.weights[other]
-                cost: float = self.squares[other] * self.weights[other] / pair
+                pair: float = weights[cell] + weights[other]
+                cost: float = scanned[other] * weights[other] / pair
                 if cost < least and other != cell:
-                    least, partners[cell], squares[cell] = cost, other, self.squares[other]
+                    least, partners[cell], squares[cell] = cost, other, scanned[other]
         return np.asarray(partners), np.asarray(squares)
 
     def merge(self, cell: cython.Py_ssize_t, into: cython.Py_ssize_t) -> None:
         field: cython.Py_ssize_t
-        share: float = self.weights[cell] / (self.weights[cell] + self.weights[into])
-        for field in range(self.point.shape[0]):
-            offset: float = self.centres[field, cell] - self.centres[field, into]
-            between: float = offset * offset * share * self.weights[into]
-            self.centres[field, into] += offset * share
-            self.scatter[field, into] += self.scatter[field, cell] + between
-        self.weights[into] += self.weights[cell]
-        self.visits[into] += self.visits[cell]
-        self.absences[into] = min(self.absences[into], self.absences[cell])
-        self.weights[cell], self.nearest = 0.0, -1
+        weights: Vector = self.by_cell[WEIGHTS]
+        absences: Vector = self.by_cell[ABSENCES]
+        scatter: cython.Py_ssize_t = CENTRES + self.dims
+        share: float = weights[cell] / (weights[cell] + weights[into])
+        for field in range(self.dims):
+            offset: float = (
+                self.by_cell[CENTRES + field, cell] - self.by_cell[CENTRES + field, into]
+            )
+            between: float = offset * offset * share * weights[into]
+            self.by_cell[CENTRES + field, into] += offset * share
+            self.by_cell[scatter + field, into] += self.by_cell[scatter + field, cell] + between
+        weights[into] += weights[cell]
+        self.by_cell[VISITS, into] += self.by_cell[VISITS, cell]
+        absences[into] = min(absences[into], absences[cell])
+        weights[cell], self.nearest = 0.0, -1
 
     def survey(self, blurs: Vector, mass: float) -> Landscape:
         """Spread each cell's weight as widely as the `mass` readings nearest to it lie.
@@ -266,6 +290,8 @@ class Cells:
         other: cython.Py_ssize_t
         size: cython.Py_ssize_t = self.size
         smoothing: float = SMOOTHING
+        weights: Vector = self.by_cell[WEIGHTS]
+        scanned: Vector = self.by_cell[SQUARES]
         squares: Matrix = np.empty((size, size))
         near: Lists = np.empty((size, min(size, 1 + NEIGHBOURS)), np.int64)
         widths: Vector = np.zeros(size)
@@ -273,18 +299,18 @@ class Cells:
         least: float = FAR
         for cell in range(size):
             self._aim_from(cell)
-            _rank(self.squares, size, near, cell)
+            _rank(scanned, size, near, cell)
             if size > 1:
-                least = min(least, self.squares[near[cell, 1]])
+                least = min(least, scanned[near[cell, 1]])
             variance: float = self._variance(near, cell, blurs, mass)
-            if self.weights[cell] > HEAVY:
-                spread: float = self._variance(near, cell, blurs, OWN_SHARES * self.weights[cell])
+            if weights[cell] > HEAVY:
+                spread: float = self._variance(near, cell, blurs, OWN_SHARES * weights[cell])
                 variance = max(variance, min(spread, MOST_BLURS * blurs[cell]))
             widths[cell] = sqrt(variance)
-            height: float = self.weights[cell] / variance
+            height: float = weights[cell] / variance
             for other in range(size):
-                squares[cell, other] = self.squares[other]
-                fall: float = smoothing * variance / (smoothing * variance + self.squares[other])
+                squares[cell, other] = scanned[other]
+                fall: float = smoothing * variance / (smoothing * variance + scanned[other])
                 density[other] += height * (fall * fall) * (fall * fall)
         thinness = _thinness(squares, near)
         parents, links = _span(squares, density, widths, thinness)
@@ -299,22 +325,23 @@ class Cells:
         total: float = 0.0
         for rank in range(near.shape[1]):
             other: cython.Py_ssize_t = near[cell, rank]
-            taken: float = min(wanted, self.weights[other])
-            total += taken * (self.squares[other] + blurs[other])
+            taken: float = min(wanted, self.by_cell[WEIGHTS, other])
+            total += taken * (self.by_cell[SQUARES, other] + blurs[other])
             wanted -= taken
         return total / (mass - wanted)
 
     @property
     def nbytes(self) -> int:
-        return int(6000 + 72 * self.point.shape[0] + 8 * self.by_cell.size)
+        cells: cython.Py_ssize_t = self.by_cell.shape[0] * self.by_cell.shape[1]
+        return int(1400 + 8 * (cells + self.by_field.shape[0] * self.dims))
 
     def save(self) -> State:
-        counts = ("size", "next_key", "radius", "moves", "last_key")
-        return capture(self, (*counts, "by_cell", "by_field"))
+        counts = capture(self, ("size", "next_key", "radius", "moves", "last_key"))
+        return counts | {name: np.asarray(getattr(self, name))[1:] for name in TABLES}
 
     def restore(self, state: State) -> None:
-        reinstate(self, state)
-        self._name_rows()
+        reinstate(self, state | {name: np.insert(state[name], 0, 0.0, axis=0) for name in TABLES})
+        self.nearest = -1
 
 
 @cython.cfunc
