@@ -27,8 +27,10 @@ class Cadence(Struct, array_like=True, gc=False):
         elif gap < self.longest:
             self.longest /= 1 + gap / LONGEST_GAP_HALF_LIFE
         self.age += gap
-        self.regularity += ((0.75 * usual < gap < 1.25 * usual) - self.regularity) / 32
-        self.usual = usual + ((gap if gap < 4 * usual else 4 * usual) - usual) / 8
+        is_close = 1.0 if 0.75 * usual < gap < 1.25 * usual else 0.0
+        self.regularity += (is_close - self.regularity) / 32.0
+        if gap != self.usual:
+            self.usual = usual + ((gap if gap < 4.0 * usual else 4.0 * usual) - usual) / 8.0
 
     def is_usual(self, gap: float) -> bool:
         return gap <= 1.5 * self.usual or gap < SAME_ROUND

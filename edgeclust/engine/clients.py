@@ -20,7 +20,7 @@ SITES = re.compile(r", such as .*?(?=; \d+ is usual$|$)", re.DOTALL)
 """The part of an alert's message that `reveal` adds."""
 
 
-class Client(Struct):
+class Client(Struct, gc=False):
     key: int
     identity: str
     name: str

@@ -77,7 +77,7 @@ class Crowd:
         client.heard, client.last_visit = now, context.time
         learn = client.name not in context.frozen
         progress = profile.progress
-        gain = population.sensitivity if progress == 1 else 0.0
+        gain = population.sensitivity if progress == 1.0 else 0.0
         time = context.time if context.dated else nan
         volume_score = volume.visit(now, time, now >= self.counted_from, gain, learn)
         unusual = volume_score >= UNUSUAL
@@ -94,7 +94,7 @@ class Crowd:
         if unusual:
             score = max(score, volume_score)
             return Verdict(client.name, group, score, score >= 1, progress, True, volume.news)
-        return Verdict(client.name, group, score, score >= 1, progress)
+        return Verdict(client.name, group, score, score >= 1.0, progress)
 
     def _admit(self, identity: str, context: Context) -> Client | None:
         identity = self.names.principal(identity)

@@ -215,10 +215,10 @@ class Features:
 
     @property
     def nbytes(self) -> int:
-        return sum(
-            _FIELD_BYTES + len(name) + (_COUNTER_BYTES if field.counter else 0)
-            for name, field in self._fields.items()
-        )
+        held = 0
+        for name, field in self._fields.items():
+            held += _FIELD_BYTES + len(name) + (_COUNTER_BYTES if field.counter else 0)
+        return held
 
     def save(self) -> State:
         return {

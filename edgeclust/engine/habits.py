@@ -51,7 +51,7 @@ class Habits(Struct, array_like=True, gc=False):
 
     def note(self, now: float, gap: float, cadence: Cadence) -> None:
         """Learn a gap that ends now."""
-        is_same_day = 0 <= now - self.today < DAY
+        is_same_day = 0.0 <= now - self.today < DAY
         if gap <= self.third and gap < SHORTEST_REST and is_same_day:
             return
         self._rank(now, self._awake(now - gap, now), is_same_day)

@@ -51,9 +51,10 @@ class Modes:
         if len(point) != len(self.columns) or isnan(sum(point)):
             point = self._complete(point, warm)
         self.point = point
-        self.current, distance = self.clusterer.judge_one(point)
         if learning:
-            self.clusterer.learn_one(point)
+            self.current, distance = self.clusterer.judge_and_learn(point)
+        else:
+            self.current, distance = self.clusterer.judge_one(point)
         return distance
 
     def _complete(self, point: Point, warm: bool) -> Point:

@@ -64,7 +64,7 @@ class Run(Struct, array_like=True, gc=False):
         )
 
 
-class Machine(Struct, array_like=True):
+class Machine(Struct, array_like=True, gc=False):
     """Whatever draws the power in one of a source's fields."""
 
     field: str

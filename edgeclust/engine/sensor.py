@@ -62,7 +62,9 @@ class Sensor:
         score, stop = self.score, monitor.stop or self.inherited is not None
         cluster = self.modes.current
         progress = monitor.progress if monitor.panels else cast.progress
-        verdict = Verdict(source, cluster, score, score >= 1, progress, monitor.unusual, news, stop)
+        verdict = Verdict(
+            source, cluster, score, score >= 1.0, progress, monitor.unusual, news, stop
+        )
         if cast.flags:
             heed(cast.flags, verdict)
         return verdict
@@ -74,7 +76,7 @@ class Sensor:
             monitor.arrange(monitor.panels + added, names)
         if context.time // HOUR != self.hour:
             self._turn_hour(context)
-        warm = monitor.progress == 1
+        warm = monitor.progress == 1.0
         learning = self.source not in context.frozen and self.inherited is None
         distance = modes.observe(point, held, warm, learning)
         if warm and modes.clusterer.tracker.changes:
@@ -83,8 +85,8 @@ class Sensor:
         # A field that has vanished keeps its value for a while, and must not seem frozen.
         held_for = 2 * MIN_HOLD_SECONDS if is_partial else 0.0
         self.sampler.describe(monitor.sample, local_time, held_for)
-        was_calm, self.score = self.score < 1, monitor.observe(point, held, distance, learning)
-        if self.score >= 1 and was_calm and learning:
+        was_calm, self.score = self.score < 1.0, monitor.observe(point, held, distance, learning)
+        if self.score >= 1.0 and was_calm and learning:
             since = context.now - self.cast.upset_at
             if excuse(monitor, names, since, self.cast.climbing()):
                 self.score = 0.0

@@ -20,7 +20,9 @@ BRIEF_OUTAGE = 120.0
 """Where records carry their own time, a shorter gap is just the next record."""
 
 
-class Slot(Struct, array_like=True, eq=False):
+class Slot(Struct, array_like=True, eq=False, gc=False):
+    """Its fields are quicker to set without `gc`. So nothing that it holds may refer back to it."""
+
     key: str
     heard: float
     """When it last reported, by its stream's time, moved on by any outage since."""
@@ -102,7 +104,7 @@ class Slot(Struct, array_like=True, eq=False):
             return
         if by_arrival and gap > SHORTEST_SILENCE and cadence.is_regular and gap > cadence.patience:
             self.backlog = Backlog.after(gap, now)  # a bridge may have kept what it sent meanwhile
-        if gap > 0:
+        if gap > 0.0:
             self.clock += gap
             self.stated = time
         # One that sends its readings in batches is quiet for longer than they say.

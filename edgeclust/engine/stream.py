@@ -114,7 +114,7 @@ class Stream:
         told = len(context.events)
         try:
             verdict: Verdict = slot.model.observe(record, context)
-            if verdict.score >= 1 or verdict.unusual or verdict.source in self.incidents.cases:
+            if verdict.score >= 1.0 or verdict.unusual or verdict.source in self.incidents.cases:
                 self.incidents.follow(verdict, slot.model)
             if type(record) is Reading and record.names is not slot.unmetered:
                 self._follow_power(slot, record)
@@ -133,15 +133,18 @@ class Stream:
 
     def advance(self, time: float) -> None:
         """Meet each deadline up to `time` at its own time, so that when we tick does not matter."""
-        if self.timeline.interrupted:
+        timeline = self.timeline
+        if timeline.interrupted:
             self._skip_outage(time)
         while self.deadlines and self.deadlines[0][0] <= time:
             due, key = heappop(self.deadlines)
             slot = self.slots.get(key)
             if slot is not None and slot.due == due:
-                self.timeline.time = max(self.time, due)
+                if due > timeline.time:
+                    timeline.time = due
                 self._meet_deadline(slot)
-        self.timeline.time = max(self.time, time)
+        if time > timeline.time:
+            timeline.time = time
         self.due = self.deadlines[0][0] if self.deadlines else inf
 
     def interrupt(self, *, dated: bool) -> None:

@@ -15,7 +15,7 @@ from edgeclust.records import Record
 from edgeclust.state import State
 
 
-class Timeline(Struct):
+class Timeline(Struct, gc=False):
     time: float = 0.0
     offset: float | None = None
     """From the clock of arrival, once a payload has shown it. It is never positive."""

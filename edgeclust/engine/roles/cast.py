@@ -60,6 +60,8 @@ class Cast:
             self.has_dialect, self.roles, self.flags, self._names = True, {}, {}, None
         if reading.names is not self._names and reading.names != self._names:
             self._make_plan(reading, context.now)
+        if not self._plan:
+            return reading
         edits: dict[int, float | None] = {}
         for at, role in self._plan:
             value = reading.values[at]
@@ -183,9 +185,7 @@ class Cast:
 
     @property
     def nbytes(self) -> int:
-        return sum(_ROLE_BYTES if role else 0 for role in self.roles.values()) + 40 * len(
-            self.roles
-        )
+        return 40 * len(self.roles) + _ROLE_BYTES * sum(map(bool, self.roles.values()))
 
     def save(self) -> State:
         roles = msgspec.to_builtins(self.roles)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, cycle, groupby, pairwise
+from itertools import chain, count, cycle, groupby, pairwise
 from math import hypot
 from typing import Any, NamedTuple
 
@@ -26,6 +26,7 @@ from edgeclust.formats.recordings.options import Entry
 from edgeclust.formats.recordings.rows import Block, split_rows
 from edgeclust.formats.recordings.sorting import Row, Rows, as_row, by_time, joined
 from edgeclust.formats.skips import MALFORMED, OVERSIZED
+from edgeclust.records import Skip
 
 ROW_NUMBERS = frozenset({"#", "no", "no.", "nr", "nr.", "row", "record", "index", "unnamed: 0"})
 SUMMARIES = frozenset({"total", "totals", "sum", "average", "mean"})
@@ -47,6 +48,7 @@ class Table:
         self.width, self._units = len(names), Cache[tuple[str, ...], dict[str, str]](lambda _: {})
         self.columns = Columns(job, names, [*map(self._padded, layout.sample)], self._parse)
         self.features = [] if self.columns.is_browsing else self._find_features()
+        self._numeric = {each.at for each in self.features}
         if not layout.header:
             job.lines.note("found no header, so the columns are column1, column2 and so on")
 
@@ -74,7 +76,7 @@ class Table:
         """Column by column, which spares Python a loop. Raises `ValueError` for an unclean row."""
         lines, columns = self.job.lines, self.columns
         places, rows = zip(*block, strict=True)
-        cells = [[*map(str.strip, column)] for column in zip(*rows, strict=True)]
+        cells = [*map(self._stripped, count(), zip(*rows, strict=True))]
         if len(cells) != self.width or not all(all(cells[each.at]) for each in self.features):
             raise ValueError("a cell is missing")
         values = [*zip(*(_floats(cells[each.at], each) for each in self.features), strict=True)]
@@ -88,12 +90,22 @@ class Table:
         times: Any = columns.clock and columns.clock.read_plain(cells[columns.clock.at[0]])
         times = times or [columns.time(row, n) for n, (lines.line, row) in enumerate(block)]
         labels = [None] if columns.label is None else [*map(label_in, cells[columns.label])]
-        if columns.is_browsing:
-            visits = zip(places, map(columns.visit, sources, times, keys[1]), cycle(labels))
-            return [*zip(*[as_row(lines, v, tag) for lines.line, v, tag in visits], strict=True)]
         numbers = [*range(lines.count + 1, lines.count + len(block) + 1)]
-        lines.count, names = numbers[-1], encode([each.name for each in self.features])
-        return times, places, numbers, labels, sources, [names], values
+        if not columns.is_browsing:
+            lines.count, names = numbers[-1], encode([each.name for each in self.features])
+            return times, places, numbers, labels, sources, [names], values
+        visits: list[Any] = [*map(columns.visit, sources, times, keys[1])]
+        if Skip in map(type, visits):
+            each_row = zip(places, visits, cycle(labels))
+            return [*zip(*[as_row(lines, v, tag) for lines.line, v, tag in each_row], strict=True)]
+        lines.line, lines.count = places[-1], numbers[-1]
+        return times, places, numbers, labels, sources, [b""], [visit.value for visit in visits]
+
+    def _stripped(self, at: int, column: tuple[str, ...]) -> list[str]:
+        """Numbers are read with or without white space, so theirs goes only if it is the rule."""
+        if at in self._numeric and column[0] == column[0].strip():
+            return [*column]
+        return [*map(str.strip, column)]
 
     def _carefully(self, raw: list[str]) -> Row | None:
         """None for what is no data row: an empty one, or the header again."""

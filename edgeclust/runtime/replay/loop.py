@@ -10,12 +10,12 @@ from edgeclust.engine.model import Verdict
 from edgeclust.events import Event
 from edgeclust.formats.bridges import Bridge
 from edgeclust.formats.times import EARLIEST
-from edgeclust.records import Message, Record, Resume, Skip
+from edgeclust.records import Message, Reading, Record, Resume, Skip, Visit
 from edgeclust.runtime.bridges import presence, via
 from edgeclust.runtime.intake import UNROUTED, Intake
 
 Row = tuple[int, Message | Record | Skip | Resume, str | None]
-NOT_A_RECORD = (Message, Skip, Resume)
+TABLE_ROW = (Reading, Visit)
 ROWS_PER_PAUSE = 4096
 PLACES_PER_REASON = 3
 EARLIER_HISTORY, LATER_HISTORY = -3600, 30 * 86400
@@ -51,7 +51,14 @@ class Replay:
         observe = streams[self.default].observe
         step = 0
         for step, (row, item, label) in enumerate(rows, 1):
-            if isinstance(item, NOT_A_RECORD):
+            if isinstance(item, TABLE_ROW):
+                if not self._is_table:
+                    self._begin_history(is_table=True)
+                verdict = observe(item)
+                self.records += 1
+                for observer in observers:
+                    observer.record(row, self.default, item, verdict, label)
+            else:
                 bridge = self.intake.bridge(item.topic) if isinstance(item, Message) else None
                 for name, record in self._unpack(item, where):
                     verdict = streams[name].observe(record)
@@ -62,13 +69,6 @@ class Replay:
                         observer.record(row, name, record, verdict, label)
                 if bridge and bridge.is_status and isinstance(item, Message):
                     self._hear_bridge(item, bridge)
-            else:
-                if not self._is_table:
-                    self._begin_history(is_table=True)
-                verdict = observe(item)
-                self.records += 1
-                for observer in observers:
-                    observer.record(row, self.default, item, verdict, label)
             if events:
                 for event in events:
                     for tell in self.on_event:
