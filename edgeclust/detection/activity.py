@@ -14,6 +14,7 @@ WEEK = cython.declare(cython.double, constants.WEEK)
 HORIZON = cython.declare(cython.double, constants.MEMORY / 2)
 FLOOR_BAND = cython.declare(cython.double, constants.FLOOR_BAND)
 NEAR_ZERO = cython.declare(cython.double, constants.NEAR_ZERO)
+STANDBY = cython.declare(cython.double, constants.STANDBY)
 IRREGULAR = cython.declare(cython.double, constants.IRREGULAR)
 INFINITY = cython.declare(cython.double, float("inf"))
 
@@ -48,7 +49,7 @@ class Activity:
         A flag going from 0 to 1 is not: it may be a leak sensor's first word.
         """
         may_idle: cython.bint = self.is_load or (self.floor == 0 and value != 1)
-        return may_idle and self.floor >= 0 and level < NEAR_ZERO * value
+        return may_idle and self.floor >= 0 and level < min(NEAR_ZERO * value, STANDBY)
 
     def note_start(self, value: float) -> cython.bint:
         """Whether this is the first run that it has shown. All before it was then standby."""

@@ -53,6 +53,9 @@ takes more drifting standby for one."""
 NEAR_ZERO = 0.1
 """A floor under this share of the range means that the device is off: more is quiet about more
 appliances, and sees less of their shapes."""
+STANDBY = 25.0
+"""The most that an idle appliance draws, in watts: more excuses more first uses, and more faults
+of a small steady load."""
 IRREGULAR = 0.2
 """Rests whose logarithms vary more than this are a person's doing: more misses fewer dead
 machines, and alerts on more holidays."""

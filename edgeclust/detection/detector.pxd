@@ -18,3 +18,4 @@ cdef class Detector:
 
     cdef void measure(self, Field field, Sample sample)
     cdef void learn(self, Field field, Sample sample)
+    cdef Py_ssize_t table_bytes(self)

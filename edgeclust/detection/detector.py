@@ -45,5 +45,9 @@ class Detector:
     def learn(self, field: Field, sample: Sample) -> None:
         """Follows `measure`, unless the field is in trouble or learning is off."""
 
+    def table_bytes(self) -> int:
+        """The memory that it holds outside its own object."""
+        return 0
+
     def explain(self, field: Field, sample: Sample, evidence: Evidence) -> Finding:
         raise NotImplementedError

@@ -11,7 +11,7 @@ cdef class Field:
     cdef public double resolution, least_step, least_step_at, moves
     cdef public double peer_gap, peer_slack, wander, travel, least, most, previous, eighths
     cdef public long long count, unbroken, unstrayed
-    cdef public bint troubled, is_stale
+    cdef public bint troubled, is_stale, climbing
 
     cdef bint has_peers(self) noexcept
     cdef double past(self, int scale, long long back) noexcept

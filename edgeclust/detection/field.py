@@ -38,6 +38,7 @@ class Field:
         self.unbroken = 0  # samples since readings were last missed
         self.unstrayed = 0  # samples since it was last out of its range
         self.is_stale = False  # whether its value may only be remembered from an earlier reading
+        self.climbing = False  # whether it is beyond a range that it seldom leaves
         self.troubled = False  # whether one of its statistics is firing
 
     def has_peers(self) -> cython.bint:
@@ -69,7 +70,7 @@ class Field:
         self.steady = max(min(value, last), min(max(value, last), before))
         self.eighths += self.steady / FEW
         if not self.count % FEW:
-            if learning and self.unstrayed > FEW:
+            if learning and self.unstrayed > FEW and not self.climbing:
                 self._note_travel()
             self.eighths = 0.0
         self.activity.follow(self.steady, seconds, self.unbroken > 1, learning and self.count > 2)

@@ -29,6 +29,7 @@ INFINITY = cython.declare(cython.double, float("inf"))
 NAN = cython.declare(cython.double, float("nan"))
 LARGEST = cython.declare(cython.double, 1e30)
 """Values are clipped to this, so that they fit in single precision."""
+TAIL_BYTES = cython.declare(cython.Py_ssize_t, getsizeof(Tail(Statistic())))
 OWN = (
     *("age", "count", "troubled_for", "strayed_low", "strayed_high"),
     *("excused", "doubted", "is_clean", "news", "stop", "unheard", "lapsed", "involved"),
@@ -63,6 +64,8 @@ class Panel:
         self.unheard = 0  # how many of the first statistics are excused
         self.news = -1  # the place of a statistic that shows what the open incident does not
         self.involved = self.stop = self.lapsed = False
+        parts = [self, self.field, self.field.activity, self.detectors, self.tails, *self.detectors]
+        self.fixed_bytes = sum(map(getsizeof, parts))
 
     def progress(self) -> float:
         """Of its warm-up, from 0 to 1."""
@@ -85,6 +88,8 @@ class Panel:
         field.activity.rests |= is_starting
         self.judge(0, self.instants, sample, gain)
         strayed: cython.bint = self._screen(sample)
+        level: Tail | None = self.tails[0]
+        field.climbing = level is not None and level.climbing
         field.follow(sample.seconds, strayed, learning and not (strayed or field.troubled))
         field.activity.rests |= is_starting
         self.judge(self.instants, len(self.detectors), sample, gain)
@@ -143,11 +148,11 @@ class Panel:
         self.lapsed = False
         slot: cython.int = first  # each detector of a reading has one statistic
         for index in range(first, last):
-            detector = self.detectors[index]
+            detector = cython.cast(Detector, self.detectors[index])  # unchecked, for speed
             detector.measure(field, sample)
             for statistic in range(detector.size):
                 value: float = detector.values[statistic]
-                tail = self.tails[slot]
+                tail = cython.cast(Tail, self.tails[slot])
                 if tail is None and value == value:
                     tail = self.tails[slot] = Tail(detector.STATISTICS[statistic])
                 if tail is not None:
@@ -164,7 +169,7 @@ class Panel:
             wander = field.wander
             if not field.troubled and (field.peer_slack * (value - tail.centre) > 0):
                 slack = fabs(field.peer_slack)
-        tail.judge(value, gain / (1 + slack), wander, (1 + slack) * resolution)
+        tail.judge(value, gain / (1 + slack), max(wander, slack), (1 + slack) * resolution)
 
     def rank(self, highest: Highest) -> None:
         """Add each detector's highest score, since its statistics would agree in any case."""
@@ -229,18 +234,17 @@ class Panel:
 
     def _learn(self, sample: Sample) -> None:
         slot: cython.int
-        detector: Detector
         tail: Tail | None
         self.count += 1
         self.age += sample.seconds
         for slot in range(
             self.unheard if self.doubted and self.excused >= 1 else 0, len(self.tails)
         ):
-            tail = self.tails[slot]
+            tail = cython.cast(Tail, self.tails[slot])
             if tail is not None and not tail.involved:
                 tail.learn(sample.seconds)
         for detector in self.detectors:
-            detector.learn(self.field, sample)
+            cython.cast(Detector, detector).learn(self.field, sample)
 
     def suspects(self, firing: bool) -> list[tuple[int, Detector, int, Tail]]:
         """The statistics that are firing, or else all, each with its place and its detector."""
@@ -280,12 +284,15 @@ class Panel:
 
     @property
     def nbytes(self) -> int:
-        parts = [self, self.field, self.field.activity, self.detectors, self.tails]
-        parts += self.detectors + self.tails
-        tables = [getattr(detector, "table", None) for detector in self.detectors]
-        return sum(map(getsizeof, parts)) + sum(
-            [memoryview(t).nbytes + 400 for t in tables if t is not None]
-        )
+        """Asked every few readings, so what cannot change is measured only once."""
+        detector: Detector
+        total: cython.Py_ssize_t = self.fixed_bytes
+        for tail in self.tails:
+            if tail is not None:
+                total += TAIL_BYTES
+        for detector in self.detectors:
+            total += detector.table_bytes()
+        return total
 
     def places(self) -> Iterator[tuple[str, Detector, int, int]]:
         """Each one's detector by name, its place in that detector, and its place in `tails`."""

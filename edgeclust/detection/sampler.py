@@ -51,7 +51,8 @@ class Sampler:
     def take(self, point: list[float], now: float, resumed: cython.bint) -> int:
         """For how many samples the previous reading held before this one; or `REPEAT`."""
         gap: float = now - self.time
-        if not resumed and MUCH * gap < self.step and _is_same(point, self.point):
+        is_soon: cython.bint = MUCH * gap < self.step or MANY * gap < self.longest
+        if is_soon and not resumed and _is_same(point, self.point):
             return REPEAT
         is_timed: cython.bint = not resumed and len(self.point) > 0
         self.point, self.time, self.seconds, self.is_surplus = point, now, 0.0, False

@@ -71,7 +71,7 @@ class Tail:
         margin: float = self.margin * (1 + wander)
         if self.gross:
             margin = min(min(self.margin, 2 * MARGIN) * (1 + wander), MUCH)
-            self.climbing = MUCH * wander < 1 and side * (value - usual) > 0
+            self.climbing = 2 * wander < 1 and side * (value - usual) > 0
         reach: float = side * (usual - self.centre) if self.both_ways else usual
         room += max(reach * margin / gain, resolution)
         if room > MANY * ROUNDING * fabs(usual - self.origin):  # more than rounding could leave

@@ -266,9 +266,9 @@ def test_there_are_few_tuned_constants_and_each_says_what_it_trades():
     notes = {
         node.targets[0].id: following
         for node, following in pairwise([*body, None])
-        if isinstance(node, ast.Assign) and node.targets[0].id not in ("HOUR", "DAY")
+        if isinstance(node, ast.Assign) and node.targets[0].id not in ("HOUR", "DAY", "WEEK")
     }
-    assert notes.keys() | {"HOUR", "DAY"} == set(filter(str.isupper, vars(constants)))
+    assert notes.keys() | {"HOUR", "DAY", "WEEK"} == set(filter(str.isupper, vars(constants)))
     assert len(notes) <= 25
     for name, note in notes.items():
         assert isinstance(note, ast.Expr) and note.value.value.endswith("."), name
