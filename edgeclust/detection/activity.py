@@ -40,8 +40,8 @@ class Activity:
         return self.rests and not self.regular
 
     def is_new_to_us(self) -> cython.bint:
-        """A person takes a week to show the ways in which they use a thing."""
-        return self.is_by_hand() and self.age < WEEK
+        """A person takes a week to show the ways in which they use an appliance."""
+        return self.is_load and self.is_by_hand() and self.age < WEEK
 
     def is_idle_beside(self, value: float, level: float) -> cython.bint:
         """Whether a rise from `level` to `value` is an appliance being switched on.

@@ -20,6 +20,7 @@ if not cython.compiled:
 
 MANY = cython.declare(cython.double, constants.MANY)
 MUCH = cython.declare(cython.double, constants.MUCH)
+STANDBY = cython.declare(cython.double, constants.STANDBY)
 RELEASE = cython.declare(cython.double, constants.RELEASE)
 LONE_SECONDS = cython.declare(cython.double, constants.LONE_SECONDS)
 WARM_UP = cython.declare(cython.double, constants.WARM_UP)
@@ -28,7 +29,7 @@ SLOW_WARM_UP_SECONDS = cython.declare(cython.double, 3 * constants.DAY)
 INFINITY = cython.declare(cython.double, float("inf"))
 NAN = cython.declare(cython.double, float("nan"))
 LARGEST = cython.declare(cython.double, 1e30)
-"""Values are clipped to this, so that they fit in single precision."""
+"""Values are clipped to this, and those under its inverse to 0, so that they fit in single precision."""
 TAIL_BYTES = cython.declare(cython.Py_ssize_t, getsizeof(Tail(Statistic())))
 OWN = (
     *("age", "count", "troubled_for", "strayed_low", "strayed_high"),
@@ -80,7 +81,7 @@ class Panel:
             field.value = value
             self.lapse()
             return
-        field.value = max(-LARGEST, min(value, LARGEST))
+        field.value = max(-LARGEST, min(value, LARGEST)) if fabs(value) * LARGEST > 1 else 0.0
         field.is_stale = sample.held_for > 0 and field.value == field.past(0, 0)
         if sample.broken:
             field.unbroken = 0
@@ -106,8 +107,7 @@ class Panel:
             return False
         if level.score > 0 and not level.firing:
             activity: Activity = field.activity
-            is_barely_used: cython.bint = activity.is_new_to_us() and activity.is_load
-            is_barely_used &= MUCH * (1 - activity.rest_share) < 1
+            is_barely_used: cython.bint = activity.is_new_to_us() and level.usual_high < STANDBY
             if is_barely_used or activity.is_idle_beside(field.value, level.usual_high):
                 self.excused, self.unheard, self.is_clean = level.score, self.instants, False
                 return False

@@ -51,7 +51,7 @@ class Sampler:
     def take(self, point: list[float], now: float, resumed: cython.bint) -> int:
         """For how many samples the previous reading held before this one; or `REPEAT`."""
         gap: float = now - self.time
-        is_soon: cython.bint = MUCH * gap < self.step or MANY * gap < self.longest
+        is_soon: cython.bint = MUCH * gap < self.step or MANY * gap < 2 * self.longest
         if is_soon and not resumed and _is_same(point, self.point):
             return REPEAT
         is_timed: cython.bint = not resumed and len(self.point) > 0

@@ -51,16 +51,16 @@ class Tail:
         self.value = self.limit = 0.0
         self.score = -INFINITY
         self.firing = False
-        self.climbing = False  # whether a signal that seldom does so is beyond its usual range
+        self.is_steady = False  # whether it has been through its range many times
+        self.climbing = False  # whether it is nonetheless leaving that range
         self.involved = False  # in the open incident, and so not learning
         self.worst = 0.0  # its furthest value in that incident
 
     def judge(self, value: float, gain: float, wander: float, resolution: float) -> float:
         """`wander` widens the margin and `gain` narrows it, but never below `resolution`."""
         self.value = self.limit = value
-        if self.anchored:
-            gain = gain / 2 if self._is_anchored() else 0.0
-        if value != value or self.margin == INFINITY or not gain:
+        is_ready: cython.bint = self.margin < INFINITY and self.anchored == self._is_anchored()
+        if value != value or not is_ready or not gain:
             self.score = -INFINITY
             return float(self.score)
         below: cython.bint = self.both_ways and value < self.centre
@@ -71,7 +71,7 @@ class Tail:
         margin: float = self.margin * (1 + wander)
         if self.gross:
             margin = min(min(self.margin, 2 * MARGIN) * (1 + wander), MUCH)
-            self.climbing = 2 * wander < 1 and side * (value - usual) > 0
+            self.is_steady = 2 * wander < 1
         reach: float = side * (usual - self.centre) if self.both_ways else usual
         room += max(reach * margin / gain, resolution)
         if room > MANY * ROUNDING * fabs(usual - self.origin):  # more than rounding could leave
@@ -106,8 +106,11 @@ class Tail:
         self.samples += 1
         self.seconds += seconds
         # A steady signal's excursion prolongs the block, or a slow thaw would be learned.
+        lean: float = 2 * self.total / self.samples - self.centre
+        is_high: cython.bint = min(self.high, lean) > self.usual_high
+        self.climbing = self.is_steady and (is_high or max(self.low, lean) < self.usual_low)
         due: float = max(self.seconds / LONGEST_BLOCK, self.samples * FEW / max(self.count, 1.0))
-        if self.samples >= FEW and due >= (MUCH if self.climbing else 1.0):
+        if self.samples >= FEW and due >= (FEW if self.climbing else 1.0):
             self._close_block()
 
     def admit(self, value: float) -> None:

@@ -76,7 +76,7 @@ def test_a_glitch_that_recurs_does_not_hide_a_fault():
 def test_scores_stay_finite_at_the_limits_of_floating_point():
     bench = Bench()
     bench.feed(a=noise(400, 0, 1e-300), b=noise(400, 0, 1e299))
-    assert bench.feed(a=np.tile([1e300, -1e300], 50), b=np.tile([-1e300, 1e300], 50))
+    assert bench.feed(a=np.full(100, -1e300), b=np.tile([-1e300, 1e300], 50))
     assert all(math.isfinite(verdict.score) for verdict in bench.verdicts)
     assert b"null" not in msgspec.json.encode(bench.events)
 
@@ -85,10 +85,13 @@ def test_scores_stay_finite_at_the_limits_of_floating_point():
 def test_units_and_offset_do_not_matter(unit, offset):
     values = np.r_[noise(1000), noise(40, 3), noise(2500), 30, 30, noise(200)]
     plain, converted = Bench(), Bench()
-    expected = [(event.time, event.reason) for event in plain.feed(value=values)]
+    expected = plain.feed(value=values)
     events = converted.feed(value=values * unit + offset)
     assert len(expected) == 4
-    assert [(event.time, event.reason) for event in events] == expected
+    assert reasons(events) == reasons(expected)
+    # A field may rest at its low end but not at its high, so a mirrored one differs a little.
+    delays = [plain.delay(event) for event in expected]
+    assert [*map(converted.delay, events)] == pytest.approx(delays, abs=60 * (unit < 0))
     field = events[2].fields[0]
     assert not field.usual[0] <= field.value <= field.usual[1]
 
@@ -122,13 +125,14 @@ def test_a_coarse_sensor_may_take_one_more_step():
     assert not bench.feed(celsius=np.r_[noise(1000, 20, 0.6).round().clip(19, 21), 22, 20, 20])
 
 
-def test_what_happens_every_week_is_soon_normal_and_stays_so():
+def test_what_happens_every_week_is_at_most_a_notice():
     bench, week = Bench(600), np.zeros(7 * 144, bool)
     week[700:706] = True
     alerts = [
         len(bench.feed(power=watts(week, 2000) + noise(len(week), 0, 0.1, n))) for n in range(9)
     ]
-    assert alerts[0] and not any(alerts[3:])
+    assert not any(alerts)
+    assert "notice" in [event.type for event in bench.events]
 
 
 def test_the_weather_grows_less_alarming():

@@ -4,7 +4,7 @@
 from dataclasses import dataclass
 
 import cython
-from cython.cimports.libc.math import sqrt
+from cython.cimports.libc.math import log, sqrt
 
 from edgeclust.detection import constants, wording
 from edgeclust.detection.finding import Evidence, Finding, Statistic
@@ -44,8 +44,11 @@ class Drift(Detector):
         if sample.seconds > 0 and is_clean:
             self.age += sample.seconds
             self.mean += (field.steady - self.mean) * min(sample.seconds / min(self.age, DAY), 1.0)
-        by_hand: cython.bint = field.activity.is_by_hand()
-        is_judged: cython.bint = self.age >= DAY and not (by_hand or field.has_peers())
+        # A day's average tells nothing of an appliance that runs at whim, or only a few times.
+        is_fitful: cython.bint = field.activity.rests and (
+            not field.activity.regular or field.activity.rests_mean > log(DAY / MUCH)
+        )
+        is_judged: cython.bint = self.age >= DAY and not (is_fitful or field.has_peers())
         self.values[0] = self.values[1] = self.mean if is_judged else NAN
         self.resolution = max(field.resolution, sqrt(field.activity.variance) / MUCH)
 

@@ -28,13 +28,14 @@ class Shift(Detector):
 
     @cython.cfunc
     def measure(self, field: Field, sample: Sample) -> cython.void:
+        is_off: cython.bint = field.activity.rests or field.is_stale
         # A reading out of range is told of already, and must not linger here after it has gone.
-        clean: cython.longlong = 0 if field.activity.rests else field.unstrayed
+        clean: cython.longlong = 0 if is_off else field.unstrayed
         self.values[0] = field.quick_mean if clean >= FEW else NAN
         self.values[1] = field.slow_mean if clean >= MANY + FEW else NAN
         # While it stays out of range, the difference still shows a further move.
         is_known: cython.bint = clean >= MANY + FEW or (not field.unstrayed and field.count >= MANY)
-        is_known &= not field.activity.rests
+        is_known &= not is_off
         self.values[2] = field.quick_mean - field.slow_mean if is_known else NAN
         self.resolution = field.resolution
 
@@ -48,9 +49,9 @@ class Shift(Detector):
             message = f"{name} has {verb} to {wording.number(odd.value)}"
             return Finding("shift", f"{message}; it would usually be {wording.span(odd)}", [odd])
         odd = wording.field(name, evidence.value, low, high)
-        # It has crept if it was already half way there at the far end of the history.
+        # It has crept if it was already well on its way over the whole of the history.
         middle, earlier = (low + high) / 2, sum(list(field.history)[-FEW * 2 :]) / (FEW * 2)
-        if 2 * (earlier - middle) / (evidence.value - middle) > 1:
+        if constants.MUCH * (earlier - middle) / (evidence.value - middle) > 1:
             message = f"the recent average of {name} has crept to {wording.versus(odd)}"
             return Finding("drift", message, [odd])
         return Finding("shift", f"the recent average of {name} is {wording.versus(odd)}", [odd])
