@@ -8,6 +8,7 @@ cdef class Activity:
     cdef public double stay, runs, rests_weight, rests_mean, rests_variance
     cdef public bint is_load, running, switches, rests, regular
 
+    cdef bint is_machine(self) noexcept
     cdef bint is_by_hand(self) noexcept
     cdef bint is_new_to_us(self) noexcept
     cdef bint is_idle_beside(self, double value, double level) noexcept

@@ -36,6 +36,13 @@ class Activity:
         self.runs = self.rests_weight = self.rests_mean = self.rests_variance = 0.0
         self.running = self.switches = self.rests = self.regular = False
 
+    def is_machine(self) -> cython.bint:
+        """One that does not rest near zero must be regular, and keep to two levels."""
+        if self.rests or not (self.switches and self.regular):
+            return self.rests
+        if_two: float = (1 - self.rest_share) * (self.top - self.floor)
+        return bool(self.mean - self.floor > (1 - NEAR_ZERO) * if_two)
+
     def is_by_hand(self) -> cython.bint:
         return self.rests and not self.regular
 

@@ -79,7 +79,11 @@ class Alarm(Struct):
     """Scores since `latest`."""
     balance: float = 0.0
     """Positive if over a quarter of the scores since `began` showed trouble."""
+    peak: float = 0.0
+    peaked: float = 0.0
+    """When the score last rose to a clear record. What is still growing is not yet normal."""
     worst: float = 0.0
+    """The score that the last alert stood for."""
     alerts: int = 0
     settling: int = 0
     """Scores to go before another alert. A fault takes a while to show its size."""
@@ -122,7 +126,7 @@ class Alarm(Struct):
         self.latest, self.calm = now, 0
         self.balance += MUCH - 1 - calm
         if self.adopted or (lull > LASTING and not self.is_open):
-            self.began, self.returned, self.balance = now, now, 0.0
+            self.began, self.returned, self.balance, self.peak = now, now, 0.0, 0.0
             self.recurrences, self.patience, self.alerts, self.adopted = 0, CALM_SECONDS, 0, False
         elif calm >= FEW and lull >= CALM_SECONDS:
             self.recurrences += 1
@@ -135,7 +139,10 @@ class Alarm(Struct):
         is_steady = now - self.returned > min(self.returned, LASTING)
         is_frequent = self.recurrences >= MUCH or self.balance > 0
         is_habit = is_frequent and self.lasted > min(self.began, MEMORY)
-        if may_adopt and (is_steady or is_habit):
+        if score > self.peak * (1 + 1 / (2 * FEW)):
+            self.peak, self.peaked = score, now
+        is_growing = MUCH * (now - self.peaked) < now - self.returned
+        if may_adopt and not is_growing and (is_steady or is_habit):
             return Sign.LASTED if is_steady else Sign.REPEATED
         if self.settling:
             self.worst = max(self.worst, score)

@@ -6,7 +6,8 @@ WEEK = 7 * DAY
 
 # Sizes that serve throughout.
 FEW = 8
-"""Samples in a quick average, and runs or blocks in a habit: more is steadier but slower."""
+"""Samples in a quick average, and runs or blocks in a habit: more is steadier but slower.
+Arrays in the compiled modules are sized to match."""
 MANY = 64
 """Samples in a slow average, or in a wait: more sees smaller shifts, but sees them later."""
 MUCH = 4.0
@@ -19,7 +20,7 @@ SLOW_WARM_UP = 100
 """Fewer samples will do if they span days: less serves hourly sensors sooner, and worse."""
 
 # The tail model.
-MARGIN = 0.58
+MARGIN = 0.56
 """The room beyond the usual extreme, as a share of its distance from the centre: more is
 quieter, and misses more."""
 SWEEPS = 30.0
@@ -59,7 +60,7 @@ of a small steady load."""
 IRREGULAR = 0.2
 """Rests whose logarithms vary more than this are a person's doing: more misses fewer dead
 machines, and alerts on more holidays."""
-DURATION_POWER = 0.7
+DURATION_POWER = 0.8
 """Durations are judged to this power: less lets a stay run longer before it alerts."""
 
 # Particular detectors.

@@ -29,7 +29,7 @@ SLOW_WARM_UP_SECONDS = cython.declare(cython.double, 3 * constants.DAY)
 INFINITY = cython.declare(cython.double, float("inf"))
 NAN = cython.declare(cython.double, float("nan"))
 LARGEST = cython.declare(cython.double, 1e30)
-"""Values are clipped to this, and those under its inverse to 0, so that they fit in single precision."""
+"""Values are clipped to this, and those under its inverse to 0, to fit in single precision."""
 TAIL_BYTES = cython.declare(cython.Py_ssize_t, getsizeof(Tail(Statistic())))
 OWN = (
     *("age", "count", "troubled_for", "strayed_low", "strayed_high"),
@@ -228,7 +228,7 @@ class Panel:
     def _is_news(self, tail: Tail, slot: cython.int, was_stopped: cython.bint) -> cython.bint:
         """Another kind of fault, a stop, or a leap in the midst of a fault that has settled."""
         if not tail.involved and (not self.troubled_for or (tail.stop and not was_stopped)):
-            return tail.score >= 1
+            return bool(tail.score >= 1)
         is_settled: cython.bint = self.troubled_for > MANY and not self.field.unstrayed
         return is_settled and slot < self.instants and tail.score >= MUCH
 
@@ -237,9 +237,8 @@ class Panel:
         tail: Tail | None
         self.count += 1
         self.age += sample.seconds
-        for slot in range(
-            self.unheard if self.doubted and self.excused >= 1 else 0, len(self.tails)
-        ):
+        glitched: cython.int = self.unheard if self.doubted and self.excused >= 1 else 0
+        for slot in range(glitched, len(self.tails)):
             tail = cython.cast(Tail, self.tails[slot])
             if tail is not None and not tail.involved:
                 tail.learn(sample.seconds)

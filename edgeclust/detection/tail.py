@@ -130,7 +130,7 @@ class Tail:
             self.admit(self.centre)
 
     def _is_anchored(self) -> cython.bint:
-        return self.anchored and MUCH * self.age > BLOCKS * LONGEST_BLOCK
+        return bool(self.anchored and MUCH * self.age > BLOCKS * LONGEST_BLOCK)
 
     def _close_block(self) -> None:
         if not self.blocks:
@@ -190,4 +190,4 @@ def _margin(width: float, travel: float, age: float) -> float:
     unseen: float = constants.SWEEPS * width / max(travel, width) if width > 0 else 0.0
     days: float = age / DAY
     first_day: float = days * exp(1 - days)  # 1 at a day's age, when most is new
-    return MARGIN * (1 + unseen * unseen) * (1 + first_day)
+    return float(MARGIN * (1 + unseen * unseen) * (1 + first_day))

@@ -19,6 +19,8 @@ else:
     from edgeclust.detection.field import Field
 
 FEW = cython.declare(cython.int, constants.FEW)
+MANY = cython.declare(cython.double, constants.MANY)
+MUCH = cython.declare(cython.double, constants.MUCH)
 NAN = cython.declare(cython.double, float("nan"))
 
 
@@ -32,10 +34,11 @@ class Roughness(Detector):
 
     sums: cython.double[8]
     count: cython.longlong
+    mean: float
 
     def __init__(self) -> None:
         super().__init__()
-        self.sums, self.count = filled(FEW), 0
+        self.sums, self.count, self.mean = filled(FEW), 0, 0.0
 
     @cython.cfunc
     def measure(self, field: Field, sample: Sample) -> cython.void:
@@ -51,7 +54,8 @@ class Roughness(Detector):
                 for part in range(FEW):
                     total += self.sums[part]
                 self.values[0] = total / (FEW * FEW)
-                self.resolution = sqrt(field.resolution) / 2
+                self.mean += (self.values[0] - self.mean) / min(self.count / FEW, MANY)
+                self.resolution = max(sqrt(field.resolution) / 2, self.mean / MUCH)
 
     def explain(self, field: Field, sample: Sample, evidence: Evidence) -> Finding:
         how = "more" if evidence.value > (evidence.low + evidence.high) / 2 else "less"

@@ -52,8 +52,7 @@ class Runs(Detector):
     @cython.cfunc
     def measure(self, field: Field, sample: Sample) -> cython.void:
         activity: Activity = field.activity
-        is_machine: cython.bint = activity.rests or (activity.switches and activity.regular)
-        if not is_machine or 2 * activity.runs < FEW:
+        if not activity.is_machine() or 2 * activity.runs < FEW:
             self.values[0] = self.values[1] = self.values[2] = self.values[3] = NAN
             return
         if sample.broken and not self.firing:  # it may have switched while we did not hear

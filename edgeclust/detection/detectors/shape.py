@@ -132,7 +132,7 @@ class Shape(Detector):
 
     @cython.cfunc
     def _keep(self, field: Field, lane: cython.int) -> cython.void:
-        """The window replaces the micro-cluster that is worth least, if two uses would repay that."""
+        """The window replaces the micro-cluster that is worth least, if two uses repay that."""
         cell: cython.Py_ssize_t
         row: cython.int
         start: cython.Py_ssize_t = lane * self.capacity
