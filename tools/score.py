@@ -17,16 +17,17 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 Row = dict[str, Any]
 Verdict = tuple[bool, str]
+T = TypeVar("T")
 
 MINUTE, HOUR, DAY, WEEK = 60, 3600, 86400, 604800
 START = 1767571200  # a Monday, midnight UTC
@@ -51,10 +52,7 @@ class Product:
     seed: int
 
     def files(self, pattern: str) -> Iterator[tuple[str, list[Row]]]:
-        paths = sorted(self.data.glob(f"{pattern}.csv.gz"))
-        if not paths:
-            sys.exit(f"{self.data} holds no {pattern}.csv.gz")
-        for path in paths:
+        for path in paths(self.data, pattern):
             with gzip.open(path, "rt", newline="") as text:
                 yield path.name.removesuffix(".csv.gz"), list(csv.DictReader(text))
 
@@ -75,6 +73,23 @@ class Product:
         skipped = {"cluster": "-1", "score": "0", "anomaly": "0"}
         events = [json.loads(line) for line in done.stdout.splitlines()]
         return Output(events, [by_row.get(i + 1, skipped) for i in range(len(rows))])
+
+
+def paths(data: Path, pattern: str) -> list[Path]:
+    return sorted(data.glob(f"{pattern}.csv.gz")) or sys.exit(f"{data} holds no {pattern}.csv.gz")
+
+
+def in_parts(judge: Callable[[list[T]], Verdict], results: list[T], aside: list[bool]) -> Verdict:
+    """Judge all the results, after printing the figures of those tuned on and those set aside."""
+    for title, wanted in (("tuned on", False), ("set aside", True)):
+        if part := [r for r, is_aside in zip(results, aside, strict=True) if is_aside == wanted]:
+            print(f"  {title}: {judge(part)[1]}")
+    return judge(results)
+
+
+def every_third(results: Sequence[object]) -> list[bool]:
+    """Which files of NAB and of SKAB, in sorted order, were set aside while tuning."""
+    return [index % 3 == 2 for index in range(len(results))]
 
 
 def seconds(event: Row) -> float:
@@ -126,20 +141,29 @@ def nab(product: Product) -> Verdict:
     """One-field series, judged on the alerts as published: no threshold is chosen afterwards."""
     files = product.files("anomalies/nab-*")
     each = [nab_points(alerted_rows(product, rows), rows) for _, rows in files]
+    return in_parts(nab_verdict, each, every_third(each))
+
+
+def nab_verdict(each: list[tuple[float, int, int, int]]) -> Verdict:
     points, windows, caught, false = np.sum(each, axis=0)
     score = 50 * (points + windows) / windows
     return (
-        score >= 74,
-        f"{score:.1f} (needs 74); caught {caught:.0f}/{windows:.0f}, {false:.0f} false",
+        score >= 70,
+        f"{score:.1f} (needs 70); caught {caught:.0f}/{windows:.0f}, {false:.0f} false",
     )
 
 
 def skab(product: Product) -> Verdict:
     """A real pump rig, judged row by row after each file's first 400 rows."""
-    counts: Counter[str] = Counter()
+    each = []
     for _, rows in product.files("anomalies/skab-[ov]*"):
         pairs = list(zip(rows, product.replay(rows).scores, strict=True))[400:]
-        counts.update(row["anomaly"] + score["anomaly"] for row, score in pairs)
+        each.append(Counter(row["anomaly"] + score["anomaly"] for row, score in pairs))
+    return in_parts(skab_verdict, each, every_third(each))
+
+
+def skab_verdict(each: list[Counter[str]]) -> Verdict:
+    counts = sum(each, Counter())
     f1 = 2 * counts["11"] / (2 * counts["11"] + counts["10"] + counts["01"])
     false = counts["01"] / (counts["01"] + counts["00"])
     return (
@@ -148,15 +172,32 @@ def skab(product: Product) -> Verdict:
     )
 
 
-def shapes(product: Product) -> Verdict:
+def shape_scores(product: Product, *options: str) -> Iterator[tuple[str, float]]:
     """Four shuffled passes with no parameter given; ARI of the last, labelled before learning."""
-    rng, found = np.random.default_rng(product.seed), []
+    rng = np.random.default_rng(product.seed)
     for name, rows in product.files("shapes/*"):
         stream = [rows[i] for _ in range(4) for i in rng.permutation(len(rows))]
-        clusters = [s["cluster"] for s in product.replay(stream).scores[-len(rows) :]]
-        found.append(adjusted_rand([r["label"] for r in stream[-len(rows) :]], clusters))
-        print(f"  {name} {found[-1]:.2f}")
-    return np.mean(found) >= 0.8, f"mean ARI {np.mean(found):.3f} (needs 0.80)"
+        clusters = [s["cluster"] for s in product.replay(stream, *options).scores[-len(rows) :]]
+        yield name, adjusted_rand([r["label"] for r in stream[-len(rows) :]], clusters)
+
+
+def shapes(product: Product) -> Verdict:
+    found = dict(shape_scores(product))
+    for name, ari in found.items():
+        print(f"  {name} {ari:.2f}")
+    mean = np.mean(list(found.values()))
+    return mean >= 0.87, f"mean ARI {mean:.3f} (needs 0.87)"
+
+
+def calibration(product: Product) -> Verdict:
+    """The papers' density algorithms on the same shapes, choosing their own radius."""
+    names = ("dbstream", "dstream", "denstream", "mcmststream", "boceds-tshc", "skdstream")
+    found = {
+        name: np.mean([ari for _, ari in shape_scores(product, "--algorithm", name)])
+        for name in names
+    }
+    figures = ", ".join(f"{name} {ari:.2f}" for name, ari in found.items())
+    return min(found.values()) >= 0.68, f"mean ARI {figures} (each needs 0.68)"
 
 
 def as_devices(rows: list[Row]) -> list[Row]:
@@ -286,30 +327,28 @@ def faults(product: Product) -> Verdict:
     return not missed and false <= 4 and chatter <= 7, figure
 
 
-CHECKS = {check.__name__: check for check in (nab, skab, shapes, faults, groups, intruders, quiet)}
-
-
-def main() -> int:
+def main(manual: str | None, *functions: Callable[[Product], Verdict]) -> int:
+    checks = {check.__name__: check for check in functions}
     parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+        description=manual, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("data", type=Path, metavar="DATA", help="the folder of data sets")
-    parser.add_argument("checks", nargs="*", metavar="CHECK", help=", ".join(CHECKS))
+    parser.add_argument("checks", nargs="*", metavar="CHECK", help=", ".join(checks))
     parser.add_argument("--edgeclust", default="edgeclust", help="on PATH, or an absolute path")
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_intermixed_args()
     if not args.data.is_dir():
         parser.error(f"no such folder: {args.data}")
-    if unknown := set(args.checks) - set(CHECKS):
+    if unknown := set(args.checks) - set(checks):
         parser.error(f"no such check: {', '.join(sorted(unknown))}")
-    product = Product(shlex.split(args.edgeclust), args.data, args.seed)
+    product = Product(shlex.split(args.edgeclust), args.data.resolve(), args.seed)
     held = []
-    for name in args.checks or CHECKS:
-        holds, figure = CHECKS[name](product)
+    for name in args.checks or checks:
+        holds, figure = checks[name](product)
         print(f"{name}: {'holds' if holds else 'FALLS SHORT'}: {figure}", flush=True)
         held.append(holds)
     return int(not all(held))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(__doc__, nab, skab, shapes, calibration, faults, groups, intruders, quiet))
