@@ -53,8 +53,11 @@ class Activity:
     def is_idle_beside(self, value: float, level: float) -> cython.bint:
         """Whether a rise from `level` to `value` is an appliance being switched on.
 
-        A flag going from 0 to 1 is not: it may be a leak sensor's first word.
+        A flag going from 0 to 1 is not: it may be a leak sensor's first word. A load that is
+        always on and yet varies widely is a whole circuit, where each appliance has a first use.
         """
+        if self.is_load and self.age < WEEK and self.highest > 2 * self.floor > 2 * STANDBY:
+            return bool(value > 2 * level and not self.regular)
         may_idle: cython.bint = self.is_load or (self.floor == 0 and value != 1)
         return may_idle and self.floor >= 0 and level < min(NEAR_ZERO * value, STANDBY)
 

@@ -136,7 +136,7 @@ class Alarm(Struct):
         if not self.is_open:
             return Sign.TROUBLE
         # What has lasted as long as all that came before it has as good a claim to be normal.
-        is_steady = now - self.returned > min(self.returned, LASTING)
+        is_steady = now - self.returned > min(self.returned, LASTING / 2)
         is_frequent = self.recurrences >= MUCH or self.balance > 0
         is_habit = is_frequent and self.lasted > min(self.began, MEMORY)
         if score > self.peak * (1 + 1 / (2 * FEW)):

@@ -77,5 +77,5 @@ CALM_SECONDS = HOUR
 """The least calm that ends an incident: longer joins more of a fitful fault, and tells of its
 end later."""
 LASTING = 1.5 * DAY
-"""A change that lasts this long is normal, and trouble that returns within it is the same
-incident: longer keeps a fault open, and a harmless change too."""
+"""Trouble that returns within this time is the same incident, and a change that lasts half of it
+is normal: longer keeps a fault open, and a harmless change too."""

@@ -1,6 +1,8 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
 """All of one source's detectors, and the one score that they add up to."""
 
+import zlib
+
 import cython
 from cython.cimports.libc.math import fabs, log
 
@@ -8,7 +10,7 @@ from edgeclust import events
 from edgeclust.detection import constants
 from edgeclust.detection.detectors import OF_A_FIELD, OF_A_READING, OF_A_SOURCE
 from edgeclust.detection.finding import Evidence, Finding
-from edgeclust.state import State
+from edgeclust.state import State, pack, unpack
 
 if cython.compiled:
     from cython.cimports.edgeclust.detection.detector import Sample
@@ -209,14 +211,15 @@ class Monitor:
         return sum([panel.nbytes for panel in (*self.panels, self.whole)])
 
     def save(self) -> State:
+        panels = [panel.save() for panel in (*self.panels, self.whole)]
         return {name: getattr(self, name) for name in OWN} | {
             "distance": self.sample.distance,
-            "panels": [panel.save() for panel in (*self.panels, self.whole)],
+            "panels": zlib.compress(pack(panels), 1),  # mostly names and zeros, which wear the card
             "names": self.names,
         }
 
     def restore(self, state: State) -> None:
-        *of_fields, whole = state["panels"]
+        *of_fields, whole = unpack(zlib.decompress(state["panels"]))
         panels = [of_a_field(False) for _ in of_fields]
         for panel, saved in zip(panels, of_fields, strict=True):
             panel.restore(saved)

@@ -66,9 +66,11 @@ class Sampler:
             self.longest, self.seconds = self.longest * (1 + 1 / MUCH), self.step
             return 0
         self.longest = max(self.longest * (1 - 1 / WARM_UP), gap)
-        samples: cython.int = int(min(gap / self.step + 1 / MUCH, MANY)) if self.gaps > FEW else 1
+        # Gaps of under a second are mostly the network's doing, and hold nothing.
+        is_paced: cython.bint = self.gaps > FEW and self.step >= 1
+        samples: cython.int = int(min(gap / self.step + 1 / MUCH, MANY)) if is_paced else 1
         self.seconds = gap / max(samples, 1)
-        if self.gaps > FEW:
+        if is_paced:
             self.owed = min(self.owed + gap / self.step - max(samples, 1), 1.0)
             self.is_surplus = self.owed <= -1
             self.owed += self.is_surplus

@@ -30,6 +30,8 @@ MEMORY = cython.declare(cython.double, constants.MEMORY)
 FEW = cython.declare(cython.double, constants.FEW)
 MUCH = cython.declare(cython.double, constants.MUCH)
 NAN = cython.declare(cython.double, float("nan"))
+LOGARITHM = Statistic(both_ways=True)
+"""It has no natural zero, so its margin is measured from its centre. Only high values count."""
 OWN = ("peaks", "bucket", "hour", "age", "count", "previous", "level", "score", "flooding")
 
 
@@ -61,7 +63,7 @@ class Volume:
 
     def __init__(self, zone: tzinfo) -> None:
         self.zone, self.peaks, self.hour = zone, filled(HOURS), 0
-        self.size, self.timing = Tail(Statistic()), Tail(Statistic())
+        self.size, self.timing = Tail(LOGARITHM), Tail(LOGARITHM)
         self.bucket = self.age = self.count = self.previous = self.level = self.score = 0.0
         self.flooding = self.news = False
 
@@ -123,6 +125,8 @@ class Volume:
     @cython.cfunc
     def _hear(self, tail: Tail, value: float, gain: float, least_margin: float) -> float:
         score: float = tail.judge(value, gain, 0.0, least_margin / gain if gain else 0.0)
+        if value < tail.centre:
+            return 0.0
         if score >= 1:
             self.news |= not tail.involved
             tail.fire()

@@ -91,7 +91,7 @@ def test_how_much_calm_ends_an_incident(every, faulty, calm):
     assert script.play([0])[1] == ("recovered", 1)
 
 
-@pytest.mark.parametrize(("age", "hours"), [(100 * DAY, LASTING_HOURS), (9 * HOUR, 10)])
+@pytest.mark.parametrize(("age", "hours"), [(100 * DAY, LASTING_HOURS // 2), (9 * HOUR, 10)])
 def test_a_change_that_lasts_is_the_new_normal_and_sooner_after_a_short_history(age, hours):
     script = Script(HOUR, age=age)
     assert (script.play([2] * hours), script.accepted) == ([("novel", 1)], 0)
@@ -100,7 +100,7 @@ def test_a_change_that_lasts_is_the_new_normal_and_sooner_after_a_short_history(
 
 def test_a_drift_is_not_the_new_normal_while_it_keeps_growing():
     script = Script(600, "drift")
-    nearly = 6 * LASTING_HOURS - 6
+    nearly = 3 * LASTING_HOURS - 6
     assert script.play([1] * nearly + [MUCH] * nearly) == [("drift", 1)] * 2
     assert script.play([MUCH] * 8)[2] == ("new_normal", 1)
 

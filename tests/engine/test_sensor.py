@@ -101,7 +101,7 @@ def test_a_flat_signal_alerts_once_when_it_steps_and_then_is_the_new_normal():
     assert not bench.feed(level=np.full(2000, 5))
     _, end = events = bench.feed(level=np.full(5000, 9))
     assert reasons(events) == ["novel", "new_normal"]
-    assert bench.delay(end) == pytest.approx(LASTING, rel=0.05)
+    assert bench.delay(end) == pytest.approx(LASTING / 2, rel=0.05)
 
 
 def test_a_lasting_change_is_accepted_and_its_undoing_is_no_fault():

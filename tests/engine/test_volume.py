@@ -126,7 +126,7 @@ def fingerprint():
 def test_volume_gives_the_same_bits_when_interpreted():
     script = """
 import importlib.util as util, sys
-for name in ("edgeclust.detection.tail", "edgeclust.engine.volume"):
+for name in ("edgeclust.detection.single", "edgeclust.detection.tail", "edgeclust.engine.volume"):
     spec = util.spec_from_file_location(name, name.replace(".", "/") + ".py")
     sys.modules[name] = util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules[name])

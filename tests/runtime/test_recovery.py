@@ -207,7 +207,7 @@ def test_the_disk_limit_drops_the_stalest_sources_first(path):
     for turn in range(500):
         passing = list(fridge(turn * 4 + 4, topic=f"passing{turn}"))[-4:]
         busy = [
-            (topic, {**payload, **{f"f{n}": n for n in range(40)}}) for topic, payload in passing
+            (topic, {**payload, **{f"f{n}": n for n in range(8)}}) for topic, payload in passing
         ]
         node.deliver(interleave(busy, (("steady", payload) for _, payload in passing)))
         node.session.commit()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from math import inf
+from weakref import proxy
 
 import msgspec
 
@@ -38,7 +39,8 @@ _SAVED = ("source", "has_dialect", "totals", "recast", "signals", "upset_at", "l
 
 class Cast:
     def __init__(self, settings: config.Stream, features: Features) -> None:
-        self.settings, self.features = settings, features
+        self.settings = settings
+        self.features: Features = proxy(features)  # they call back, which would be a cycle
         self.roles: dict[str, AnyRole | None] = {}
         """None for a field that goes to the features as it is."""
         self.totals: list[str] = []
