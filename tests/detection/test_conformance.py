@@ -1,6 +1,7 @@
 """What every detector must do. A new one needs an entry in `CASES`."""
 
 import ast
+import zlib
 from collections.abc import Callable
 from functools import cache
 from itertools import pairwise
@@ -234,18 +235,25 @@ def test_missing_values_neither_alarm_nor_blind_it(name):
     assert b"null" not in msgspec.json.encode(trial.events)
 
 
+def opened(saved):
+    state = unpack(pack(saved))
+    state["monitor"]["panels"] = unpack(zlib.decompress(state["monitor"]["panels"]))
+    return state
+
+
 @each_detector
 def test_a_detector_of_another_version_warms_up_alone(name):
     trial = Trial(name)
     trial.run(0, trial.case.onset)
-    before, state = (unpack(pack(trial.sensor.save())) for _ in range(2))
+    before, state = (opened(trial.sensor.save()) for _ in range(2))
     for panel in state["monitor"]["panels"]:
         if name in panel["detectors"]:
             panel["detectors"][name][0] -= 1
+    state["monitor"]["panels"] = zlib.compress(pack(state["monitor"]["panels"]))
     del trial.sensors["device"]
     trial.sensor.restore(state)
     assert not trial.tails()
-    after = unpack(pack(trial.sensor.save()))
+    after = opened(trial.sensor.save())
     for panel in before["monitor"]["panels"] + after["monitor"]["panels"]:
         panel["detectors"].pop(name, None)
     assert pack(after["monitor"]) == pack(before["monitor"])
