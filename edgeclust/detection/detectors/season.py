@@ -136,12 +136,17 @@ class Season(Detector):
         day: cython.int
         hour: cython.longlong
         self.low[weekly], self.high[weekly] = INFINITY, -INFINITY
-        for day in range(7 if weekly else 1, 8):
-            for hour in range(first, last + 1):
+        for hour in range(first, last + 1):
+            is_known: cython.bint = False
+            for day in range(7 if weekly else 1, 8):
                 mean: float = self._past(hour - 24 * day)
                 if mean == mean:
                     self.low[weekly] = min(self.low[weekly], mean)
                     self.high[weekly] = max(self.high[weekly], mean)
+                    is_known = True
+            if not is_known:  # as at dusk, for a source that sleeps
+                self.low[weekly] = NAN
+                return
 
     @cython.cfunc
     def learn(self, field: Field, sample: Sample) -> cython.void:
