@@ -95,7 +95,9 @@ TABLE = _group(
     _option("--entity", "COLUMN", "The client, for browsing."),
     _option("--value", "COLUMN", "What it visited, for browsing."),
     _option("--stream", "NAME", "The configured stream that a table belongs to."),
-    _option("--timezone", "ZONE", "Of times that name none, such as Europe/Paris."),
+    _option(
+        "--timezone", "ZONE", "Of timetables, and of times that name none, such as Europe/Paris."
+    ),
     _option("--date-order", "dmy|mdy", "Settles 01/02/2026.", type=click.Choice(["dmy", "mdy"])),
     _option("--decimal", ".|,", "Settles 1,234.", type=click.Choice([".", ","])),
     _option("--encoding", "NAME", "Of the file, if not UTF-8."),

@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 import pytest
 
-from edgeclust.detection import constants, detectors
+from edgeclust.detection import constants, detectors, monitor
 from edgeclust.state import pack, unpack
 from tests.sensors import HOUR, MINUTE, Bench, noise, room, rooms, running, shifts, watts
 
@@ -280,3 +280,12 @@ def test_there_are_few_tuned_constants_and_each_says_what_it_trades():
     assert len(notes) <= 25
     for name, note in notes.items():
         assert isinstance(note, ast.Expr) and note.value.value.endswith("."), name
+
+
+@pytest.mark.parametrize("name", ["shift", "peers", "roughness", "shape", "relation", "clusters"])
+def test_no_other_detector_catches_its_fault(name, monkeypatch):
+    """These earn little on the benchmarks, and are kept for this."""
+    for registry in ("FIELD_REGISTRY", "OF_A_SOURCE"):
+        others = {key: kind for key, kind in getattr(monitor, registry).items() if key != name}
+        monkeypatch.setattr(monitor, registry, others)
+    assert Trial(name).run_fault() == []
