@@ -97,8 +97,9 @@ def latency():
     pairs, sent, heard = simulated(70_000, 8, 200), {}, {}
     for number in range(200):
         place = 10_000 + number * 201 + number // 2 * 200
-        topic, payload = pairs[place]
-        pairs[place] = topic, payload | {"field0": 1e4}
+        for each in (place, place + 200):  # a lone reading is only a notice; the second is timed
+            topic, payload = pairs[each]
+            pairs[each] = topic, payload | {"field0": 1e4}
     with warm_site(8, 200) as (daemon, peer):
         peer.client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         daemon.start_listening()
