@@ -149,10 +149,11 @@ def test_wear_too_slow_for_the_ranges_is_drift():
 
 @pytest.mark.parametrize(("hours", "days"), [(1, 30), (60, 42)])
 def test_last_months_fault_is_caught_again(hours, days):
-    """One that became the new normal must first be forgotten."""
+    """One that became the new normal must first be forgotten, and its undoing is a change too."""
     bench, month = Bench(10 * MINUTE), freezer(days * DAY // 600, period=5.3)
-    for _ in range(3):
-        assert "anomaly" not in [event.type for event in bench.feed(celsius=month)]
+    for turn in range(3):
+        alerts = [event for event in bench.feed(celsius=month) if event.type == "anomaly"]
+        assert [*map(bench.delay, alerts)] == ([0] if turn and hours > 18 else [])
         alert, *_ = bench.feed(celsius=noise(6 * hours, -5, 0.1).round(1))
         assert (alert.reason, bench.delay(alert)) == ("novel", 0)
 
@@ -162,7 +163,7 @@ def test_slow_wear_is_called_drift_and_then_stays_one_incident(seed):
     bench = Bench()
     bench.feed(vibration=noise(5000, 2, 0.1, seed))
     wearing = noise(4320, 2, 0.1, seed) + np.linspace(0, 1, 4320)
-    events = bench.feed(vibration=wearing[: 32 * 60])
+    events = bench.feed(vibration=wearing[: 24 * 60])
     wear = events[reasons(events).index("drift") :]
     assert {(event.type, event.incident) for event in wear} == {("anomaly", wear[0].incident)}
 

@@ -180,7 +180,8 @@ def test_a_source_that_died_during_an_outage_is_missed_in_the_end(path):
 def test_models_are_freed_without_the_cycle_collector(path):
     node = Node(path)
     node.deliver(TRAFFIC[:3000])
-    gc.collect()
+    while gc.collect():  # what earlier tests left may take several passes
+        pass
     gc.disable()
     try:
         node.deliver(TRAFFIC[3000:], 3000)
