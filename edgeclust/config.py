@@ -82,7 +82,7 @@ class Mqtt(Section, frozen=True):
             raise ValueError("certificates need a url that starts with mqtts:// or wss://")
 
 
-class StateFile(Section, frozen=True):
+class StateConfig(Section, frozen=True):
     path: str | None = None
 
 
@@ -158,7 +158,7 @@ class SourceRule(Section, frozen=True):
         return (*self.ignore_fields, *(limit.field for limit in self.limits))
 
 
-class Stream(Section, frozen=True):
+class StreamConfig(Section, frozen=True):
     topics: Annotated[tuple[str, ...], Meta(min_length=1)]
     kind: Literal["sensor", "browsing"] = "sensor"
     algorithm: str | None = None
@@ -213,21 +213,21 @@ class Stream(Section, frozen=True):
         params = unread_params(self.algorithm_name, self.params)
         return keys | {f"params.{name}": need for name, need in params.items()}
 
-    def in_effect(self) -> "Stream":
+    def in_effect(self) -> "StreamConfig":
         """The same stream, less what is `unread`."""
         unread, table = self.unread(), msgspec.to_builtins(self)
         table["params"] = {k: v for k, v in self.params.items() if f"params.{k}" not in unread}
-        return msgspec.convert({k: v for k, v in table.items() if k not in unread}, Stream)
+        return msgspec.convert({k: v for k, v in table.items() if k not in unread}, StreamConfig)
 
 
 class Config(Section, frozen=True):
     timezone: str | None = None
     mqtt: Mqtt = field(default_factory=Mqtt)
-    state: StateFile = StateFile()
+    state: StateConfig = StateConfig()
     limits: Limits = field(default_factory=Limits)
     homeassistant: HomeAssistant = HomeAssistant()
     metrics: Metrics = Metrics()
-    streams: dict[str, Stream] = {}
+    streams: dict[str, StreamConfig] = {}
     rules: dict[str, SourceRule] = {}
     """Each sensor stream takes these, beside any of its own."""
 
@@ -281,7 +281,7 @@ def load(
     for name, stream in streams.items():
         where = f"streams.{name}"  # each is converted alone, so that an error can name it
         _check_rules(stream.get("rules", {}), f"{where}.rules")
-        refuse_unread(convert(stream, Stream, where).unread(), where)
+        refuse_unread(convert(stream, StreamConfig, where).unread(), where)
     _check_rules(tables.get("rules", {}), "rules")
     whole = convert(tables, Config)
     if whole.rules and not any(stream.rules for stream in whole.streams.values()):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from edgeclust import config
-from edgeclust.engine.crowd import Crowd
+from edgeclust.engine.browsing.browsing_model import BrowsingModel
 from edgeclust.engine.model import Context
 from edgeclust.records import Visit
 from edgeclust.state import pack, unpack
@@ -82,8 +82,8 @@ def partition(labels):
 class Bench:
     def __init__(self, budget=8 * 2**20, **settings):
         self.settings, self.budget = settings, budget
-        stream = config.Stream(topics=("#",), kind="browsing", **settings)
-        self.crowd = Crowd(stream, ScratchPages(), budget)
+        stream = config.StreamConfig(topics=("#",), kind="browsing", **settings)
+        self.crowd = BrowsingModel(stream, ScratchPages(), budget)
         self.events = []
         self.context = Context("dns", self.events)
 

@@ -4,8 +4,8 @@ import random
 
 from edgeclust import config
 from edgeclust.records import Reading
-from edgeclust.runtime.live.board import Board
 from edgeclust.runtime.live.consumer import Consumer
+from edgeclust.runtime.live.source_states import SourceStates
 from edgeclust.runtime.session import Session
 from tests.devices import START
 from tests.simulation import Node
@@ -50,7 +50,7 @@ class Live(Node):
         self.time, self.session = float(time), Session(path)
         self.session.configure(settings)
         self.events = self.session.engine.events
-        self.consumer = Consumer(self.session, Board(self.session.engine), self)
+        self.consumer = Consumer(self.session, SourceStates(self.session.engine), self)
         self.consumer.resume()
 
     def now(self):

@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from edgeclust import config
-from edgeclust.formats.recordings import Options, Recording
+from edgeclust.formats.recordings import ReadOptions, Recording
 
 
 class Read(NamedTuple):
@@ -27,12 +27,14 @@ class Read(NamedTuple):
 
 def read(*contents, **given):
     """Each content is a file: log0.csv, log1.csv... `given` holds settings and options."""
-    options = Options(**{name: given.pop(name) for name in {*given} & {*Options.__struct_fields__}})
+    options = ReadOptions(
+        **{name: given.pop(name) for name in {*given} & {*ReadOptions.__struct_fields__}}
+    )
     with TemporaryDirectory() as folder:
         paths = [Path(folder, f"log{number}.csv") for number in range(len(contents))]
         for path, content in zip(paths, contents, strict=True):
             path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        recording = Recording(paths, config.Stream(topics=("#",), **given), options)
+        recording = Recording(paths, config.StreamConfig(topics=("#",), **given), options)
         entries = [(*entry, Path(recording.where()).name) for entry in recording]
         columns = [[entry[at] for entry in entries] for at in range(4)]
         return Read(*columns, "\n".join(recording.notes))

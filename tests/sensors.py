@@ -5,10 +5,10 @@ from collections import defaultdict
 import numpy as np
 
 from edgeclust import config
-from edgeclust.detection.kinship import Kinship
-from edgeclust.engine.incidents import Incidents
+from edgeclust.detection.peer_groups import PeerGroups
+from edgeclust.engine.alerts.incidents import Incidents
 from edgeclust.engine.model import Context
-from edgeclust.engine.sensor import Sensor
+from edgeclust.engine.sensors.sensor import SensorModel
 from edgeclust.records import Reading
 from edgeclust.state import pack, unpack
 from edgeclust.storage.scratch import ScratchPages
@@ -22,8 +22,8 @@ class Bench:
         self.every, self.events, self.verdicts = every, [], []
         self.context = Context("home", self.events)
         self.context.time = float(START)
-        self.settings = config.Stream(topics=("#",), **settings)
-        self.sensors = defaultdict(lambda: Sensor(self.settings, ScratchPages(), 2**20))
+        self.settings = config.StreamConfig(topics=("#",), **settings)
+        self.sensors = defaultdict(lambda: SensorModel(self.settings, ScratchPages(), 2**20))
         self.incidents = Incidents(self.context)
         self.rows = {}
 
@@ -67,7 +67,7 @@ class Bench:
         for source, state in saved.items():
             self.sensors[source].restore(unpack(state))
         incidents, kinship = pack(self.incidents.save()), pack(self.context.kinship.save())
-        self.incidents, self.context.kinship = Incidents(self.context), Kinship()
+        self.incidents, self.context.kinship = Incidents(self.context), PeerGroups()
         self.incidents.restore(unpack(incidents))
         self.context.kinship.restore(unpack(kinship))
 

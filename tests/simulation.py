@@ -8,8 +8,8 @@ from paho.mqtt.client import MQTTMessage
 from edgeclust import algorithms, config
 from edgeclust.formats.recordings import line
 from edgeclust.records import Message
-from edgeclust.runtime.live.board import Board
 from edgeclust.runtime.live.consumer import Consumer
+from edgeclust.runtime.live.source_states import SourceStates
 from edgeclust.runtime.session import Session
 from tests.devices import START, fridge, interleave
 
@@ -61,7 +61,7 @@ class Node:
     def __init__(self, path, settings=SETTINGS):
         self.session = Session(path)
         self.session.configure(settings)
-        self.consumer = Consumer(self.session, Board(self.session.engine), Stopped())
+        self.consumer = Consumer(self.session, SourceStates(self.session.engine), Stopped())
         self.consumer.resume()
         self.session.ledger.receipts.connected(ids_are_kept=True)
 

@@ -9,7 +9,7 @@ from paho.mqtt.client import topic_matches_sub
 import edgeclust
 from edgeclust import config
 from edgeclust.errors import UserError
-from edgeclust.formats.output import cell, level
+from edgeclust.formats.outputs.encoding import cell, level
 from edgeclust.runtime.live import service
 from edgeclust.runtime.mqtt.filters import disjoint, pattern
 from tests.rig import ROOT, cli

@@ -19,7 +19,7 @@ from tests.rig import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MANUAL = "\n".join(page.read_text() for page in PAGES)
-SECTIONS = (config.Mqtt, config.StateFile, config.Limits, config.HomeAssistant, config.Metrics)
+SECTIONS = (config.Mqtt, config.StateConfig, config.Limits, config.HomeAssistant, config.Metrics)
 
 
 def blocks(language):
@@ -37,7 +37,7 @@ def test_every_command_and_option_is_documented():
 
 
 def test_every_setting_event_and_request_is_documented():
-    kinds = [*SECTIONS, config.Stream, Event]
+    kinds = [*SECTIONS, config.StreamConfig, Event]
     kinds += [algorithms.lookup(name).Params for name in algorithms.CLUSTERERS]
     assert undocumented(name for kind in kinds for name in kind.__struct_fields__) == []
     assert undocumented([*typing.get_args(EventType), *REQUESTS, *algorithms.CLUSTERERS]) == []

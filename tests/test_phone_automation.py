@@ -8,7 +8,7 @@ from paho.mqtt.client import topic_matches_sub
 
 from edgeclust.config import convert
 from edgeclust.events import Event
-from edgeclust.formats.output import ENCODERS, event_topic, prefix
+from edgeclust.formats.outputs.encoding import ENCODERS, event_topic, prefix
 from edgeclust.runtime.requests import REQUESTS, parse
 from edgeclust.storage.outbox import MOST_WAITING
 from tests.rig import ROOT

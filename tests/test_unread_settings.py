@@ -9,7 +9,7 @@ import edgeclust
 from edgeclust import config
 from edgeclust.cli import main
 from edgeclust.errors import UserError
-from edgeclust.runtime.status import read_status
+from edgeclust.runtime.daemon_status import read_status
 from tests.simulation import Node
 
 SENSOR = '[streams.a]\ntopics = ["x"]\n'

@@ -23,9 +23,9 @@ from edgeclust.detection import detectors
 from edgeclust.detection.alarm import Alarm, Step
 from edgeclust.detection.constants import WARM_UP
 from edgeclust.detection.sampler import REPEAT, Sampler
-from edgeclust.engine.counters import Counter
-from edgeclust.engine.features import RATE_SUFFIX
-from edgeclust.engine.modes import Modes
+from edgeclust.engine.sensors.counters import Counter
+from edgeclust.engine.sensors.features import RATE_SUFFIX
+from edgeclust.engine.sensors.modes import Modes
 from edgeclust.meaning.rules import is_load
 from edgeclust.storage.scratch import ScratchPages
 from tools.markdown import print_table
@@ -68,7 +68,7 @@ def source_of(trace: score_home.Trace) -> Source:
         fields["total" + RATE_SUFFIX] = list(rates(times, fields.pop("total")))
     points = np.column_stack(list(fields.values())).astype(float)
     is_known = ~np.isnan(points).all(axis=1)
-    modes = Modes(config.Stream(topics=("#",)), ScratchPages(), lambda field: field)
+    modes = Modes(config.StreamConfig(topics=("#",)), ScratchPages(), lambda field: field)
     sampler, distances = Sampler(), np.full(len(times), nan)
     for row in np.flatnonzero(is_known)[UNLEARNED:].tolist():
         point = points[row].tolist()

@@ -15,10 +15,10 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["edgeclust"]):
-    from edgeclust.config import Stream
-    from edgeclust.formats import sparkplug  # noqa: F401 - instrumented only if imported here
-    from edgeclust.formats.decoder import Decoder
-    from edgeclust.formats.visits import VisitDecoder
+    from edgeclust.config import StreamConfig
+    from edgeclust.formats.messages import sparkplug  # noqa: F401 - instrumented only if imported here
+    from edgeclust.formats.messages.decoder import Decoder
+    from edgeclust.formats.messages.visits import VisitDecoder
     from edgeclust.records import Message
 
 from tests.formats.soundness import SETTINGS, TOPICS, assert_sound
@@ -27,8 +27,8 @@ CASES = Path(__file__).parent.parent / "tests/formats/payloads.jsonl"
 LIMITS = ["-timeout=5", "-rss_limit_mb=400", "-max_len=4096", "-print_final_stats=1"]
 ARRIVAL = 1_773_480_005.0
 
-SENSORS = [Decoder(Stream(topics=("#",), **settings)) for settings in SETTINGS]
-BROWSING = VisitDecoder(Stream(topics=("#",), kind="browsing"))
+SENSORS = [Decoder(StreamConfig(topics=("#",), **settings)) for settings in SETTINGS]
+BROWSING = VisitDecoder(StreamConfig(topics=("#",), kind="browsing"))
 
 
 def payloads(data):

@@ -18,7 +18,7 @@ import msgspec
 with atheris.instrument_imports(include=["edgeclust.formats.recordings"]):
     from edgeclust import config
     from edgeclust.errors import UserError
-    from edgeclust.formats.recordings import Options, Recording
+    from edgeclust.formats.recordings import ReadOptions, Recording
     from edgeclust.formats.times import EARLIEST, LATEST
     from edgeclust.records import Message, Reading, Visit
 
@@ -62,7 +62,9 @@ LIMITS = ["-timeout=5", "-rss_limit_mb=400", "-max_len=2048"]
 
 def check(path: Path) -> None:
     for settings, options in SETUPS:
-        recording = Recording([path], config.Stream(topics=("#",), **settings), Options(**options))
+        recording = Recording(
+            [path], config.StreamConfig(topics=("#",), **settings), ReadOptions(**options)
+        )
         try:
             for _, item, label in recording:
                 msgspec.msgpack.encode((item, label))  # what cannot be stored would stop a replay

@@ -38,7 +38,7 @@ def alerts(signal: Signal, every: int, fields: int, seed: int) -> int:
     noise = rng.normal(size=(READINGS, fields))
     hour_angle = 2 * np.pi * (seconds[:, None] / DAY + rng.random(fields))
     engine = Engine(ScratchPages())
-    engine.configure({"home": config.Stream(topics=("#",))}, config.Limits())
+    engine.configure({"home": config.StreamConfig(topics=("#",))}, config.Limits())
     names = tuple(f"field{n}" for n in range(fields))
     for time, values in zip(seconds.tolist(), signal(noise, hour_angle).tolist(), strict=True):
         engine.streams["home"].observe(Reading("device", START + time, names, values))

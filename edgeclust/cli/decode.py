@@ -14,7 +14,7 @@ def command(options: Options, files: tuple[Path, ...]) -> None:
 
     edgeclust decode traffic.log
     """
-    from edgeclust.formats.output import json_line
+    from edgeclust.formats.outputs.encoding import json_line
     from edgeclust.runtime.intake import Intake
     from edgeclust.runtime.replay.decoding import describe, remembered
     from edgeclust.runtime.systemd import state_path

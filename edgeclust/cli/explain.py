@@ -46,7 +46,7 @@ def incidents(
 
     edgeclust incidents 'freezer*' --since 2026-03-14
     """
-    from edgeclust.formats import account, output
+    from edgeclust.formats.outputs import encoding, incident_text
     from edgeclust.runtime import archive
     from edgeclust.runtime.systemd import state_path
 
@@ -62,11 +62,11 @@ def incidents(
         and (not since or each.was_open_since(since.replace(tzinfo=zone)))
     ]
     if as_json:
-        click.echo(b"".join(map(output.json_line, found)), nl=False)
+        click.echo(b"".join(map(encoding.json_line, found)), nl=False)
         return
     hidden = set() if every else {*[at for at, each in enumerate(found) if each.closed][:-LISTED]}
     shown = [each for at, each in enumerate(found) if at not in hidden]
-    _show(account.listing(shown, zone) if shown else ["No incidents."])
+    _show(incident_text.listing(shown, zone) if shown else ["No incidents."])
     if hidden:
         click.echo(f"--all lists {len(hidden)} earlier ones too.")
 
@@ -84,7 +84,7 @@ def explain(
 
     edgeclust explain freezer_plug
     """
-    from edgeclust.formats.account import account
+    from edgeclust.formats.outputs.incident_text import account
     from edgeclust.runtime import archive
     from edgeclust.runtime.systemd import state_path
 

@@ -175,7 +175,9 @@ class Options:
         given = {*chosen, *["topic"] * bool(self.given["topics"])}
         stream = settings.streams[self.table_stream(settings)]
         is_guess = not self.given["timezone"] and stream.timezone == site.machine_zone()
-        return Heeded(paths, stream, recordings.Options(**chosen, zone_is_guess=is_guess), given)
+        return Heeded(
+            paths, stream, recordings.ReadOptions(**chosen, zone_is_guess=is_guess), given
+        )
 
 
 def taking(*groups: Group) -> Decorator:

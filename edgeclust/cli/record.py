@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from edgeclust.cli.options import BROKER, OUTPUT, TOPICS, Options, taking
 from edgeclust.cli.outputs import require_distinct
-from edgeclust.config import DEFAULT_STREAM, Stream
+from edgeclust.config import DEFAULT_STREAM, StreamConfig
 from edgeclust.errors import UserError
 
 SAMPLE_BYTES = 4096
@@ -27,7 +27,7 @@ def command(options: Options, file: Path, seconds: float | None) -> None:
     if file.is_file() and file.suffix != ".gz" and not _is_recording(file):
         raise UserError(f"{file} holds something other than a recording; choose another name")
     if topics := options.given["topics"]:  # these alone, whatever else is configured
-        settings = replace(settings, streams={DEFAULT_STREAM: Stream(topics=topics)})
+        settings = replace(settings, streams={DEFAULT_STREAM: StreamConfig(topics=topics)})
     messages = record(settings, file, seconds)
     click.echo(f"recorded {messages:,} messages", err=True)
 

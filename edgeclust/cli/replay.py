@@ -42,10 +42,10 @@ def command(
 
     edgeclust replay history.csv --key device
     """
-    from edgeclust.formats.output import json_line
+    from edgeclust.formats.outputs.encoding import json_line
     from edgeclust.runtime.replay import engines
     from edgeclust.runtime.replay.scores import Scores
-    from edgeclust.runtime.replay.summary import Summary
+    from edgeclust.runtime.replay.summary import RunSummary
     from edgeclust.runtime.systemd import state_path
 
     given, settings = options.given, options.load()
@@ -82,14 +82,14 @@ def command(
             history = History(replay.engine)
             replay.observers.append(history)
             replay.on_event.append(history.event)
-        summary = Summary(replay, recording)
+        summary = RunSummary(replay, recording)
         replay.run(recording, recording.where)
         sys.stdout.flush()
         summary.finish()
         if quality:
             say(*quality.lines())
         if page:
-            from edgeclust.engine.status import describe
+            from edgeclust.engine.engine_status import describe
 
             title = ", ".join(path.name for path in files)
             page.write(draw(title, describe(replay.engine), history, quality, settings.timezone))

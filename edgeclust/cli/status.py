@@ -23,7 +23,7 @@ def command(
     sudo edgeclust status
     """
     from edgeclust.runtime import archive
-    from edgeclust.runtime.status import status_of, text_of
+    from edgeclust.runtime.daemon_status import status_of, text_of
     from edgeclust.runtime.systemd import state_path
 
     options = options.as_service()

@@ -92,7 +92,7 @@ def clusters(options: Options, source: str, stream: str | None) -> None:
     edgeclust clusters freezer_plug
     """
     from edgeclust.engine.model import ClusterStatus
-    from edgeclust.formats.terminal import cluster_line
+    from edgeclust.formats.outputs.status_text import cluster_line
 
     found = send(options, "clusters", source=source, stream=stream)["clusters"]
     lines = map(cluster_line, msgspec.convert(found, list[ClusterStatus]))

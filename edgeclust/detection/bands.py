@@ -7,10 +7,10 @@ from edgeclust.detection import constants
 from edgeclust.detection.monitor import FIELD_REGISTRY, of_a_field
 
 if cython.compiled:
-    from cython.cimports.edgeclust.detection.panel import Panel
+    from cython.cimports.edgeclust.detection.ensemble import Ensemble
     from cython.cimports.edgeclust.detection.tail import Tail
 else:
-    from edgeclust.detection.panel import Panel
+    from edgeclust.detection.ensemble import Ensemble
     from edgeclust.detection.tail import Tail
 
 Band = tuple[float, float]
@@ -22,7 +22,7 @@ FIRST_TAILS = {name: slot for name, _, at, slot in of_a_field(False).places() if
 SEASON = list(FIELD_REGISTRY).index("season")
 
 
-def band_of(panel: Panel) -> tuple[float, float]:
+def band_of(panel: Ensemble) -> tuple[float, float]:
     """The field's usual range, or the part of it that is usual at this time of day or week.
 
     NaN during warm-up.
@@ -50,7 +50,7 @@ def band_of(panel: Panel) -> tuple[float, float]:
 
 
 @cython.cfunc
-def _usual(panel: Panel, detector: str, statistic: int) -> float:
+def _usual(panel: Ensemble, detector: str, statistic: int) -> float:
     """The most that a statistic usually is."""
     tail: Tail | None = panel.tails[FIRST_TAILS[detector] + statistic]
     return float(tail.usual_high if tail is not None and tail.blocks else INFINITY)

@@ -1,6 +1,6 @@
 cimport cython
 
-from edgeclust.detection.field cimport Field
+from edgeclust.detection.signal cimport Signal
 
 
 @cython.final
@@ -16,6 +16,6 @@ cdef class Detector:
     cdef public bint firing
     cdef int size
 
-    cdef void measure(self, Field field, Sample sample)
-    cdef void learn(self, Field field, Sample sample)
+    cdef void measure(self, Signal field, Sample sample)
+    cdef void learn(self, Signal field, Sample sample)
     cdef Py_ssize_t table_bytes(self)

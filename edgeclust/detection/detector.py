@@ -6,14 +6,14 @@ import cython
 from edgeclust.detection.finding import Evidence, Finding, Statistic
 
 if not cython.compiled:
-    from edgeclust.detection.field import Field
+    from edgeclust.detection.signal import Signal
 
 
 class Sample:
     """One moment of a source."""
 
     def __init__(self) -> None:
-        self.fields: list[Field] = []
+        self.fields: list[Signal] = []
         self.seconds = 0.0  # the time that it stands for; 0 where that is unknown
         self.step = 0.0  # the usual time between samples
         self.broken = True  # whether readings were missed just before it
@@ -38,16 +38,16 @@ class Detector:
         self.resolution = 0.0  # a smaller excess in a statistic means nothing
         self.firing = False
 
-    def measure(self, field: Field, sample: Sample) -> None:
+    def measure(self, field: Signal, sample: Sample) -> None:
         """Set `values`."""
         raise NotImplementedError
 
-    def learn(self, field: Field, sample: Sample) -> None:
+    def learn(self, field: Signal, sample: Sample) -> None:
         """Follows `measure`, unless the field is in trouble or learning is off."""
 
     def table_bytes(self) -> int:
         """The memory that it holds outside its own object."""
         return 0
 
-    def explain(self, field: Field, sample: Sample, evidence: Evidence) -> Finding:
+    def explain(self, field: Signal, sample: Sample, evidence: Evidence) -> Finding:
         raise NotImplementedError

@@ -14,12 +14,12 @@ from edgeclust.state import State, pack, unpack
 
 if cython.compiled:
     from cython.cimports.edgeclust.detection.detector import Sample
-    from cython.cimports.edgeclust.detection.field import Field
-    from cython.cimports.edgeclust.detection.panel import Highest, Panel
+    from cython.cimports.edgeclust.detection.ensemble import Ensemble, Highest
+    from cython.cimports.edgeclust.detection.signal import Signal
 else:
     from edgeclust.detection.detector import Sample
-    from edgeclust.detection.field import Field
-    from edgeclust.detection.panel import Highest, Panel
+    from edgeclust.detection.ensemble import Ensemble, Highest
+    from edgeclust.detection.signal import Signal
 
 AGREEMENT = cython.declare(cython.double, constants.AGREEMENT)
 UNUSUAL = cython.declare(cython.double, constants.UNUSUAL)
@@ -36,7 +36,7 @@ OWN = ("score", "unusual", "troubled", "news", "stop")
 @cython.cclass
 class Monitor:
     panels = cython.declare(list, visibility="readonly")
-    whole = cython.declare(Panel, visibility="readonly")
+    whole = cython.declare(Ensemble, visibility="readonly")
     sample = cython.declare(Sample, visibility="readonly")
     score = cython.declare(cython.double, visibility="public")
     """1 or more while the source is in trouble."""
@@ -62,9 +62,9 @@ class Monitor:
         self.unusual = self.troubled = self.news = self.stop = False
         self.arrange([], ())
 
-    def arrange(self, panels: list[Panel], names: tuple[str, ...]) -> None:
+    def arrange(self, panels: list[Ensemble], names: tuple[str, ...]) -> None:
         """Watch these fields from now on. What was known of them together is learned afresh."""
-        self.panels, self.names, self.whole = panels, names, Panel(OF_A_SOURCE, False)
+        self.panels, self.names, self.whole = panels, names, Ensemble(OF_A_SOURCE, False)
         self.sample.fields = [panel.field for panel in panels]
         self.gain = self.sensitivity / max(len(panels), 1) ** constants.CROWD
         self.progress = max([panel.progress() for panel in panels], default=0.0)
@@ -96,15 +96,15 @@ class Monitor:
     @cython.cfunc
     def _step(self, point: list[float] | None, learning: cython.bint) -> cython.void:
         column: cython.Py_ssize_t
-        panel: Panel
-        whole: Panel = self.whole
+        panel: Ensemble
+        whole: Ensemble = self.whole
         is_clean: cython.bint = True
-        together: Field = whole.field
+        together: Signal = whole.field
         together.activity.rests, together.activity.regular, together.peer_slack = False, True, 0.0
         together.wander = 0.0
         for column in range(len(self.panels)):
             panel = self.panels[column]
-            field: Field = panel.field
+            field: Signal = panel.field
             value: float = field.reading
             if point is not None:
                 value = point[column]
@@ -123,7 +123,7 @@ class Monitor:
     @cython.cfunc
     def _conclude(self, learning: cython.bint) -> cython.void:
         """The combined score adds to the highest statistic a share of the next two."""
-        panel: Panel
+        panel: Ensemble
         top: Highest = self.highest
         top.clear()
         excused: float = 0.0
@@ -158,7 +158,7 @@ class Monitor:
         return score
 
     @cython.cfunc
-    def _hear(self, panel: Panel, bar: float, learning: cython.bint) -> cython.void:
+    def _hear(self, panel: Ensemble, bar: float, learning: cython.bint) -> cython.void:
         panel.conclude(bar, self.sample, learning)
         self.troubled |= panel.field.troubled
         self.news |= panel.news >= 0 and panel is not self.whole
@@ -231,8 +231,8 @@ class Monitor:
             setattr(self, name, state[name])
 
 
-def of_a_field(is_load: bool) -> Panel:
-    return Panel(FIELD_REGISTRY, is_load)
+def of_a_field(is_load: bool) -> Ensemble:
+    return Ensemble(FIELD_REGISTRY, is_load)
 
 
 @cython.cfunc

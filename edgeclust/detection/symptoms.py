@@ -8,8 +8,8 @@ from msgspec import Struct
 from edgeclust.detection.constants import MANY
 
 if TYPE_CHECKING:
+    from edgeclust.detection.ensemble import Ensemble
     from edgeclust.detection.monitor import Monitor
-    from edgeclust.detection.panel import Panel
 
 OF_TIMES = ("frozen", "runs", "season")
 """The detectors that judge when a field moves. The others judge how it does."""
@@ -57,7 +57,7 @@ def symptoms_of(monitor: "Monitor", names: tuple[str, ...]) -> list[Symptom]:
     return [each for name, panel in panels if panel.involved for each in _of_panel(name, panel)]
 
 
-def _of_panel(name: str, panel: "Panel") -> Iterator[Symptom]:
+def _of_panel(name: str, panel: "Ensemble") -> Iterator[Symptom]:
     activity = panel.field.activity
     for detector, _, place, slot in panel.places():
         if not ((tail := panel.tails[slot]) and tail.involved):

@@ -4,12 +4,12 @@ from collections.abc import Callable, Collection, Iterable
 from itertools import islice
 from math import inf
 
-from edgeclust.engine import hard_limits
-from edgeclust.engine.guard import LIMIT
 from edgeclust.engine.model import ALARM
-from edgeclust.engine.slot import Slot
+from edgeclust.engine.residency.slot import Slot
+from edgeclust.engine.rules import hard_limits
+from edgeclust.engine.rules.limit_check import LIMIT
+from edgeclust.engine.rules.wildcards import fits, has_wildcard
 from edgeclust.engine.stream import Stream
-from edgeclust.engine.wildcards import fits, has_wildcard
 from edgeclust.errors import UserError, unknown
 from edgeclust.events import duration
 from edgeclust.records import Command

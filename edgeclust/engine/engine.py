@@ -9,9 +9,9 @@ import msgspec
 from edgeclust import config
 from edgeclust.detection.constants import DAY
 from edgeclust.engine import commands
-from edgeclust.engine.memory import Memory
-from edgeclust.engine.rule_changes import follow_rules
-from edgeclust.engine.slot import Slot
+from edgeclust.engine.residency.memory import Memory
+from edgeclust.engine.residency.slot import Slot
+from edgeclust.engine.rules.rule_changes import follow_rules
 from edgeclust.engine.stream import Stream
 from edgeclust.errors import UserError
 from edgeclust.events import Event
@@ -56,7 +56,7 @@ class Engine:
         """What time it is in each stream when it is `now` by the clock of arrival."""
         return {name: stream.timeline.at(now) for name, stream in self.streams.items()}
 
-    def configure(self, streams: dict[str, config.Stream], limits: config.Limits) -> None:
+    def configure(self, streams: dict[str, config.StreamConfig], limits: config.Limits) -> None:
         """Adopt new settings. Each stream keeps its models if they still mean the same."""
         known = [*self.streams.values(), *reversed(self.set_aside)]
         chosen = {}
@@ -146,7 +146,7 @@ class Engine:
 
     def _restore(self, state: State) -> Stream:
         # A key that had no effect must now be removed, and that must not set the stream aside.
-        settings = msgspec.convert(state["settings"], config.Stream).in_effect()
+        settings = msgspec.convert(state["settings"], config.StreamConfig).in_effect()
         stream = Stream(state["name"], settings, self.memory, self.events)
         stream.restore(state)
         return stream
@@ -167,5 +167,5 @@ def _save(stream: Stream) -> State:
     return {"name": stream.name, "settings": msgspec.to_builtins(stream.settings), **stream.save()}
 
 
-def _meaning(settings: config.Stream) -> object:
+def _meaning(settings: config.StreamConfig) -> object:
     return settings.kind, settings.algorithm_name, settings.params, settings.fields

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from edgeclust import config
 from edgeclust.detection.finding import Finding
-from edgeclust.detection.kinship import Kinship
+from edgeclust.detection.peer_groups import PeerGroups
 from edgeclust.detection.symptoms import Symptom
 from edgeclust.events import Event, EventType, Field, timestamp
 from edgeclust.state import Pages, State
@@ -94,7 +94,7 @@ class Context:
         """Sources to judge but not learn."""
         self.is_muted: Callable[[str], bool] = lambda source: False
         self.has_incident: Callable[[str], bool] = lambda source: False
-        self.kinship = Kinship()
+        self.kinship = PeerGroups()
         self.shared_time: Callable[[], float] = lambda: self.time
         """The time that all of the stream's sources have in common."""
         self.surplus_fields: dict[str, list[str]] = {}
@@ -121,7 +121,7 @@ class Model(Protocol):
     SHARED: bool
     """Whether one model covers all of a stream's sources, none of which is then called silent."""
 
-    def __init__(self, settings: config.Stream, pages: Pages, budget: int) -> None:
+    def __init__(self, settings: config.StreamConfig, pages: Pages, budget: int) -> None:
         """Raises `UserError` for bad settings. `budget` is the most bytes that it may grow to."""
 
     def observe(self, record: Any, context: Context) -> Verdict:

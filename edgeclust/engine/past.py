@@ -10,11 +10,11 @@ from msgspec import Struct
 
 from edgeclust.detection.constants import HOUR
 from edgeclust.detection.wording import Notation
+from edgeclust.engine.alerts.incidents import SILENT
 from edgeclust.engine.engine import Engine
-from edgeclust.engine.guard import LIMIT
-from edgeclust.engine.incidents import SILENT
-from edgeclust.engine.logbook import Logbook
-from edgeclust.engine.outline import Rows, times_of
+from edgeclust.engine.rules.limit_check import LIMIT
+from edgeclust.engine.sensors.reading_history import ReadingHistory
+from edgeclust.engine.sensors.rollup import Rows, times_of
 from edgeclust.errors import UserError
 from edgeclust.events import Event, Field, timestamp
 
@@ -165,7 +165,7 @@ def _open_now(engine: Engine) -> Iterator[PastIncident]:
             yield _opened((name, outage.name, outage.number), alert, sorted(outage.listed))
 
 
-def intervals(logbook: Logbook, names: tuple[str, ...]) -> dict[str, list[Interval]]:
+def intervals(logbook: ReadingHistory, names: tuple[str, ...]) -> dict[str, list[Interval]]:
     """By field and in order: the history, with each excerpt in its place where that is finer."""
     history = logbook.history.rows()
     excerpts = [outline.rows() for outline in logbook.excerpts()]

@@ -1,10 +1,10 @@
 """When a source that is warming up will first be judged."""
 
 from edgeclust.detection.constants import DAY, SLOW_WARM_UP, WARM_UP
-from edgeclust.detection.panel import SLOW_WARM_UP_DAYS
+from edgeclust.detection.ensemble import SLOW_WARM_UP_DAYS
 from edgeclust.engine.model import Model
-from edgeclust.engine.sensor import Sensor
-from edgeclust.engine.slot import Slot
+from edgeclust.engine.residency.slot import Slot
+from edgeclust.engine.sensors.sensor import SensorModel
 
 PACE_KNOWN = 3 / WARM_UP
 """The progress by which a source has shown how often it reports."""
@@ -12,7 +12,7 @@ PACE_KNOWN = 3 / WARM_UP
 
 def ready_at(slot: Slot, model: Model) -> float | None:
     """By its own clock, if it keeps its pace. None once it is ready, or if there is no telling."""
-    if not isinstance(model, Sensor):
+    if not isinstance(model, SensorModel):
         return None
     progress = model.monitor.progress if model.monitor.panels else model.cast.progress
     if not PACE_KNOWN <= progress < 1:

@@ -8,21 +8,21 @@ import msgspec
 
 from edgeclust import config
 from edgeclust.detection.constants import DAY, HOUR
-from edgeclust.engine import hard_limits
-from edgeclust.engine.admission import admit
+from edgeclust.engine.alerts.feedback import Feedback
+from edgeclust.engine.alerts.incidents import SILENT, Incident, Incidents
+from edgeclust.engine.alerts.mutes import WildcardMutes
 from edgeclust.engine.backlog import LONGEST_STALL, Backlog
-from edgeclust.engine.feedback import Feedback
-from edgeclust.engine.incidents import SILENT, Incident, Incidents
-from edgeclust.engine.kinds import model_kind
-from edgeclust.engine.memory import Memory
 from edgeclust.engine.model import Context, Model, Verdict
-from edgeclust.engine.mutes import WildcardMutes
-from edgeclust.engine.newcomers import Newcomers
-from edgeclust.engine.outages import Outage
-from edgeclust.engine.programmes import RUNNING_WATTS, Machine, power_fields
-from edgeclust.engine.rulebook import Rulebook
-from edgeclust.engine.silence import Silence
-from edgeclust.engine.slot import Slot
+from edgeclust.engine.model_kinds import model_kind
+from edgeclust.engine.residency.admission import admit
+from edgeclust.engine.residency.memory import Memory
+from edgeclust.engine.residency.newcomers import Newcomers
+from edgeclust.engine.residency.slot import Slot
+from edgeclust.engine.rules import hard_limits
+from edgeclust.engine.rules.rulebook import Rulebook
+from edgeclust.engine.sensors.programmes import RUNNING_WATTS, Appliance, power_fields
+from edgeclust.engine.silence.outages import Outage
+from edgeclust.engine.silence.watch import Silence
 from edgeclust.engine.timeline import Timeline, upgraded
 from edgeclust.errors import describe_bug
 from edgeclust.events import Event, duration
@@ -40,7 +40,7 @@ UNESTABLISHED_EXPIRY = 0.1
 
 class Stream:
     def __init__(
-        self, name: str, settings: config.Stream, memory: Memory, events: list[Event]
+        self, name: str, settings: config.StreamConfig, memory: Memory, events: list[Event]
     ) -> None:
         self.name, self.settings, self.memory = name, settings, memory
         self.kind = model_kind(settings)
@@ -299,7 +299,7 @@ class Stream:
             if not (field := next(drawing, None)):
                 slot.unmetered = None if fields else names
                 return
-            machine = slot.machine = Machine(field)
+            machine = slot.machine = Appliance(field)
         elif machine.field not in names:
             return
         watts = reading.values[names.index(machine.field)]

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from edgeclust.detection.constants import DAY
-from edgeclust.engine.slot import Slot
+from edgeclust.engine.residency.slot import Slot
 from edgeclust.records import Record
 from edgeclust.state import State
 

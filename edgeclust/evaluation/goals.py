@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from edgeclust.detection.constants import WEEK
-from edgeclust.engine.incidents import SILENT
+from edgeclust.engine.alerts.incidents import SILENT
 from edgeclust.engine.model import Verdict
 from edgeclust.errors import UserError
 from edgeclust.evaluation.detection import anomalous_senses, detection, is_binary

@@ -42,7 +42,7 @@ class Dimension(Struct):
 
 class Space:
     def __init__(
-        self, stream: config.Stream, *, pinned: list[str] | None, sensitivity: bool
+        self, stream: config.StreamConfig, *, pinned: list[str] | None, sensitivity: bool
     ) -> None:
         """With `pinned`, the stream keeps its algorithm and those of its parameters."""
         self.stream, self.sensitivity = stream, sensitivity
@@ -61,7 +61,7 @@ class Space:
                 start[f"{name}.{each.name}{'?' * unset}"] = False if unset else each.default
             yield start | ({"sensitivity": 1.0} if self.sensitivity else {})
 
-    def suggest(self, trial: Trial) -> config.Stream:
+    def suggest(self, trial: Trial) -> config.StreamConfig:
         stream = self.stream
         name = str(trial.suggest_categorical("algorithm", list(self.dimensions)))
         params = dict(stream.params) if name == stream.algorithm_name else {}
@@ -76,7 +76,7 @@ class Space:
 
 
 def dimensions(algorithm: str) -> list[Dimension]:
-    params = rule.Params if algorithm == "nominal" else algorithms.lookup(algorithm).Params
+    params = rule.NominalParams if algorithm == "nominal" else algorithms.lookup(algorithm).Params
     info = inspect.type_info(params)
     assert isinstance(info, inspect.StructType)
     return [

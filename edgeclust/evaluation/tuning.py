@@ -25,7 +25,7 @@ WORTHWHILE = 0.01
 RETRY_SECONDS = 0.5
 JOURNAL_START = b'{"op_code"'
 
-Run = Callable[[config.Stream, list[Part]], None]
+Run = Callable[[config.StreamConfig, list[Part]], None]
 """Replays the recording afresh with these settings, as far as the last part's end."""
 
 
@@ -42,7 +42,7 @@ class Tuning:
         @cache
         def score(encoded: bytes) -> float:
             part = Part(self.name, self.searched)
-            self.run(msgspec.json.decode(encoded, type=config.Stream), [part])
+            self.run(msgspec.json.decode(encoded, type=config.StreamConfig), [part])
             return self.goal.score(part)
 
         for start in self.space.starts():
@@ -60,7 +60,7 @@ class Tuning:
                 outcome = "refused"
             tell(f"trial {count}/{trials}: {outcome}  {_brief(settings)}")
 
-    def conclude(self, study: optuna.Study, tell: Callable[[str], object]) -> config.Stream:
+    def conclude(self, study: optuna.Study, tell: Callable[[str], object]) -> config.StreamConfig:
         """The settings to use. Only one candidate ever meets the held-out part."""
         present = self.space.stream
         rivals = [(present, self.present)]
@@ -81,7 +81,7 @@ class Tuning:
         tell(f"Nothing beat the {names[0]} on the held-out part: keep them.")
         return present
 
-    def _judge(self, settings: config.Stream) -> list[Part]:
+    def _judge(self, settings: config.StreamConfig) -> list[Part]:
         parts = [Part(self.name, self.searched), Part(self.name, self.held_out)]
         self.run(settings, parts)
         return parts
@@ -121,7 +121,7 @@ def _open_journal(path: Path) -> JournalStorage:
     return JournalStorage(JournalFileBackend(str(path)))
 
 
-def as_toml(name: str, settings: config.Stream) -> str:
+def as_toml(name: str, settings: config.StreamConfig) -> str:
     table = msgspec.to_builtins(settings) | {"algorithm": settings.algorithm_name}
     lines = (f"{key} = {_toml(value)}\n" for key, value in table.items())
     return f"[streams.{_key(name)}]\n{''.join(lines)}"
@@ -137,7 +137,7 @@ def _key(name: str) -> str:
     return name if name.isascii() and name.replace("-", "_").isidentifier() else _toml(name)
 
 
-def _brief(settings: config.Stream) -> str:
+def _brief(settings: config.StreamConfig) -> str:
     shown = settings.params | (
         {} if settings.sensitivity == 1 else {"sensitivity": settings.sensitivity}
     )

@@ -9,12 +9,12 @@ import numpy as np
 
 from edgeclust import config
 from edgeclust.errors import UserError
-from edgeclust.formats.cache import Cache
-from edgeclust.formats.fields import sentinels
-from edgeclust.formats.payloads import MAX_MAGNITUDE
-from edgeclust.formats.recordings import features
-from edgeclust.formats.recordings.clock import time_rank
+from edgeclust.formats.messages.cache import Cache
+from edgeclust.formats.messages.fields import sentinels
+from edgeclust.formats.messages.payloads import MAX_MAGNITUDE
+from edgeclust.formats.recordings import feature_columns
 from edgeclust.formats.recordings.numbers import MISSING
+from edgeclust.formats.recordings.time_columns import time_rank
 from edgeclust.formats.times import read_time
 from edgeclust.records import Reading
 from edgeclust.structures.frames import FieldNames, names_in
@@ -36,7 +36,7 @@ class Selection(NamedTuple):
 
 
 class ReadingMaker:
-    def __init__(self, source: str, settings: config.Stream) -> None:
+    def __init__(self, source: str, settings: config.StreamConfig) -> None:
         self.source, self.settings, self.zone = source, settings, find_zone(settings.timezone)
         self.selections = Cache(self._select)
 
@@ -71,7 +71,9 @@ class ReadingMaker:
         ranks = {key: rank for key in keys if (rank := time_rank(str(key))) is not None}
         clock = self.settings.time or min(ranks, key=ranks.__getitem__, default=None)
         others = [key for key in keys if key not in ranks]
-        chosen = tuple(others[at] for at in features.choose([*map(str, others)], self.settings))
+        chosen = tuple(
+            others[at] for at in feature_columns.choose([*map(str, others)], self.settings)
+        )
         names = tuple(map(str, chosen))
         failed = frozenset[float]().union(*map(sentinels, names))
         return Selection(chosen, names, failed, clock if clock in keys else None)
@@ -110,7 +112,7 @@ def _number(name: str, value: object) -> float | None:
     try:
         number: float | None = float(value)  # type: ignore[arg-type]
     except (TypeError, ValueError, OverflowError):
-        number = features.number_in(text := str(value), ".")
+        number = feature_columns.number_in(text := str(value), ".")
         if number is None and text.strip().lower() not in NO_VALUE:
             raise UserError(
                 f"{text[:40]!r} in {name!r} is no number; to leave it out, give ignore=[{name!r}]"

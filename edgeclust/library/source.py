@@ -39,7 +39,7 @@ class SourceDetector(Estimator):
         self.source, self.arguments = source, {"source": source, **settings}
         if not (isinstance(source, str) and source):
             raise UserError(f"source must be a name, not {source!r}")
-        self.settings = config.convert({**settings, "topics": ["#"]}, config.Stream)
+        self.settings = config.convert({**settings, "topics": ["#"]}, config.StreamConfig)
         unread = {name: "a broker" for name in OF_MESSAGES if name in settings}
         config.refuse_unread(unread | self.settings.unread(), "detector")
         self.maker = ReadingMaker(source, self.settings)

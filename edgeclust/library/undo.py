@@ -21,7 +21,7 @@ READINGS_PER_SNAPSHOT = 32
 class UndoableEngine:
     """It has one stream, which takes its readings as `replay` takes the rows of a table."""
 
-    def __init__(self, settings: config.Stream) -> None:
+    def __init__(self, settings: config.StreamConfig) -> None:
         self.pages = ScratchPages()
         self.engine = Engine(self.pages)
         self.engine.configure({config.DEFAULT_STREAM: settings}, config.Limits())

@@ -19,7 +19,7 @@ def configured(name: str, kinds: Mapping[str, str], source: str = "") -> Meaning
     return None
 
 
-def kind_in(reading: Reading, name: str, settings: config.Stream) -> Meaning:
+def kind_in(reading: Reading, name: str, settings: config.StreamConfig) -> Meaning:
     if chosen := configured(name, settings.kinds, reading.source):
         return chosen
     found = _guess(name, reading)

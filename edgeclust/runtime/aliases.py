@@ -7,7 +7,7 @@ from functools import cache
 from msgspec.structs import replace
 
 from edgeclust import config
-from edgeclust.engine.clients import ALIAS, NOBODY, SITES
+from edgeclust.engine.browsing.clients import ALIAS, NOBODY, SITES
 from edgeclust.engine.engine import Engine
 from edgeclust.engine.stream import Stream
 from edgeclust.events import Event
@@ -16,13 +16,13 @@ from edgeclust.storage.outbox import Outbox
 Rename = Callable[[str], str]
 
 
-def browsing_settings(engine: Engine) -> dict[str, config.Stream]:
+def browsing_settings(engine: Engine) -> dict[str, config.StreamConfig]:
     """By stream name, those that are set aside included."""
     streams = (*engine.set_aside, *engine.streams.values())
     return {stream.name: stream.settings for stream in streams if stream.shared}
 
 
-def follow(engine: Engine, outbox: Outbox, former: Mapping[str, config.Stream]) -> None:
+def follow(engine: Engine, outbox: Outbox, former: Mapping[str, config.StreamConfig]) -> None:
     """A stream that no longer runs reveals nothing. Alerts are reworded, never lost."""
     outbox.add(engine.events)
     engine.events.clear()
@@ -30,7 +30,7 @@ def follow(engine: Engine, outbox: Outbox, former: Mapping[str, config.Stream]) 
         _follow(engine.streams.get(name), name, settings, outbox)
 
 
-def _follow(running: Stream | None, name: str, former: config.Stream, outbox: Outbox) -> None:
+def _follow(running: Stream | None, name: str, former: config.StreamConfig, outbox: Outbox) -> None:
     stream = running if running and running.shared else None
     reveal = bool(stream and stream.settings.reveal)
     public = {name, *(stream.settings if stream else former).names.values()}

@@ -6,11 +6,11 @@ from math import isfinite
 from pathlib import Path
 
 from edgeclust.engine.commands import locate, unknown_source
-from edgeclust.engine.notation import Notations
 from edgeclust.engine.past import Interval, PastIncident, SourcePast, intervals, recall
-from edgeclust.engine.sensor import Sensor
+from edgeclust.engine.rules.wildcards import fits, has_wildcard
+from edgeclust.engine.sensors.notation import Notations
+from edgeclust.engine.sensors.sensor import SensorModel
 from edgeclust.engine.stream import Stream
-from edgeclust.engine.wildcards import fits, has_wildcard
 from edgeclust.errors import UserError, unknown
 from edgeclust.runtime import control
 from edgeclust.runtime.session import Session
@@ -89,10 +89,10 @@ def past_of(session: Session, name: str, only: str | None) -> SourcePast:
     return found
 
 
-def _sensor(stream: Stream | None, source: str) -> Sensor | None:
+def _sensor(stream: Stream | None, source: str) -> SensorModel | None:
     slot = stream.slots.get(source) if stream else None
     model = stream.memory.peek(slot, stream) if stream and slot else None
-    return model if isinstance(model, Sensor) else None
+    return model if isinstance(model, SensorModel) else None
 
 
 def _incidents_in(session: Session, only: str | None) -> list[PastIncident]:

@@ -1,7 +1,7 @@
 """Decoders remember the names of devices, which must go when the devices are erased."""
 
 from edgeclust.engine.engine import Engine
-from edgeclust.formats import sources
+from edgeclust.formats.messages import sources
 from edgeclust.state import State
 
 

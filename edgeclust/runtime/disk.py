@@ -5,13 +5,13 @@ import sqlite3
 from contextlib import suppress
 from typing import TYPE_CHECKING, cast
 
-from edgeclust.engine.admission import shed
-from edgeclust.engine.slot import Slot
+from edgeclust.engine.residency.admission import shed
+from edgeclust.engine.residency.slot import Slot
 from edgeclust.engine.stream import Stream
 from edgeclust.runtime.session import Session
 
 if TYPE_CHECKING:
-    from edgeclust.engine.sensor import Sensor
+    from edgeclust.engine.sensors.sensor import SensorModel
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +55,7 @@ def _needs_room(session: Session) -> bool:
 def _drop_readings(session: Session, stream: Stream, slot: Slot) -> None:
     memory = stream.memory
     put_back = memory.unload if slot.resident else memory.page_out
-    cast("Sensor", memory.open(slot, stream)).logbook.clear()
+    cast("SensorModel", memory.open(slot, stream)).logbook.clear()
     put_back(slot)
     if session.is_urgent:
         session.commit()

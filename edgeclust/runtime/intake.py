@@ -5,9 +5,9 @@ from typing import Protocol
 
 from edgeclust import config
 from edgeclust.errors import UserError
-from edgeclust.formats.bridges import bridge_of
-from edgeclust.formats.cache import Cache
-from edgeclust.formats.output import ROOT
+from edgeclust.formats.messages.bridge_topics import bridge_of
+from edgeclust.formats.messages.cache import Cache
+from edgeclust.formats.outputs.encoding import ROOT
 from edgeclust.records import Message, Record, Skip
 from edgeclust.runtime.mqtt.filters import pattern
 from edgeclust.state import State
@@ -26,7 +26,7 @@ Routes = tuple[tuple[str, Decodes], ...]
 
 
 class Intake:
-    def __init__(self, streams: dict[str, config.Stream]) -> None:
+    def __init__(self, streams: dict[str, config.StreamConfig]) -> None:
         self.streams = streams
         self.decoders = {name: _decoder(name, settings) for name, settings in streams.items()}
         self._patterns = {name: pattern(settings.topics) for name, settings in streams.items()}
@@ -55,13 +55,13 @@ class Intake:
         return changed
 
 
-def _decoder(name: str, settings: config.Stream) -> Decodes:
+def _decoder(name: str, settings: config.StreamConfig) -> Decodes:
     try:
         if settings.kind == "browsing":
-            from edgeclust.formats.visits import VisitDecoder
+            from edgeclust.formats.messages.visits import VisitDecoder
 
             return VisitDecoder(settings)
-        from edgeclust.formats.decoder import Decoder
+        from edgeclust.formats.messages.decoder import Decoder
 
         return Decoder(settings)
     except UserError as error:

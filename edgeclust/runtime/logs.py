@@ -12,7 +12,7 @@ MOST_REMEMBERED = 256
 SYSLOG_LEVELS = {logging.INFO: 6, logging.WARNING: 4, logging.ERROR: 3}
 
 
-class Sparing(logging.Filter):
+class RepeatFilter(logging.Filter):
     """Lets the same warning through once in a while. The counters say how often it happened."""
 
     def __init__(self) -> None:
@@ -31,7 +31,7 @@ class Sparing(logging.Filter):
         return True
 
 
-class Lines(logging.Formatter):
+class JournalFormatter(logging.Formatter):
     def __init__(self, *, journal: bool) -> None:
         super().__init__()
         self.journal = journal
@@ -51,8 +51,8 @@ def to_stderr() -> None:
     stream = os.fstat(2)
     journal = os.environ.get("JOURNAL_STREAM") == f"{stream.st_dev}:{stream.st_ino}"
     handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(Lines(journal=journal))
-    handler.addFilter(Sparing())
+    handler.setFormatter(JournalFormatter(journal=journal))
+    handler.addFilter(RepeatFilter())
     logger = logging.getLogger("edgeclust")
     logger.handlers, logger.propagate = [handler], False
     logger.setLevel(logging.INFO)

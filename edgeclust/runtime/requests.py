@@ -16,8 +16,8 @@ from edgeclust.engine.commands import (
     matching,
     unknown_source,
 )
+from edgeclust.engine.rules.wildcards import has_wildcard
 from edgeclust.engine.stream import Stream
-from edgeclust.engine.wildcards import has_wildcard
 from edgeclust.errors import UserError, unknown
 from edgeclust.records import Command
 from edgeclust.runtime.erasure import forget

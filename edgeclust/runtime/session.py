@@ -19,7 +19,7 @@ from edgeclust.engine.engine import Engine
 from edgeclust.errors import UserError
 from edgeclust.records import Input
 from edgeclust.runtime import aliases, upgrade
-from edgeclust.runtime.diary import Diary
+from edgeclust.runtime.digest_state import DigestState
 from edgeclust.runtime.intake import Intake
 from edgeclust.runtime.mqtt.receipts import Receipts
 from edgeclust.state import State, pack, unpack
@@ -55,7 +55,7 @@ class Batch(Struct, omit_defaults=True):
     receipts: list[int] = []
     decoders: dict[str, State] = {}
     filters: list[str] | None = None
-    diary: Diary | None = None
+    diary: DigestState | None = None
 
 
 class Ledger:
@@ -69,7 +69,7 @@ class Ledger:
         self.receipts = Receipts()
         self.decoders: dict[str, State] = {}
         self.filters: list[str] = []
-        self.diary = Diary()
+        self.diary = DigestState()
 
     def add(self, batch: Batch) -> None:
         self.received += batch.received
@@ -169,7 +169,7 @@ class Session:
         self.store.incidents.capacity = min(MOST_EVENTS, events)
         self.listen(settings.streams)
 
-    def listen(self, streams: dict[str, config.Stream]) -> None:
+    def listen(self, streams: dict[str, config.StreamConfig]) -> None:
         """Give messages to these streams, and to no others."""
         self.intake = Intake(streams)
         self.intake.restore(self.ledger.decoders)

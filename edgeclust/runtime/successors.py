@@ -7,17 +7,17 @@ import re
 from typing import TYPE_CHECKING, cast
 
 from edgeclust.engine.engine import Engine
-from edgeclust.engine.features import RATE_SUFFIX
-from edgeclust.engine.slot import Slot
+from edgeclust.engine.residency.slot import Slot
+from edgeclust.engine.sensors.features import RATE_SUFFIX
 from edgeclust.engine.stream import Stream
-from edgeclust.formats import sources
-from edgeclust.formats.conventions import UNKNOWN_SCOPE, Conventions
-from edgeclust.formats.fields import FieldChooser, is_quantity
-from edgeclust.formats.quantities import holds_number
+from edgeclust.formats.messages import sources
+from edgeclust.formats.messages.conventions import UNKNOWN_SCOPE, Conventions
+from edgeclust.formats.messages.fields import FieldChooser, is_quantity
+from edgeclust.formats.messages.quantities import holds_number
 from edgeclust.state import State
 
 if TYPE_CHECKING:
-    from edgeclust.engine.sensor import Sensor
+    from edgeclust.engine.sensors.sensor import SensorModel
 
 WHY = "forgotten, since its messages are now read under another name, or skipped"
 NEW_DIALECTS = ("tasmota", "thingsboard", "zwave", "dsmr", "opendtu", "ems-esp", "frigate")
@@ -82,7 +82,7 @@ def _revise_fields(stream: Stream, slot: Slot, fields: list[str], dropped: set[s
     unnamed = [name for name in fields if holds_number(name.rpartition(".")[2])]
     if unnamed or dropped:
         memory, was_resident = stream.memory, slot.resident
-        model = cast("Sensor", memory.open(slot, stream))
+        model = cast("SensorModel", memory.open(slot, stream))
         model.features.doubtful = unnamed
         model.drop_fields(dropped.__contains__)
         (memory.unload if was_resident else memory.page_out)(slot)

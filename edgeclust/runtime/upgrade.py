@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, cast
 
 from edgeclust import config
 from edgeclust.engine.engine import Engine
-from edgeclust.engine.features import RATE_SUFFIX
-from edgeclust.engine.slot import Slot
+from edgeclust.engine.residency.slot import Slot
+from edgeclust.engine.sensors.features import RATE_SUFFIX
 from edgeclust.engine.stream import Stream
 from edgeclust.events import Event
-from edgeclust.formats.private import Screen, has_private_tag
+from edgeclust.formats.messages.private import Screen, has_private_tag
 from edgeclust.runtime import aliases, successors
 from edgeclust.runtime.claims import release
 from edgeclust.state import State
 from edgeclust.storage.outbox import Outbox
 
 if TYPE_CHECKING:
-    from edgeclust.engine.sensor import Sensor
+    from edgeclust.engine.sensors.sensor import SensorModel
 
 WHY = "forgotten, since it reports only secrets or positions"
 TRACKER_VALUE = re.compile(r"messages\.\d+\.\d+\.measurementValue")
@@ -39,7 +39,7 @@ def screen(engine: Engine, outbox: Outbox, decoders: dict[str, State]) -> None:
             release(engine, "", memory, name)
     successors.make_way(engine, decoders)
     by_name = {stream.name: screen for stream, screen in screens.items()}
-    strictest = Screen(config.Stream(topics=("#",)))
+    strictest = Screen(config.StreamConfig(topics=("#",)))
 
     def revise(event: Event) -> Event | None:
         fields = [field.name for field in event.fields or ()]
@@ -57,7 +57,7 @@ def screen(engine: Engine, outbox: Outbox, decoders: dict[str, State]) -> None:
 def _screen_model(stream: Stream, slot: Slot, screen: Screen) -> set[str]:
     """Returns the fields that it dropped."""
     memory, source, was_resident = stream.memory, slot.key, slot.resident
-    model = cast("Sensor", memory.peek(slot, stream))
+    model = cast("SensorModel", memory.peek(slot, stream))
     columns = (name.removesuffix(RATE_SUFFIX) for name in model.features.names)
     names = sorted({*columns, *model.cast.roles})
     hidden = _hidden(screen, source, names)
@@ -65,7 +65,7 @@ def _screen_model(stream: Stream, slot: Slot, screen: Screen) -> set[str]:
     if has_private_tag(source) or (names and len(hidden) == len(names)):
         stream.remove(slot, WHY)
     elif hidden:
-        model = cast("Sensor", memory.open(slot, stream))
+        model = cast("SensorModel", memory.open(slot, stream))
         model.drop_fields(lambda name: name in hidden or bool(screen.hidden(source, [name])))
         stream.feedback.forget(source)
         incident = stream.incidents.open.get(source)

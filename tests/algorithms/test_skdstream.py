@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
 
 from edgeclust.algorithms import create
-from edgeclust.algorithms.skdstream.cells import Cells
+from edgeclust.algorithms.skdstream.boxes import Boxes
 from edgeclust.state import pack, unpack
 from tests.evolving import LENGTH, RADII, SCRIPT, SETTLED, evolving_stream, follow
 
 MOST_DELAY = {"new": 2500, "merge": 3000, "gone": 7000, "split": 7000}
-"""Cells form at once, but take several half-lives to fade."""
+"""Boxes form at once, but take several half-lives to fade."""
 
 
 class Shelf:
@@ -146,7 +146,7 @@ def test_a_page_out_and_in_preserves_cells_weight_and_partition(seed, dims):
     assert pager.summaries
     assert tree.nodes[tree.leaves()].weights.sum() == pytest.approx(weight)
     summaries = [leaf for leaf in tree.leaves() if tree.nodes.keys[leaf] in pager.summaries]
-    tree.insert(Cells.join([pager.page_in(leaf, model.count) for leaf in summaries]))
+    tree.insert(Boxes.join([pager.page_in(leaf, model.count) for leaf in summaries]))
     for space, original in zip(partition(), before, strict=True):
         np.testing.assert_allclose(space, original)
     assert not model.pages.held

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from pytest import approx
 from scipy.sparse.csgraph import connected_components
 
-from edgeclust.algorithms.skdstream.cells import Cells
+from edgeclust.algorithms.skdstream.boxes import Boxes
 from edgeclust.algorithms.skdstream.tree import FIRST_LEAF, ROOT, Tree
 from edgeclust.state import pack, unpack
 
@@ -24,7 +24,7 @@ def trees(draw):
 
     def cells(count):
         low = rng.integers(grid, size=(count, dims)) * 8 / grid
-        made = Cells.of(low, low + rng.integers(3, size=low.shape), rng.random(count))
+        made = Boxes.of(low, low + rng.integers(3, size=low.shape), rng.random(count))
         made.keys[:] = [next(keys) for _ in range(count)]
         made.labels[:] = rng.integers(-1, 3, count)
         expected.update(zip(made.keys, made.rows.tolist(), strict=True))
@@ -92,7 +92,7 @@ def test_neighbours_and_reachable_spaces_equal_brute_force(made, reach):
 @settings(max_examples=30)
 def test_huddles_are_disjoint_and_small_and_leave_no_crowd_behind(seed, fewest):
     points = np.random.default_rng(seed).uniform(0, 6, (80, 2))
-    crowds = Tree(Cells.of(points, points)).huddles(FIRST_LEAF, 1.0, fewest)
+    crowds = Tree(Boxes.of(points, points)).huddles(FIRST_LEAF, 1.0, fewest)
     crowds = [np.subtract(crowd, FIRST_LEAF) for crowd in crowds]
     taken = np.concatenate(crowds)
     assert len(set(taken)) == len(taken)
@@ -106,8 +106,8 @@ def test_huddles_are_disjoint_and_small_and_leave_no_crowd_behind(seed, fewest):
 def test_a_restored_tree_grows_as_the_original_does(made):
     tree, _ = made
     corners = np.random.default_rng(0).uniform(0, 8, (3, tree.nodes.dims))
-    twin = Tree(Cells.of(corners, corners))
+    twin = Tree(Boxes.of(corners, corners))
     twin.restore(unpack(pack(tree.save())))
     for each in tree, twin:
-        each.insert(Cells.of(corners, corners + 1))
+        each.insert(Boxes.of(corners, corners + 1))
     assert pack(twin.save()) == pack(tree.save())

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from edgeclust.detection import constants, detectors, monitor
-from edgeclust.engine.logbook import LOGBOOK_BYTES
+from edgeclust.engine.sensors.reading_history import LOGBOOK_BYTES
 from edgeclust.state import pack, unpack
 from tests.sensors import HOUR, MINUTE, Bench, noise, room, rooms, running, shifts, watts
 

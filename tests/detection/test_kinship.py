@@ -6,8 +6,8 @@ from time import process_time
 import numpy as np
 import pytest
 
-from edgeclust.detection.field import Field
-from edgeclust.detection.kinship import Kinship
+from edgeclust.detection.peer_groups import PeerGroups
+from edgeclust.detection.signal import Signal
 from edgeclust.state import pack, unpack
 from tests.sensors import HOUR, Bench, noise, rooms
 
@@ -41,7 +41,7 @@ def test_a_heatwave_does_not_alert_though_it_would_in_a_lone_room(seed):
 
 def gaps(kinship, departures, start=0):
     """How far each source lies from its peers in the end, given hourly departures."""
-    field, found = Field(False), {}
+    field, found = Signal(False), {}
     field.activity.variance = 1.0
     for hour, row in enumerate(zip(*departures.values(), strict=True), start):
         for source, field.quick_mean in zip(departures, row, strict=True):
@@ -57,14 +57,14 @@ def alike(count, hours=120, seed=0):
 def test_groups_are_found_with_no_setting_and_a_loner_has_none():
     walks = [np.cumsum(noise(120, seed=seed)) for seed in range(3)]
     sources = {f"{group}.{n}": walks[group] + n for group in range(2) for n in range(3)}
-    found = gaps(Kinship(), sources | {"loner": walks[2]})
+    found = gaps(PeerGroups(), sources | {"loner": walks[2]})
     assert np.isnan(found.pop("loner"))
     assert list(found.values()) == pytest.approx([-1, 0, 1] * 2, abs=1e-3)
 
 
 def test_work_and_memory_grow_about_linearly():
     def cost(count):
-        kinship, sources = Kinship(), alike(count, hours=74)
+        kinship, sources = PeerGroups(), alike(count, hours=74)
         began = process_time()
         assert np.isfinite(list(gaps(kinship, sources).values())).all()
         seconds = process_time() - began
@@ -79,7 +79,7 @@ def test_work_and_memory_grow_about_linearly():
 
 @pytest.mark.parametrize("gone", ["room0.0", "room0.2", "room0.4"])
 def test_a_forgotten_source_leaves_no_trace_and_the_others_keep_their_places(gone):
-    sources, kinship, without = alike(5), Kinship(), Kinship()
+    sources, kinship, without = alike(5), PeerGroups(), PeerGroups()
     gaps(kinship, sources)
     kinship.forget(gone)
     assert gone.encode() not in pack(kinship.save())
@@ -93,7 +93,7 @@ def test_a_forgotten_source_leaves_no_trace_and_the_others_keep_their_places(gon
 
 
 def test_it_continues_exactly_after_a_restore():
-    steady, restored = Kinship(), Kinship()
+    steady, restored = PeerGroups(), PeerGroups()
     gaps(steady, alike(5))
     steady.forget("room0.1")
     restored.restore(unpack(pack(steady.save())))

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from edgeclust import algorithms
-from edgeclust.engine.sensor import Sensor
+from edgeclust.engine.sensors.sensor import SensorModel
 from edgeclust.state import pack, unpack
 from edgeclust.storage.scratch import ScratchPages
 from tests.sensors import Bench, noise, room, running, watts
@@ -21,7 +21,7 @@ def test_a_plug_takes_under_50_kb_and_knows_its_size():
     state, settings = pack(bench.sensor.save()), bench.sensor.modes.settings
     pages = ScratchPages()
     tracemalloc.start()
-    copies = [Sensor(settings, pages, 0) for _ in range(COPIES)]
+    copies = [SensorModel(settings, pages, 0) for _ in range(COPIES)]
     for copy in copies:
         copy.restore(unpack(state))
     gc.collect()

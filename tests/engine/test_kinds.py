@@ -7,7 +7,7 @@ import pytest
 
 from edgeclust import config
 from edgeclust.engine.engine import Engine
-from edgeclust.formats.decoder import Decoder
+from edgeclust.formats.messages.decoder import Decoder
 from edgeclust.records import Message, Reading
 from edgeclust.state import pack, unpack
 from edgeclust.storage.scratch import ScratchPages
@@ -24,7 +24,7 @@ class Device:
         self.configure(**settings)
 
     def configure(self, **settings):
-        settings = config.Stream(topics=("#",), **settings)
+        settings = config.StreamConfig(topics=("#",), **settings)
         self.engine.configure({"home": settings}, config.Limits())
         self.decoder, self.stream = Decoder(settings), self.engine.streams["home"]
 

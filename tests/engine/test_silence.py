@@ -7,7 +7,7 @@ import pytest
 
 from edgeclust.engine.engine import Engine
 from edgeclust.engine.model import Verdict
-from edgeclust.engine.sensor import Sensor
+from edgeclust.engine.sensors.sensor import SensorModel
 from edgeclust.records import Command, Reading, Resume, Tick
 from edgeclust.state import pack, unpack
 from edgeclust.storage.scratch import ScratchPages
@@ -25,7 +25,7 @@ def warm_after_a_day(monkeypatch):
     def observe(self, record, context):
         return Verdict(record.source, progress=float(context.now >= DAY))
 
-    monkeypatch.setattr(Sensor, "observe", observe)
+    monkeypatch.setattr(SensorModel, "observe", observe)
 
 
 def play(times, until, engine=None):

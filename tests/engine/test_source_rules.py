@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edgeclust.engine.status import describe
+from edgeclust.engine.engine_status import describe
 from edgeclust.errors import UserError
 from tests.household import Household
 from tests.sensors import DAY, HOUR, freezer, noise, running, watts

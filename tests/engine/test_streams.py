@@ -7,7 +7,7 @@ import pytest
 
 from edgeclust import config
 from edgeclust.engine.engine import Engine
-from edgeclust.engine.sensor import Sensor
+from edgeclust.engine.sensors.sensor import SensorModel
 from edgeclust.events import timestamp
 from edgeclust.records import Command, Reading, Resume, Tick
 from edgeclust.storage.scratch import ScratchPages
@@ -18,7 +18,9 @@ HOUR, DAY = 3600, 86400
 
 def engine_after(*inputs, memory="16MiB", time=None):
     engine = Engine(ScratchPages())
-    engine.configure({"s": config.Stream(topics=("#",), time=time)}, config.Limits(memory=memory))
+    engine.configure(
+        {"s": config.StreamConfig(topics=("#",), time=time)}, config.Limits(memory=memory)
+    )
     for each in inputs:
         for item in each:
             engine.feed("s", item)
@@ -115,14 +117,14 @@ def test_a_silent_source_expires_with_all_its_memory_only_once_accepted():
 
 
 def test_a_bug_quarantines_one_source_for_a_day(monkeypatch):
-    observe = Sensor.observe
+    observe = SensorModel.observe
 
     def buggy(self, record, context):
         if (record.source, record.time) == ("unlucky", LAST):
             raise ZeroDivisionError
         return observe(self, record, context)
 
-    monkeypatch.setattr(Sensor, "observe", buggy)
+    monkeypatch.setattr(SensorModel, "observe", buggy)
     engine = engine_after(readings(interleave(fridge(3000), fridge(3000, topic="unlucky"))))
     news = [
         (event.type, event.source) for event in engine.events if event.type.startswith("source")

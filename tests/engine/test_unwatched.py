@@ -3,12 +3,12 @@
 from copy import deepcopy
 
 from edgeclust.engine.engine import Engine
-from edgeclust.engine.memory import REFUSALS_PER_SEARCH
-from edgeclust.engine.status import describe
-from edgeclust.formats.terminal import render
+from edgeclust.engine.engine_status import describe
+from edgeclust.engine.residency.memory import REFUSALS_PER_SEARCH
+from edgeclust.formats.outputs.status_text import render
 from edgeclust.records import Command, Reading, Resume, Tick
 from edgeclust.runtime import disk
-from edgeclust.runtime.status import read_status
+from edgeclust.runtime.daemon_status import read_status
 from edgeclust.storage.scratch import ScratchPages
 from tests.devices import START, fridge, readings
 from tests.plant import DAY, HOUR, MINUTE, Live, broken, named, settings, steady

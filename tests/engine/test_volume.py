@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from edgeclust.detection.constants import DAY
-from edgeclust.engine.incidents import Incidents
+from edgeclust.engine.alerts.incidents import Incidents
 from edgeclust.records import Visit
 from edgeclust.state import pack, unpack
 from tests.crowds import Bench
@@ -126,7 +126,8 @@ def fingerprint():
 def test_volume_gives_the_same_bits_when_interpreted():
     script = """
 import importlib.util as util, sys
-for name in ("edgeclust.detection.single", "edgeclust.detection.tail", "edgeclust.engine.volume"):
+for name in ("detection.single", "detection.tail", "engine.browsing.volume"):
+    name = "edgeclust." + name
     spec = util.spec_from_file_location(name, name.replace(".", "/") + ".py")
     sys.modules[name] = util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules[name])

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from edgeclust import config
 from edgeclust.cli.options import Options
-from edgeclust.engine.crowd import Crowd
+from edgeclust.engine.browsing.browsing_model import BrowsingModel
 from edgeclust.engine.engine import Engine
+from edgeclust.engine.engine_status import describe
 from edgeclust.engine.model import Context
-from edgeclust.engine.status import describe
 from edgeclust.errors import UserError
 from edgeclust.events import timestamp
 from edgeclust.formats import recordings
@@ -62,7 +62,7 @@ def test_times_are_told_by_the_site_s_clocks():
 def rows_of(tmp_path, cells):
     path = tmp_path / "log.csv"
     path.write_text("time,x\n" + "".join(f"{cell},1\n" for cell in cells))
-    stream = config.Stream(topics=("#",), timezone="Europe/Berlin")
+    stream = config.StreamConfig(topics=("#",), timezone="Europe/Berlin")
     recording = recordings.Recording([path], stream, recordings.Options(zone_is_guess=True))
     return [item.time for _, item, _ in recording], recording.notes
 
@@ -101,8 +101,8 @@ def test_a_timetable_learned_in_utc_goes_on_in_another_zone(times_move_too):
 
 def test_a_client_s_usual_hours_outlive_a_change_of_zone():
     def crowd(zone):
-        stream = config.Stream(topics=("#",), kind="browsing", timezone=zone)
-        return Crowd(stream, ScratchPages(), 2**22)
+        stream = config.StreamConfig(topics=("#",), kind="browsing", timezone=zone)
+        return BrowsingModel(stream, ScratchPages(), 2**22)
 
     old, context = crowd(None), Context("dns", [])
     for step in range(6):
@@ -122,7 +122,7 @@ class Office:
         self.move(zone)
 
     def move(self, zone):
-        stream = config.Stream(topics=("#",), timezone=zone)
+        stream = config.StreamConfig(topics=("#",), timezone=zone)
         self.engine.configure({"home": stream}, config.Limits())
 
     def restart(self):

@@ -8,7 +8,7 @@ from edgeclust import config
 from edgeclust.errors import UserError
 from edgeclust.evaluation.expectation import Expectation
 from edgeclust.events import Event, Field, timestamp
-from edgeclust.formats.output import json_line
+from edgeclust.formats.outputs.encoding import json_line
 from edgeclust.runtime.replay.rehearsal import Rehearsal
 from tests.devices import fridge
 from tests.rig import cli, json_lines, until

@@ -4,8 +4,8 @@ import re
 import numpy as np
 import pytest
 
+from edgeclust.engine.engine_status import Status, StreamReport
 from edgeclust.engine.model import Verdict
-from edgeclust.engine.status import Status, StreamReport
 from edgeclust.evaluation.report import History, draw
 from edgeclust.evaluation.report import history as ceilings
 from edgeclust.evaluation.report import page as layout

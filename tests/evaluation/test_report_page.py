@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from edgeclust import config
+from edgeclust.engine.engine_status import SourceReport, Status, StreamReport, describe
 from edgeclust.engine.model import Verdict
-from edgeclust.engine.status import SourceReport, Status, StreamReport, describe
 from edgeclust.evaluation.quality import Quality
 from edgeclust.evaluation.report import History, draw
 from edgeclust.events import Event, timestamp

@@ -17,7 +17,7 @@ from edgeclust.events import Event
 from edgeclust.records import Reading
 from tests.rig import COMMAND, ENVIRONMENT, cli
 
-STREAM = config.Stream(topics=("#",))
+STREAM = config.StreamConfig(topics=("#",))
 
 
 def tuned(is_right, trials=4):
@@ -70,7 +70,7 @@ def test_settings_that_an_algorithm_refuses_cost_only_their_trial():
 
 @pytest.mark.parametrize("name", [*algorithms.CLUSTERERS, "nominal"])
 def test_a_search_starts_at_the_defaults_and_stays_within_bounds(name):
-    kind = rule.Params if name == "nominal" else algorithms.lookup(name).Params
+    kind = rule.NominalParams if name == "nominal" else algorithms.lookup(name).Params
     space = Space(msgspec.structs.replace(STREAM, algorithm=name), pinned=[], sensitivity=True)
     study = optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
     study.enqueue_trial(*space.starts())
@@ -98,7 +98,7 @@ def test_the_alert_rate_is_per_warm_source_and_leaves_out_silences():
 
 
 def test_a_printed_configuration_reads_back():
-    stream = config.Stream(
+    stream = config.StreamConfig(
         topics=('a/"b"/😀\\',), algorithm="dbstream", params={"radius": 1e-7}, rename={"x.y": "z"}
     )
     tables = tomllib.loads(tuning.as_toml("a.b", stream))

@@ -3,8 +3,8 @@
 from math import isfinite
 
 from edgeclust.events import timestamp
-from edgeclust.formats.decoder import Decoder
-from edgeclust.formats.sources import MAX_SOURCE_LENGTH
+from edgeclust.formats.messages.decoder import Decoder
+from edgeclust.formats.messages.sources import MAX_SOURCE_LENGTH
 from edgeclust.records import Reading, Skip
 from edgeclust.state import pack
 

@@ -5,10 +5,10 @@ import json
 import msgpack
 import pytest
 
-from edgeclust.config import Stream
+from edgeclust.config import StreamConfig
 from edgeclust.errors import UserError
-from edgeclust.formats.decoder import Decoder
-from edgeclust.formats.sources import MAX_CLAIMS, MAX_SOURCE_LENGTH
+from edgeclust.formats.messages.decoder import Decoder
+from edgeclust.formats.messages.sources import MAX_CLAIMS, MAX_SOURCE_LENGTH
 from edgeclust.records import Message, Reading, Skip
 from edgeclust.state import pack, unpack
 
@@ -16,7 +16,7 @@ NOW = 1_773_480_000.0
 
 
 def decoder(**settings):
-    return Decoder(Stream(topics=("#",), **settings))
+    return Decoder(StreamConfig(topics=("#",), **settings))
 
 
 def message(topic, payload):

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edgeclust.formats import cache, routes
-from edgeclust.formats.payloads import MAX_PAYLOAD_BYTES
+from edgeclust.formats.messages import cache, routes
+from edgeclust.formats.messages.payloads import MAX_PAYLOAD_BYTES
 from tests.formats.soundness import SETTINGS, TOPICS, assert_sound
 from tests.formats.test_decoder import decoder, message, read
 

@@ -12,7 +12,7 @@ from openpyxl import Workbook
 
 from edgeclust.cli.decode import command
 from edgeclust.errors import UserError
-from edgeclust.formats import sparkplug
+from edgeclust.formats.messages import sparkplug
 from edgeclust.formats.recordings import line
 from edgeclust.records import Message
 from tests.recorded import read
@@ -108,7 +108,7 @@ def test_rows_read_together_are_as_those_read_one_by_one(stamp, monkeypatch):
             cells[rng.randrange(5)] = rng.choice(odd)
         rows.append(",".join(cells) if n % 400 < 399 else rng.choice([rows[0], ",,,,"]))
     together = read("\n".join(rows), key="k", label="truth")
-    monkeypatch.setattr("edgeclust.formats.recordings.table.FEWEST_TOGETHER", 10**6)
+    monkeypatch.setattr("edgeclust.formats.recordings.table_reader.FEWEST_TOGETHER", 10**6)
     assert together[:4] == read("\n".join(rows), key="k", label="truth")[:4]
 
 

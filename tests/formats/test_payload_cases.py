@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from edgeclust.config import Stream
-from edgeclust.formats.decoder import Decoder
-from edgeclust.formats.visits import VisitDecoder
+from edgeclust.config import StreamConfig
+from edgeclust.formats.messages.decoder import Decoder
+from edgeclust.formats.messages.visits import VisitDecoder
 from edgeclust.records import Message, Skip
 
 ARRIVAL = datetime.fromisoformat("2026-03-14T09:20:05Z").timestamp()
@@ -77,7 +77,7 @@ def message(name):
 
 
 def decoder_before(name):
-    decoder = Decoder(Stream(topics=("#",)))
+    decoder = Decoder(StreamConfig(topics=("#",)))
     for earlier in SENSORS[: SENSORS.index(name)]:
         decoder.decode(message(earlier))
     return decoder
@@ -114,7 +114,7 @@ def test_numbers_that_make_no_source(name):
 
 @pytest.mark.parametrize("name", BROWSING)
 def test_browsing_message(name):
-    decoder = VisitDecoder(Stream(topics=("#",), kind="browsing", reveal=True))
+    decoder = VisitDecoder(StreamConfig(topics=("#",), kind="browsing", reveal=True))
     [found] = decoder.decode(message(name))
     if isinstance(found, Skip):
         assert {"skip": found.reason} == CASES[name]["expect"]

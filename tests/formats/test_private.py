@@ -5,7 +5,7 @@ import tracemalloc
 
 import pytest
 
-from edgeclust.config import Stream
+from edgeclust.config import StreamConfig
 from edgeclust.runtime.intake import Intake
 from tests.formats.test_decoder import decoder, message, read
 from tests.rig import cli, json_lines
@@ -114,7 +114,7 @@ def test_a_private_tag_stays_out_of_the_sources_name():
 
 
 def test_a_sparkplug_metric_is_screened():
-    payload = pytest.importorskip("edgeclust.formats.sparkplug").payload_class()()
+    payload = pytest.importorskip("edgeclust.formats.messages.sparkplug").payload_class()()
     for name, value in ((b"Location/Latitude", X), (b"Flow", 5)):
         payload.metrics.add(name=name, double_value=value)
     assert values("spBv1.0/plant/NDATA/truck", payload.SerializeToString()) == [5]
@@ -152,7 +152,7 @@ def test_a_table_of_nothing_else_says_how_to_learn_it(tmp_path):
 
 
 def test_long_topics_do_not_fill_the_memory():
-    intake = Intake({"all": Stream(topics=("#",))})
+    intake = Intake({"all": StreamConfig(topics=("#",))})
     tracemalloc.start()
     for number in range(300):
         assert intake.route(f"{number}/{'x' * 60_000}")

@@ -2,9 +2,9 @@
 
 import pytest
 
-from edgeclust.config import Stream
-from edgeclust.formats import sparkplug
-from edgeclust.formats.visits import VisitDecoder
+from edgeclust.config import StreamConfig
+from edgeclust.formats.messages import sparkplug
+from edgeclust.formats.messages.visits import VisitDecoder
 from edgeclust.records import Message, Skip, Visit
 from edgeclust.state import pack, unpack
 from tests.formats.test_decoder import NOW, decoder, message, read
@@ -201,7 +201,7 @@ QUERY = "192.0.2.9 Video.Example.com. AAAA IN"
 def test_unbound_counts_queries_and_not_replies(start):
     lines = [QUERY, f"{QUERY} NOERROR 0.000000 1 41", "resolving example.com. A IN"]
     sent = Message(NOW + 5, "dns", "\n".join(f"{start} {line}" for line in lines).encode())
-    found = VisitDecoder(Stream(topics=("#",), kind="browsing", reveal=True)).decode(sent)
+    found = VisitDecoder(StreamConfig(topics=("#",), kind="browsing", reveal=True)).decode(sent)
     assert found == [Visit("192.0.2.9", NOW, "video.example.com"), *[Skip("not-a-query")] * 2]
 
 

@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-from edgeclust.formats import sparkplug
+from edgeclust.formats.messages import sparkplug
 from edgeclust.state import pack, unpack
 from tests.formats.test_decoder import decoder, message, read
 from tests.rig import ENVIRONMENT
@@ -61,9 +61,9 @@ def test_without_protobuf_the_skip_says_so():
     script = """
 import sys
 sys.modules["google.protobuf"] = None
-from edgeclust.config import Stream
-from edgeclust.formats.decoder import Decoder, Message
-print(Decoder(Stream(topics=("#",))).decode(Message(0, "spBv1.0/a/NDATA/b", b"x")))
+from edgeclust.config import StreamConfig
+from edgeclust.formats.messages.decoder import Decoder, Message
+print(Decoder(StreamConfig(topics=("#",))).decode(Message(0, "spBv1.0/a/NDATA/b", b"x")))
 """
     done = subprocess.run([sys.executable, "-c", script], env=ENVIRONMENT, capture_output=True)
     assert b"needs-protobuf" in done.stdout

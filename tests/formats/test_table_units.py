@@ -6,7 +6,7 @@ import pytest
 
 from edgeclust import config
 from edgeclust.errors import UserError
-from edgeclust.formats.recordings import Options, Recording
+from edgeclust.formats.recordings import ReadOptions, Recording
 from edgeclust.runtime.replay.heeded import Heeded
 
 
@@ -26,13 +26,13 @@ from edgeclust.runtime.replay.heeded import Heeded
 def test_units_come_from_cells_or_the_row_under_the_header(tmp_path, head, rows, units):
     lines = (f"2026-01-01 00:{minute:02},{row}\n" for minute in range(20) for row in rows)
     (path := tmp_path / "table.csv").write_text(f"time,device,{head}\n{''.join(lines)}")
-    recording = Recording([path], config.Stream(topics=("#",), key="device"), Options())
+    recording = Recording([path], config.StreamConfig(topics=("#",), key="device"), ReadOptions())
     assert [*{reading.source: reading.units for _, reading, _ in recording}.values()] == units
 
 
 def test_a_refused_option_closes_the_file_at_once(tmp_path):
     (path := tmp_path / "table.csv").write_text("level\n" + "1\n" * 5)
-    recording = Heeded([path], config.Stream(topics=("#",)), Options(), {"topic"})
+    recording = Heeded([path], config.StreamConfig(topics=("#",)), ReadOptions(), {"topic"})
     with pytest.raises(UserError, match="--topic needs") as error:
         list(recording)
     assert error.traceback  # which holds the reader, until some later collection

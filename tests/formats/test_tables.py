@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from edgeclust import config
 from edgeclust.errors import UserError
-from edgeclust.formats.recordings import Options, Recording
+from edgeclust.formats.recordings import ReadOptions, Recording
 from edgeclust.formats.recordings.lines import MAX_LINE
 from edgeclust.records import Visit
 from tests.recorded import read
@@ -363,7 +363,10 @@ def test_memory_does_not_grow_with_the_rows(tmp_path, step):
         path = tmp_path / "log.csv"
         path.write_text("time,x\n" + "".join(f"{10**9 + n * step},{n}\n" for n in range(rows)))
         tracemalloc.start()
-        assert sum(1 for _ in Recording([path], config.Stream(topics=("#",)), Options())) == rows
+        assert (
+            sum(1 for _ in Recording([path], config.StreamConfig(topics=("#",)), ReadOptions()))
+            == rows
+        )
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return most

@@ -8,11 +8,11 @@ import pytest
 
 from edgeclust import config
 from edgeclust.detection.wording import Notation, decimals_of
-from edgeclust.engine.status import describe
+from edgeclust.engine.engine_status import describe
 from edgeclust.events import Field
-from edgeclust.formats import field_units
-from edgeclust.formats.decoder import Decoder
-from edgeclust.formats.terminal import render_source
+from edgeclust.formats.messages import field_units
+from edgeclust.formats.messages.decoder import Decoder
+from edgeclust.formats.outputs.status_text import render_source
 from edgeclust.meaning.units import unit_in_name
 from edgeclust.records import Message
 from tests.devices import START
@@ -28,7 +28,7 @@ def hear(decoder, topic, payload, retain=False):
 
 @pytest.fixture
 def decoder():
-    return Decoder(config.Stream(topics=("#",)))
+    return Decoder(config.StreamConfig(topics=("#",)))
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_a_payload_may_change_its_unit(decoder):
 
 
 def test_a_sparkplug_birth_gives_the_units_of_later_data(decoder):
-    from edgeclust.formats.sparkplug import payload_class
+    from edgeclust.formats.messages.sparkplug import payload_class
 
     birth, data = payload_class()(), payload_class()()
     metric = birth.metrics.add(name=b"Flow", alias=1, datatype=10, double_value=1)

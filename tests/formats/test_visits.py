@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from edgeclust import config
 from edgeclust.errors import UserError
-from edgeclust.formats.visits import VisitDecoder
+from edgeclust.formats.messages.visits import VisitDecoder
 from edgeclust.records import Message, Skip, Visit
 from edgeclust.state import pack, unpack
 
@@ -45,7 +45,7 @@ WEB_VISIT = (
 
 
 def decoder(**settings):
-    return VisitDecoder(config.Stream(topics=("#",), kind="browsing", **settings))
+    return VisitDecoder(config.StreamConfig(topics=("#",), kind="browsing", **settings))
 
 
 def decode(payload, using=None, arrival=ARRIVAL, **settings):

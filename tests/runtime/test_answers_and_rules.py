@@ -7,7 +7,7 @@ import pytest
 
 from edgeclust import config
 from edgeclust.errors import UserError
-from edgeclust.formats.homeassistant import Discovery
+from edgeclust.formats.outputs.homeassistant import Discovery
 from tests.devices import START, TIMED
 from tests.rig import PREFIX, cli, json_lines, until
 from tests.sensors import freezer

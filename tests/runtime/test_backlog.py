@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from edgeclust.engine.sensor import Sensor
+from edgeclust.engine.sensors.sensor import SensorModel
 from edgeclust.records import Reading
 from tests.devices import START
 from tests.plant import DAY, HOUR, MINUTE, Live, named, settings
@@ -41,14 +41,14 @@ def drain(live, readings, gaps):
 @pytest.fixture
 def resumed(monkeypatch):
     """Whether each record reached the model as resumed."""
-    seen, observe = [], Sensor.observe
+    seen, observe = [], SensorModel.observe
 
     def spy(self, record, context):
         verdict = observe(self, record, context)
         seen.append(context.resumed)
         return verdict
 
-    monkeypatch.setattr(Sensor, "observe", spy)
+    monkeypatch.setattr(SensorModel, "observe", spy)
     return seen
 
 

@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 import pytest
 
 from edgeclust.errors import UserError
-from edgeclust.formats.recordings import Options, Recording, line
+from edgeclust.formats.recordings import ReadOptions, Recording, line
 from edgeclust.records import Message
+from edgeclust.runtime.daemon_status import read_status
 from edgeclust.runtime.replay import engines
-from edgeclust.runtime.status import read_status
 from tests.devices import START
 from tests.plant import DAY, HOUR, MINUTE, Live, broken, named, settings, steady, table
 from tests.rig import cli
@@ -28,7 +28,7 @@ def replayed(folder, *texts, state=None):
 
     def run(replay):
         replay.on_event.append((events := []).append)
-        replay.run(Recording(paths, KEYED.streams["home"], Options()))
+        replay.run(Recording(paths, KEYED.streams["home"], ReadOptions()))
         return events, replay
 
     if state is None:

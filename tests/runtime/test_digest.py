@@ -8,11 +8,11 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from edgeclust.engine.status import IncidentReport, SourceReport, Unwatched, describe
+from edgeclust.engine.engine_status import IncidentReport, SourceReport, Unwatched, describe
 from edgeclust.events import timestamp
-from edgeclust.formats.digest import Digest, summary
-from edgeclust.formats.output import json_bytes
-from edgeclust.formats.overview import overview
+from edgeclust.formats.outputs.digest import Digest, summary
+from edgeclust.formats.outputs.encoding import json_bytes
+from edgeclust.formats.outputs.overview import overview
 from edgeclust.runtime import requests
 from edgeclust.runtime.live.digester import Digester
 from edgeclust.runtime.session import Session

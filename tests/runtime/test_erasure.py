@@ -17,8 +17,8 @@ import pytest
 
 from edgeclust import config
 from edgeclust.runtime import requests
+from edgeclust.runtime.daemon_status import read_status
 from edgeclust.runtime.session import Session
-from edgeclust.runtime.status import read_status
 from edgeclust.storage.store import Store
 from tests.devices import START, TIMED, fridge
 from tests.rig import PREFIX, ROOT, Peer, until

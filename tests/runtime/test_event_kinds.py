@@ -7,8 +7,8 @@ from edgeclust import config
 from edgeclust.detection.constants import WARM_UP
 from edgeclust.evaluation.report.history import History
 from edgeclust.events import Event, timestamp
-from edgeclust.formats.homeassistant import Discovery
-from edgeclust.formats.output import event_topic
+from edgeclust.formats.outputs.encoding import event_topic
+from edgeclust.formats.outputs.homeassistant import Discovery
 from edgeclust.runtime.demo.home import DEVICES, Home
 from edgeclust.runtime.replay import engines
 from edgeclust.storage.outbox import Outbox

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from edgeclust import config
 from edgeclust.cli import main
 from edgeclust.engine.past import seconds
-from edgeclust.formats.plot import EXPECTED, READINGS, TROUBLE
+from edgeclust.formats.outputs.plot import EXPECTED, READINGS, TROUBLE
 from tests.devices import START, TIMED, fridge, interleave
 from tests.rig import json_lines
 from tests.runtime.test_erasure import CAMERA, DNS, browsing

@@ -10,8 +10,8 @@ from contextlib import closing
 import pytest
 
 from edgeclust.errors import UserError
+from edgeclust.runtime.daemon_status import read_status
 from edgeclust.runtime.session import Session
-from edgeclust.runtime.status import read_status
 from tests.rig import COMMAND, ENVIRONMENT, ROOT, cli
 
 ROWS = "".join(f"{1767225600 + 60 * row},{20 + row % 3}\n" for row in range(50))

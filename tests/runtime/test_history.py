@@ -11,8 +11,8 @@ import msgspec
 import pytest
 
 from edgeclust import config
-from edgeclust.engine.logbook import MOST_EXCERPTS, MOST_ROWS, Logbook
 from edgeclust.engine.past import seconds
+from edgeclust.engine.sensors.reading_history import MOST_EXCERPTS, MOST_ROWS, ReadingHistory
 from edgeclust.events import timestamp
 from edgeclust.records import Reading, Tick
 from edgeclust.runtime import archive, disk, requests
@@ -274,7 +274,7 @@ def test_a_logbook_takes_about_a_kilobyte_of_memory(node):
         node.session.feed("home", Reading("home/wide", START + 900.0 * number, names, values))
     state = pack(node.session.engine.streams["home"].slots["home/wide"].model.logbook.save())
     tracemalloc.start()
-    copies = [Logbook(None) for _ in range(100)]
+    copies = [ReadingHistory(None) for _ in range(100)]
     for copy in copies:
         copy.restore(unpack(state))
     gc.collect()

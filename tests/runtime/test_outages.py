@@ -5,14 +5,14 @@ import json
 import pytest
 
 from edgeclust import config
-from edgeclust.engine.status import describe
+from edgeclust.engine.engine_status import describe
 from edgeclust.errors import Failure
-from edgeclust.formats.terminal import render
+from edgeclust.formats.outputs.status_text import render
 from edgeclust.records import Message
 from edgeclust.runtime import requests
+from edgeclust.runtime.daemon_status import read_status, stats
 from edgeclust.runtime.replay import engines
 from edgeclust.runtime.session import Session
-from edgeclust.runtime.status import read_status, stats
 from tests.devices import START
 from tests.plant import DAY, HOUR, MINUTE, Live, named, settings, steady
 

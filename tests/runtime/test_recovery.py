@@ -8,11 +8,11 @@ from contextlib import closing
 import pytest
 
 from edgeclust import algorithms, config
-from edgeclust.engine.status import describe
+from edgeclust.engine.engine_status import describe
 from edgeclust.errors import UserError
 from edgeclust.runtime import disk, session
+from edgeclust.runtime.daemon_status import read_status
 from edgeclust.runtime.session import Session
-from edgeclust.runtime.status import read_status
 from tests.devices import fridge, interleave
 from tests.simulation import Node, Stopped, site
 

@@ -15,7 +15,7 @@ import pytest
 
 from edgeclust import config
 from edgeclust.events import timestamp
-from edgeclust.runtime.status import read_status
+from edgeclust.runtime.daemon_status import read_status
 from edgeclust.storage.schema import FORMAT
 from tests.devices import START, TIMED, fridge, interleave
 from tests.rig import ROOT

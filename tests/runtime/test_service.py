@@ -138,7 +138,7 @@ def test_the_clock_notices_jumps_and_pauses(monkeypatch, wall, steady, jump):
         monkeypatch.setattr(clock, "time", times)
 
     set_time(0, 0)
-    ours = clock.Clock()
+    ours = clock.LiveClock()
     set_time(wall, steady)
     assert ours.now() == 1000 + steady
     assert (ours.catch_up(), ours.catch_up()) == (jump, 0)

@@ -9,8 +9,8 @@ import pytest
 
 from edgeclust import config
 from edgeclust.evaluation.tuning import as_toml
-from edgeclust.formats.output import ENCODERS
-from edgeclust.runtime.logs import Lines
+from edgeclust.formats.outputs.encoding import ENCODERS
+from edgeclust.runtime.logs import JournalFormatter
 from tests.rig import cli, json_lines
 
 CONTROLS = "\x7f\x9b\u202e\u2028\U000e0041"
@@ -45,7 +45,7 @@ def test_names_are_escaped_and_still_read_back_whole(tmp_path, table):
 
 def test_payloads_configurations_and_usage_errors_are_escaped():
     payload = ENCODERS["json"]({"source": NAME}).decode()
-    section = as_toml("home", config.Stream(topics=(NAME,)))
+    section = as_toml("home", config.StreamConfig(topics=(NAME,)))
     assert is_harmless(payload + section + cli("status", NAME, expect=2).stderr)
     assert json.loads(payload) == {"source": NAME}
     assert tomllib.loads(section)["streams"]["home"]["topics"] == [NAME]
@@ -53,7 +53,7 @@ def test_payloads_configurations_and_usage_errors_are_escaped():
 
 def test_a_name_cannot_forge_a_log_entry():
     record = logging.makeLogRecord({"msg": f"{NAME}\nstopped", "levelno": logging.INFO})
-    first, second = Lines(journal=False).format(record).splitlines()
+    first, second = JournalFormatter(journal=False).format(record).splitlines()
     assert is_harmless(first)
     assert second == "  stopped"
 

@@ -7,7 +7,7 @@ from math import inf
 
 import pytest
 
-from edgeclust.runtime.mqtt.window import HOLD_SECONDS, Window
+from edgeclust.runtime.mqtt.window import HOLD_SECONDS, AckWindow
 
 ROUND_TRIP, COMMIT = 0.002, 0.01
 
@@ -39,7 +39,7 @@ def bursts(rate, seconds):
 
 def deliver(published, room):
     """The delay of each message, and the number of commits."""
-    window, now, delays, commits = Window(), 0.0, [], 0
+    window, now, delays, commits = AckWindow(), 0.0, [], 0
     while (sent := len(delays)) < len(published):
         next_message = published[sent] if room(len(window.owed)) else inf
         now = max(now, min(next_message, window.due))

@@ -6,10 +6,10 @@ python -m tools.bench.decoding
 import json
 import time
 
-from edgeclust.config import Stream
-from edgeclust.engine.features import Features
+from edgeclust.config import StreamConfig
 from edgeclust.engine.model import Context
-from edgeclust.formats.decoder import Decoder
+from edgeclust.engine.sensors.features import Features
+from edgeclust.formats.messages.decoder import Decoder
 from edgeclust.records import Message
 from edgeclust.runtime.demo.home import START, Home
 
@@ -33,7 +33,7 @@ def microseconds(jobs):
 
 def decoding(topic, body=BODY, **settings):
     message = Message(START, topic, json.dumps(body).encode())
-    return Decoder(Stream(topics=("#",), **settings)).decode, message
+    return Decoder(StreamConfig(topics=("#",), **settings)).decode, message
 
 
 def main():

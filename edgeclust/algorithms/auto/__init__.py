@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from edgeclust.algorithms.auto import landscape, units, valleys
+from edgeclust.algorithms.auto import field_scales, landscape, valleys
 from edgeclust.algorithms.auto.cells import Cells
 from edgeclust.config import Positive
 from edgeclust.structures import clusterer
@@ -84,7 +84,7 @@ class Auto(clusterer.Clusterer[AutoParams]):
         return calibration
 
     def _start(self, dims: int) -> None:
-        zoom = FINEST / self.radius if self.params.radius else 1 / units.LEAST_UNIT
+        zoom = FINEST / self.radius if self.params.radius else 1 / field_scales.LEAST_UNIT
         self.cells = Cells(dims, FINEST, zoom)
         self.roughness, self.limit, self.faded_at = 1.0, USUAL_CELLS, 0
 
@@ -100,7 +100,9 @@ class Auto(clusterer.Clusterer[AutoParams]):
         self._fade()
         self._rescale()
         cells = self.cells
-        step = min(float((units.resolutions(cells) * cells.of_fields("zoom")).max()), cells.radius)
+        step = min(
+            float((field_scales.resolutions(cells) * cells.of_fields("zoom")).max()), cells.radius
+        )
         land = landscape.survey(cells, LEAST_WIDTH, step)
         if land.least_gap < CROWDED:
             self._condense(0)
@@ -162,7 +164,7 @@ class Auto(clusterer.Clusterer[AutoParams]):
     def _rescale(self) -> None:
         cells = self.cells
         detail = sqrt(max(self.limit / USUAL_CELLS, 1.0))
-        measured, self.roughness = units.measure(cells, detail)
+        measured, self.roughness = field_scales.measure(cells, detail)
         if not self.params.radius:
             alike = self.params.standardize is False
             cells.of_fields("zoom")[:] = 1 / (measured.max() if alike else measured)

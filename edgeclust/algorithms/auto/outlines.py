@@ -34,7 +34,7 @@ MOST_FILL = 1.5
 """The most depth that outlines take away, so that an empty gap stays one."""
 
 
-class Outline:
+class HillOutline:
     """Where a hill's readings lie."""
 
     def __init__(self, places: Floats, land: Landscape, members: Ints) -> None:
@@ -60,7 +60,7 @@ def distinctness(cells: Cells, land: Landscape, sides: list[Ints], ends: Ints) -
     """The depth to add to the valley where a link's `ends` join two hills: negative, to fill it."""
     centres = cells.of_cells("centres").T
     places = (centres - centres[ends].sum(axis=0) / 2) * cells.of_fields("zoom")
-    one, other = (Outline(places, land, side) for side in sides)
+    one, other = (HillOutline(places, land, side) for side in sides)
     line = one.centre - other.centre
     length = sqrt((line * line).sum())
     direction = line / (length or 1.0)

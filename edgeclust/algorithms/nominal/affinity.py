@@ -15,7 +15,7 @@ from math import log
 import numpy as np
 
 from edgeclust.algorithms.nominal.kernel import LIKENESS, MEAN, Linkage, Profile, blended, highest
-from edgeclust.algorithms.nominal.rule import Merge, Params, Partition
+from edgeclust.algorithms.nominal.rule import Merge, NominalParams, Partition
 from edgeclust.algorithms.nominal.sites import Counts
 from edgeclust.state import State
 from edgeclust.structures.arrays import Floats, Ints
@@ -46,7 +46,7 @@ FEW_SITES = 30
 
 
 class AffinityRule:
-    def __init__(self, params: Params) -> None:
+    def __init__(self, params: NominalParams) -> None:
         self.half_life, self.visits_each = params.half_life, params.window
 
     def window(self, profiles: dict[int, Profile]) -> int:

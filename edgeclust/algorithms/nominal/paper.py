@@ -23,7 +23,7 @@ import numpy as np
 from msgspec import Struct
 
 from edgeclust.algorithms.nominal.kernel import COUNT, MEAN, Linkage, Profile
-from edgeclust.algorithms.nominal.rule import Merge, Params, Partition
+from edgeclust.algorithms.nominal.rule import Merge, NominalParams, Partition
 from edgeclust.algorithms.nominal.sites import Counts
 from edgeclust.state import State
 from edgeclust.structures.arrays import Floats
@@ -88,7 +88,7 @@ class Window:
 class PaperRule:
     half_life = inf
 
-    def __init__(self, params: Params) -> None:
+    def __init__(self, params: NominalParams) -> None:
         self.params = params
         self.root: Node | None = None
 

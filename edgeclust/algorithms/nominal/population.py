@@ -7,7 +7,7 @@ import numpy as np
 from edgeclust.algorithms.nominal.affinity import AffinityRule
 from edgeclust.algorithms.nominal.kernel import MOST_ROOM, Commons, Profile
 from edgeclust.algorithms.nominal.paper import PaperRule
-from edgeclust.algorithms.nominal.rule import Merge, Params, Partition, Rule
+from edgeclust.algorithms.nominal.rule import Merge, NominalParams, Partition, Rule
 from edgeclust.state import State, capture, reinstate
 from edgeclust.structures.tracker import Grouping, Tracker
 
@@ -28,7 +28,7 @@ HEIGHT_DIGITS = 2
 class Population:
     """The owner passes each visit to its client's profile, and calls `advance` when it is `due`."""
 
-    def __init__(self, params: Params, sensitivity: float = 1.0) -> None:
+    def __init__(self, params: NominalParams, sensitivity: float = 1.0) -> None:
         self.rule, self.sensitivity = RULES[params.rule](params), sensitivity
         self.profiles: dict[int, Profile] = {}
         self.tracker = Tracker()

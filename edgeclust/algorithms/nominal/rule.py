@@ -13,7 +13,7 @@ Merge = tuple[int, int, float]
 """The subtree of the second joins that of the first, at a height."""
 
 
-class Params(Section, frozen=True):
+class NominalParams(Section, frozen=True):
     rule: Literal["affinity", "paper"] = "affinity"
     window: Count = 100
     """Visits per client between regroupings."""
@@ -39,7 +39,7 @@ class Partition(Struct):
 class Rule(Protocol):
     half_life: float
 
-    def __init__(self, params: Params) -> None: ...
+    def __init__(self, params: NominalParams) -> None: ...
 
     def window(self, profiles: dict[int, Profile]) -> int:
         """The visits, from all clients together, that the present window should hold."""

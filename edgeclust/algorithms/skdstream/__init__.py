@@ -1,5 +1,5 @@
 """SKDStream: dense boxes in a KD-tree whose settled subtrees live on disk."""
 
-from edgeclust.algorithms.skdstream.model import SKDStream
+from edgeclust.algorithms.skdstream.skdstream import SKDStream
 
 __all__ = ["SKDStream"]

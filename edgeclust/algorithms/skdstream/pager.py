@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from edgeclust.algorithms.skdstream.cells import ABSORB, DEATH, PAGE_OUT, Cells, adjacency
+from edgeclust.algorithms.skdstream.boxes import ABSORB, DEATH, PAGE_OUT, Boxes, adjacency
 from edgeclust.algorithms.skdstream.recent import UNASSIGNED, Recent
 from edgeclust.algorithms.skdstream.tree import FIRST_LEAF, ROOT, Tree
 from edgeclust.state import Pages, State, pack, unpack
@@ -21,7 +21,7 @@ TOLERATED_CHANGE = 0.25
 SUMMARY_BYTES = 300
 
 
-class Summary(Struct):
+class PagedSubtree(Struct):
     page: int
     cells: int
     size: int
@@ -37,7 +37,7 @@ class Pager:
         self.density = density
         """Fixed, unlike the model's threshold: a crowded tree must not call its pages back."""
         self.adjacent = adjacency(tree.nodes.dims)
-        self.summaries: dict[int, Summary] = {}
+        self.summaries: dict[int, PagedSubtree] = {}
 
     def page_out(self, now: int) -> None:
         """Summarise the highest subtrees that are dense and would hide no gap between clusters."""
@@ -74,13 +74,13 @@ class Pager:
         # Splicing must not put off an audit, or a growing summary would never have one.
         audited = min((self.summaries[k].audited for k in keys if k in self.summaries), default=now)
         plain = nodes[leaves[[key not in self.summaries for key in keys]]]
-        cells = Cells.join([plain, *(self._take_back(leaf, now) for leaf in nested)])
+        cells = Boxes.join([plain, *(self._take_back(leaf, now) for leaf in nested)])
         heaviest = leaves[nodes.weights[leaves].argmax()]
         self.tree.summarise(node, heaviest)
         nodes.weights[heaviest] = cells.weights.sum()
         page, data = self.pages.reserve(), pack(cells.rows)
         self.pages.write(page, data)
-        self.summaries[int(nodes.keys[heaviest])] = Summary(
+        self.summaries[int(nodes.keys[heaviest])] = PagedSubtree(
             page, len(cells), len(data), now, audited
         )
 
@@ -118,13 +118,13 @@ class Pager:
         shrinkage = (tree.nodes.rows[ROOT] - self.tree.nodes.rows[leaf])[: 2 * cells.dims]
         return hypot(*shrinkage) > self.adjacent or len(tree.spaces(self.adjacent)) > 1
 
-    def page_in(self, leaf: int, now: int) -> Cells:
+    def page_in(self, leaf: int, now: int) -> Boxes:
         """Take a summary out of the tree, and return its cells for the caller to insert."""
         cells = self._take_back(leaf, now)
         self.tree.delete(leaf)
         return cells
 
-    def _take_back(self, leaf: int, now: int) -> Cells:
+    def _take_back(self, leaf: int, now: int) -> Boxes:
         if (cells := self._read(leaf)) is None:
             return self.tree.nodes[[leaf]]
         _, arrivals, claims = self._reweigh(cells, leaf, now)
@@ -133,15 +133,15 @@ class Pager:
         self.drop(int(self.tree.nodes.keys[leaf]))
         return cells
 
-    def _read(self, leaf: int) -> Cells | None:
+    def _read(self, leaf: int) -> Boxes | None:
         """A summary's cells as written. If its page is damaged, it becomes a plain cell."""
         key = int(self.tree.nodes.keys[leaf])
         if (data := self.pages.read(self.summaries[key].page)) is None:
             self.drop(key)
             return None
-        return Cells(unpack(data))
+        return Boxes(unpack(data))
 
-    def _reweigh(self, cells: Cells, leaf: int, now: int) -> tuple[Tree, Ints, Ints]:
+    def _reweigh(self, cells: Boxes, leaf: int, now: int) -> tuple[Tree, Ints, Ints]:
         """Fade a page's cells, and share out what their summary has gained as recent points fell.
 
         Returns the cells' tree, those points' rows, and the row of the cell that each fell in,
@@ -174,4 +174,4 @@ class Pager:
 
     def restore(self, state: State) -> None:
         self.adjacent = state["adjacent"]
-        self.summaries = {key: Summary(*fields) for key, *fields in state["summaries"]}
+        self.summaries = {key: PagedSubtree(*fields) for key, *fields in state["summaries"]}

@@ -4,7 +4,7 @@ from array import array
 
 import numpy as np
 
-from edgeclust.algorithms.skdstream.cells import FARTHEST
+from edgeclust.algorithms.skdstream.boxes import FARTHEST
 from edgeclust.state import State, capture, reinstate
 from edgeclust.structures.arrays import Floats
 

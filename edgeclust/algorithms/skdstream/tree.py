@@ -8,7 +8,7 @@ import cython
 import numpy as np
 from cython.cimports.libc.math import sqrt
 
-from edgeclust.algorithms.skdstream.cells import Cells
+from edgeclust.algorithms.skdstream.boxes import Boxes
 from edgeclust.state import State
 from edgeclust.structures.arrays import Floats, Ints
 
@@ -48,7 +48,7 @@ class Tree:
     `insert` renumbers nodes.
     """
 
-    nodes: Cells
+    nodes: Boxes
     boxes: Matrix
     dims: Node
     used: Node
@@ -63,16 +63,16 @@ class Tree:
     least_gap: float
     least_label: float
 
-    def __init__(self, cells: Cells) -> None:
+    def __init__(self, cells: Boxes) -> None:
         self._build(cells)
 
     # Changing the tree
 
-    def insert(self, cells: Cells) -> None:
+    def insert(self, cells: Boxes) -> None:
         """File each cell by its centre, widening every node on the way that fails to contain it."""
         first: Node = self.used
         if first + 3 * len(cells) > self.probe:
-            self._build(Cells.join([self.nodes[self.leaves()], cells]))
+            self._build(Boxes.join([self.nodes[self.leaves()], cells]))
             return
         self.used += len(cells)
         self.nodes.rows[first : self.used] = cells.rows
@@ -111,7 +111,7 @@ class Tree:
         self.nodes.rows[leaf, : 2 * self.dims] = self.nodes.rows[node, : 2 * self.dims]
 
     @cython.cfunc
-    def _build(self, cells: Cells) -> None:
+    def _build(self, cells: Boxes) -> None:
         self._allocate(_room_for(len(cells)), cells.dims)
         self.used = FIRST_LEAF + len(cells)
         self.nodes.rows[FIRST_LEAF : self.used] = cells.rows
@@ -124,7 +124,7 @@ class Tree:
     @cython.cfunc
     def _allocate(self, room: Node, dims: Node) -> None:
         self.dims, self.probe = dims, room - 1
-        self.nodes = Cells(np.zeros((room, 2 * dims + 3)))
+        self.nodes = Boxes(np.zeros((room, 2 * dims + 3)))
         self.boxes = self.nodes.rows
         self.parent, self.child, self.sibling = np.full((3, room), NONE, np.int32)
         self.axis = np.full(room, SUB_LEAF, np.int32)

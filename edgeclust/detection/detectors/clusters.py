@@ -12,10 +12,10 @@ from edgeclust.structures.arrays import filled
 
 if cython.compiled:
     from cython.cimports.edgeclust.detection.detector import Detector, Sample
-    from cython.cimports.edgeclust.detection.field import Field
+    from cython.cimports.edgeclust.detection.signal import Signal
 else:
     from edgeclust.detection.detector import Detector, Sample
-    from edgeclust.detection.field import Field
+    from edgeclust.detection.signal import Signal
 
 FEW = cython.declare(cython.int, constants.FEW)
 NAN = cython.declare(cython.double, float("nan"))
@@ -36,7 +36,7 @@ class Clusters(Detector):
         self.resolution = constants.MUCH / 2
 
     @cython.cfunc
-    def measure(self, field: Field, sample: Sample) -> cython.void:
+    def measure(self, field: Signal, sample: Sample) -> cython.void:
         slot: cython.int
         self.distances[self.count % FEW] = least = sample.distance
         self.count += 1
@@ -45,12 +45,12 @@ class Clusters(Detector):
         is_excused: cython.bint = field.activity.is_by_hand() or field.peer_slack > 1
         self.values[0] = NAN if is_excused else least
 
-    def explain(self, field: Field, sample: Sample, evidence: Evidence) -> Finding:
+    def explain(self, field: Signal, sample: Sample, evidence: Evidence) -> Finding:
         """Blames the field that lies furthest outside the nearest mode."""
         fields = dict(zip(evidence.names, sample.fields, strict=False))
 
         def excess(mark: events.Field) -> float:
-            own: Field = fields[mark.name]
+            own: Signal = fields[mark.name]
             low, high = mark.usual or (mark.value, mark.value)
             gap = max(low - own.value, own.value - high)
             return gap / (own.activity.variance**0.5 or 1.0) if gap > 0 else 0.0

@@ -11,10 +11,10 @@ from edgeclust.detection.finding import Evidence, Finding, Statistic
 
 if cython.compiled:
     from cython.cimports.edgeclust.detection.detector import Detector, Sample
-    from cython.cimports.edgeclust.detection.field import Field
+    from cython.cimports.edgeclust.detection.signal import Signal
 else:
     from edgeclust.detection.detector import Detector, Sample
-    from edgeclust.detection.field import Field
+    from edgeclust.detection.signal import Signal
 
 DAY = cython.declare(cython.double, constants.DAY)
 MANY = cython.declare(cython.int, constants.MANY)
@@ -38,7 +38,7 @@ class Drift(Detector):
         self.mean = self.age = 0.0
 
     @cython.cfunc
-    def measure(self, field: Field, sample: Sample) -> cython.void:
+    def measure(self, field: Signal, sample: Sample) -> cython.void:
         # Other trouble is left out, or it would linger here for a day.
         is_clean: cython.bint = field.unstrayed > MANY and (self.firing or not field.troubled)
         if sample.seconds > 0 and is_clean:
@@ -52,7 +52,7 @@ class Drift(Detector):
         self.values[0] = self.values[1] = self.mean if is_judged else NAN
         self.resolution = max(field.resolution, sqrt(field.activity.variance) / MUCH)
 
-    def explain(self, field: Field, sample: Sample, evidence: Evidence) -> Finding:
+    def explain(self, field: Signal, sample: Sample, evidence: Evidence) -> Finding:
         odd = wording.field(evidence.name, evidence.value, evidence.low, evidence.high)
         message = "{name} averaged {value} over the last day; it used to be {usual}"
         return Finding("drift", message, [odd])

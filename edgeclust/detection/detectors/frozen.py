@@ -11,10 +11,10 @@ from edgeclust.detection.finding import Evidence, Finding, Statistic
 
 if cython.compiled:
     from cython.cimports.edgeclust.detection.detector import Detector, Sample
-    from cython.cimports.edgeclust.detection.field import Field
+    from cython.cimports.edgeclust.detection.signal import Signal
 else:
     from edgeclust.detection.detector import Detector, Sample
-    from edgeclust.detection.field import Field
+    from edgeclust.detection.signal import Signal
 
 MANY = cython.declare(cython.double, constants.MANY)
 POWER = cython.declare(cython.double, constants.DURATION_POWER)
@@ -37,7 +37,7 @@ class Frozen(Detector):
         self.still = self.step = 0.0
 
     @cython.cfunc
-    def measure(self, field: Field, sample: Sample) -> cython.void:
+    def measure(self, field: Signal, sample: Sample) -> cython.void:
         self.still = self.still + sample.seconds if field.value == field.past(0, 1) else 0.0
         if field.moves < MANY or not field.resolution or field.activity.switches:
             self.values[0] = NAN
@@ -48,7 +48,7 @@ class Frozen(Detector):
             self.step = sample.step
             self.resolution = (MANY / 2 * self.step) ** POWER
 
-    def explain(self, field: Field, sample: Sample, evidence: Evidence) -> Finding:
+    def explain(self, field: Signal, sample: Sample, evidence: Evidence) -> Finding:
         usual = evidence.high ** (1 / POWER) + sample.step
         message = (
             "{name} has been exactly {value} for "

@@ -11,10 +11,10 @@ from edgeclust.detection.finding import Evidence, Finding, Statistic
 
 if cython.compiled:
     from cython.cimports.edgeclust.detection.detector import Detector, Sample
-    from cython.cimports.edgeclust.detection.field import Field
+    from cython.cimports.edgeclust.detection.signal import Signal
 else:
     from edgeclust.detection.detector import Detector, Sample
-    from edgeclust.detection.field import Field
+    from edgeclust.detection.signal import Signal
 
 SPAN = cython.declare(cython.double, constants.MUCH * constants.HOUR)
 NAN = cython.declare(cython.double, float("nan"))
@@ -35,7 +35,7 @@ class Peers(Detector):
         self.gap = 0.0
 
     @cython.cfunc
-    def measure(self, field: Field, sample: Sample) -> cython.void:
+    def measure(self, field: Signal, sample: Sample) -> cython.void:
         if not field.has_peers() or not field.unstrayed:
             self.values[0] = NAN
             return
@@ -43,7 +43,7 @@ class Peers(Detector):
         self.values[0] = self.gap
         self.resolution = max(field.resolution, sqrt(field.activity.variance))
 
-    def explain(self, field: Field, sample: Sample, evidence: Evidence) -> Finding:
+    def explain(self, field: Signal, sample: Sample, evidence: Evidence) -> Finding:
         alike = field.quick_mean - evidence.value
         odd = wording.field(
             evidence.name, field.quick_mean, alike + evidence.low, alike + evidence.high

@@ -13,10 +13,10 @@ from edgeclust.detection.finding import Evidence, Finding
 
 if cython.compiled:
     from cython.cimports.edgeclust.detection.detector import Detector, Sample
-    from cython.cimports.edgeclust.detection.field import Field
+    from cython.cimports.edgeclust.detection.signal import Signal
 else:
     from edgeclust.detection.detector import Detector, Sample
-    from edgeclust.detection.field import Field
+    from edgeclust.detection.signal import Signal
 
 Matrix: Any = cython.typedef(cython.double[:, ::1])
 
@@ -53,7 +53,7 @@ class Relation(Detector):
         self.resolution, self.is_whole = 1.0, False
 
     @cython.cfunc
-    def measure(self, field: Field, sample: Sample) -> cython.void:
+    def measure(self, field: Signal, sample: Sample) -> cython.void:
         one: cython.Py_ssize_t
         other: cython.Py_ssize_t
         width: cython.Py_ssize_t = len(sample.fields)
@@ -62,7 +62,7 @@ class Relation(Detector):
         if self.table is None:
             self.table = np.zeros((PRECISION + 2 * width, width))
         for one in range(width):
-            each: Field = sample.fields[one]
+            each: Signal = sample.fields[one]
             gap: float = each.value - self.table[MEANS, one]
             if gap != gap and self.table[PRECISION + one, one] > 0:
                 self.values[0], self.is_whole = NAN, False
@@ -81,7 +81,7 @@ class Relation(Detector):
         self.values[0] = worst or NAN
 
     @cython.cfunc
-    def learn(self, field: Field, sample: Sample) -> cython.void:
+    def learn(self, field: Signal, sample: Sample) -> cython.void:
         one: cython.Py_ssize_t
         other: cython.Py_ssize_t
         if not self.is_whole:
@@ -100,7 +100,7 @@ class Relation(Detector):
             self.refit_at = self.count + min(self.count / FEW, FEW * MANY)
             self._refit(sample.fields)
 
-    def _refit(self, fields: list[Field]) -> None:
+    def _refit(self, fields: list[Signal]) -> None:
         """Gauss-Jordan elimination. A linear algebra library's result varies by processor."""
         table, width = np.asarray(self.table), len(fields)
         lower = table[PRECISION + width :]
@@ -125,7 +125,7 @@ class Relation(Detector):
     def table_bytes(self) -> cython.Py_ssize_t:
         return 0 if self.table is None else 400 + 8 * self.table.shape[0] * self.table.shape[1]
 
-    def explain(self, field: Field, sample: Sample, evidence: Evidence) -> Finding:
+    def explain(self, field: Signal, sample: Sample, evidence: Evidence) -> Finding:
         """Two fields that part are equally far from each other. A fault is mostly a loss, so of
         those that are about as far out as the worst, one that falls short is blamed."""
         table = np.asarray(self.table)
@@ -140,6 +140,6 @@ class Relation(Detector):
         return Finding("novel", message, [odd])
 
 
-def _is_telling(field: Field) -> bool:
+def _is_telling(field: Signal) -> bool:
     """A field that seldom moves, or that a person switches, predicts nothing."""
     return field.moves >= 2 * FEW and (field.activity.regular or not field.activity.rests)

@@ -13,10 +13,10 @@ from edgeclust.structures.arrays import filled
 
 if cython.compiled:
     from cython.cimports.edgeclust.detection.detector import Detector, Sample
-    from cython.cimports.edgeclust.detection.field import Field
+    from cython.cimports.edgeclust.detection.signal import Signal
 else:
     from edgeclust.detection.detector import Detector, Sample
-    from edgeclust.detection.field import Field
+    from edgeclust.detection.signal import Signal
 
 FEW = cython.declare(cython.int, constants.FEW)
 MANY = cython.declare(cython.double, constants.MANY)
@@ -41,7 +41,7 @@ class Roughness(Detector):
         self.sums, self.count, self.mean = filled(FEW), 0, 0.0
 
     @cython.cfunc
-    def measure(self, field: Field, sample: Sample) -> cython.void:
+    def measure(self, field: Signal, sample: Sample) -> cython.void:
         part: cython.longlong = self.count // FEW % FEW
         if field.activity.rests:
             self.values[0], self.count = NAN, 0
@@ -57,7 +57,7 @@ class Roughness(Detector):
                 self.mean += (self.values[0] - self.mean) / min(self.count / FEW, MANY)
                 self.resolution = max(sqrt(field.resolution) / 2, self.mean / MUCH)
 
-    def explain(self, field: Field, sample: Sample, evidence: Evidence) -> Finding:
+    def explain(self, field: Signal, sample: Sample, evidence: Evidence) -> Finding:
         how = "more" if evidence.value > (evidence.low + evidence.high) / 2 else "less"
         now, low, high = (
             events.rounded(root * root, 2) for root in (evidence.value, evidence.low, evidence.high)

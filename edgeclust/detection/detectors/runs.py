@@ -12,11 +12,11 @@ from edgeclust.events import duration
 if cython.compiled:
     from cython.cimports.edgeclust.detection.activity import Activity
     from cython.cimports.edgeclust.detection.detector import Detector, Sample
-    from cython.cimports.edgeclust.detection.field import Field
+    from cython.cimports.edgeclust.detection.signal import Signal
 else:
     from edgeclust.detection.activity import Activity
     from edgeclust.detection.detector import Detector, Sample
-    from edgeclust.detection.field import Field
+    from edgeclust.detection.signal import Signal
 
 FEW = cython.declare(cython.double, constants.FEW)
 MUCH = cython.declare(cython.double, constants.MUCH)
@@ -50,7 +50,7 @@ class Runs(Detector):
         self.cycle = NAN
 
     @cython.cfunc
-    def measure(self, field: Field, sample: Sample) -> cython.void:
+    def measure(self, field: Signal, sample: Sample) -> cython.void:
         activity: Activity = field.activity
         if not activity.is_machine() or 2 * activity.runs < FEW:
             self.values[0] = self.values[1] = self.values[2] = self.values[3] = NAN
@@ -81,7 +81,7 @@ class Runs(Detector):
             self.period *= (self.cycle / self.period) ** (1 / FEW)
         self.last_cycle, self.cycle = self.cycle if self.cycle > 0 else 0.0, 0.0
 
-    def explain(self, field: Field, sample: Sample, evidence: Evidence) -> Finding:
+    def explain(self, field: Signal, sample: Sample, evidence: Evidence) -> Finding:
         activity = field.activity
         floor, band, top = activity.floor, activity.band, activity.top
         odd = wording.field(evidence.name, field.value, floor, top)

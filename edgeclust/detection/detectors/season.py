@@ -12,11 +12,11 @@ from edgeclust.structures.arrays import filled
 
 if cython.compiled:
     from cython.cimports.edgeclust.detection.detector import Detector, Sample
-    from cython.cimports.edgeclust.detection.field import Field
+    from cython.cimports.edgeclust.detection.signal import Signal
     from cython.cimports.edgeclust.detection.single import single
 else:
     from edgeclust.detection.detector import Detector, Sample
-    from edgeclust.detection.field import Field
+    from edgeclust.detection.signal import Signal
     from edgeclust.detection.single import single
 
 HOUR = cython.declare(cython.double, constants.HOUR)
@@ -70,7 +70,7 @@ class Season(Detector):
         self.total = self.seconds = self.origin = self.hours = self.mean = self.deviation = 0.0
 
     @cython.cfunc
-    def measure(self, field: Field, sample: Sample) -> cython.void:
+    def measure(self, field: Signal, sample: Sample) -> cython.void:
         weekly: cython.int
         self.turned = False
         if not sample.local_time > 2 * WEEK_HOURS * HOUR:
@@ -151,7 +151,7 @@ class Season(Detector):
                 return
 
     @cython.cfunc
-    def learn(self, field: Field, sample: Sample) -> cython.void:
+    def learn(self, field: Signal, sample: Sample) -> cython.void:
         """An hour is learned late, once nothing can be found to have been missed in it."""
         weekly: cython.int
         mean: float = self.recent[1]
@@ -183,7 +183,7 @@ class Season(Detector):
             self.errors[weekly] = max(self.errors[weekly], DOUBT * self.deviation / MUCH)
             self.low[weekly], self.standing[weekly] = NAN, 0.0
 
-    def explain(self, field: Field, sample: Sample, evidence: Evidence) -> Finding:
+    def explain(self, field: Signal, sample: Sample, evidence: Evidence) -> Finding:
         weekly: cython.int = evidence.statistic
         hours = {self.hour: self.total / self.seconds if self.seconds else NAN}
         if self.standing[weekly] > self._untimely(weekly):

@@ -10,16 +10,16 @@ from cython.cimports.libc.math import sqrt
 
 from edgeclust import events
 from edgeclust.detection import constants
-from edgeclust.detection import field as fields
+from edgeclust.detection import signal as fields
 from edgeclust.detection.finding import Evidence, Finding, Statistic
 
 if cython.compiled:
     from cython.cimports.edgeclust.detection.detector import Detector, Sample
-    from cython.cimports.edgeclust.detection.field import Field
+    from cython.cimports.edgeclust.detection.signal import Signal
     from cython.cimports.edgeclust.structures.scan import scan
 else:
     from edgeclust.detection.detector import Detector, Sample
-    from edgeclust.detection.field import Field
+    from edgeclust.detection.signal import Signal
     from edgeclust.structures.scan import scan
 
 Vector: Any = cython.typedef(cython.double[::1])
@@ -62,7 +62,7 @@ class Shape(Detector):
         self.first_scale = self.scales = self.capacity = 0
 
     @cython.cfunc
-    def measure(self, field: Field, sample: Sample) -> cython.void:
+    def measure(self, field: Signal, sample: Sample) -> cython.void:
         lane: cython.int
         if self.table is None and not field.count % (4 * WINDOW) and _is_chosen(field, sample):
             self._make_room(len(sample.fields))
@@ -87,17 +87,17 @@ class Shape(Detector):
         self.table = table
 
     @cython.cfunc
-    def _is_whole(self, field: Field, scale: cython.int) -> cython.bint:
+    def _is_whole(self, field: Signal, scale: cython.int) -> cython.bint:
         """A reading out of range is told of already, and must not linger here after it has gone."""
         clean: cython.longlong = min(field.unbroken, field.unstrayed)
         return clean >= (WINDOW + 1) << (2 * scale) and not field.activity.rests
 
     @cython.cfunc
-    def _is_due(self, field: Field, scale: cython.int) -> cython.bint:
+    def _is_due(self, field: Signal, scale: cython.int) -> cython.bint:
         return not field.count & ((1 << 2 * scale) - 1)
 
     @cython.cfunc
-    def _aim(self, field: Field, scale: cython.int) -> cython.void:
+    def _aim(self, field: Signal, scale: cython.int) -> cython.void:
         back: cython.int
         origin: float = field.past(scale, 0)
         mean: float = 0.0
@@ -107,7 +107,7 @@ class Shape(Detector):
             self.table[POINT, back] = field.past(scale, back) - origin - mean
 
     @cython.cfunc
-    def _distance(self, field: Field, lane: cython.int) -> float:
+    def _distance(self, field: Signal, lane: cython.int) -> float:
         """Micro-clusters that overlap the window, or nearly, would vouch for anything."""
         cell: cython.Py_ssize_t
         scale: cython.int = self.first_scale + lane
@@ -123,7 +123,7 @@ class Shape(Detector):
         return sqrt(least / WINDOW) if least < INFINITY else NAN
 
     @cython.cfunc
-    def learn(self, field: Field, sample: Sample) -> cython.void:
+    def learn(self, field: Signal, sample: Sample) -> cython.void:
         lane: cython.int
         for lane in range(self.scales):
             scale: cython.int = self.first_scale + lane
@@ -131,7 +131,7 @@ class Shape(Detector):
                 self._keep(field, lane)
 
     @cython.cfunc
-    def _keep(self, field: Field, lane: cython.int) -> cython.void:
+    def _keep(self, field: Signal, lane: cython.int) -> cython.void:
         """The window replaces the micro-cluster that is worth least, if two uses repay that."""
         cell: cython.Py_ssize_t
         row: cython.int
@@ -162,15 +162,15 @@ class Shape(Detector):
     def table_bytes(self) -> cython.Py_ssize_t:
         return 0 if self.table is None else 400 + 8 * self.table.shape[0] * self.table.shape[1]
 
-    def explain(self, field: Field, sample: Sample, evidence: Evidence) -> Finding:
+    def explain(self, field: Signal, sample: Sample, evidence: Evidence) -> Finding:
         span = events.duration(sample.step * WINDOW * fields.STRIDE**evidence.statistic)
         message = "{name} has made an unfamiliar pattern over the last " + span
         return Finding("shape", message, [events.Field(evidence.name, field.value)])
 
 
 @cython.cfunc
-def _is_chosen(field: Field, sample: Sample) -> cython.bint:
-    each: Field
+def _is_chosen(field: Signal, sample: Sample) -> cython.bint:
+    each: Signal
     for each in sample.fields:
         if each.moves and not each.activity.rests:
             return each is field

@@ -8,10 +8,10 @@ from edgeclust.detection.finding import Evidence, Finding, Statistic
 
 if cython.compiled:
     from cython.cimports.edgeclust.detection.detector import Detector, Sample
-    from cython.cimports.edgeclust.detection.field import Field
+    from cython.cimports.edgeclust.detection.signal import Signal
 else:
     from edgeclust.detection.detector import Detector, Sample
-    from edgeclust.detection.field import Field
+    from edgeclust.detection.signal import Signal
 
 FEW = cython.declare(cython.int, constants.FEW)
 MANY = cython.declare(cython.int, constants.MANY)
@@ -27,7 +27,7 @@ class Shift(Detector):
     STATISTICS = (Statistic(both_ways=True),) * 3
 
     @cython.cfunc
-    def measure(self, field: Field, sample: Sample) -> cython.void:
+    def measure(self, field: Signal, sample: Sample) -> cython.void:
         is_off: cython.bint = field.activity.rests or field.is_stale
         # A reading out of range is told of already, and must not linger here after it has gone.
         clean: cython.longlong = 0 if is_off else field.unstrayed
@@ -39,7 +39,7 @@ class Shift(Detector):
         self.values[2] = field.quick_mean - field.slow_mean if is_known else NAN
         self.resolution = field.resolution
 
-    def explain(self, field: Field, sample: Sample, evidence: Evidence) -> Finding:
+    def explain(self, field: Signal, sample: Sample, evidence: Evidence) -> Finding:
         name, low, high = evidence.name, evidence.low, evidence.high
         if evidence.statistic == CHANGE:
             odd = wording.field(

@@ -12,10 +12,10 @@ from edgeclust.structures.arrays import filled
 
 if cython.compiled:
     from cython.cimports.edgeclust.detection.detector import Detector, Sample
-    from cython.cimports.edgeclust.detection.field import Field
+    from cython.cimports.edgeclust.detection.signal import Signal
 else:
     from edgeclust.detection.detector import Detector, Sample
-    from edgeclust.detection.field import Field
+    from edgeclust.detection.signal import Signal
 
 LAGS = cython.declare(cython.int, constants.FEW)
 MANY = cython.declare(cython.int, constants.MANY)
@@ -49,7 +49,7 @@ class Surprise(Detector):
         self.count = 0
 
     @cython.cfunc
-    def measure(self, field: Field, sample: Sample) -> cython.void:
+    def measure(self, field: Signal, sample: Sample) -> cython.void:
         lag: cython.int
         # Just back in range, its past is that of a fault, and predicts nothing.
         is_tainted: cython.bint = 0 < field.unstrayed < min(MANY + LAGS, field.count)
@@ -66,7 +66,7 @@ class Surprise(Detector):
         self.values[0], self.resolution = fabs(field.value - self.guess), field.resolution
 
     @cython.cfunc
-    def learn(self, field: Field, sample: Sample) -> cython.void:
+    def learn(self, field: Signal, sample: Sample) -> cython.void:
         row: cython.int
         column: cython.int
         if self.values[0] != self.values[0]:
@@ -110,7 +110,7 @@ class Surprise(Detector):
         later: cython.int = max(row, column)
         return float(self.products[later * (later + 1) // 2 + min(row, column)])
 
-    def explain(self, field: Field, sample: Sample, evidence: Evidence) -> Finding:
+    def explain(self, field: Signal, sample: Sample, evidence: Evidence) -> Finding:
         low, high = self.guess - evidence.high, self.guess + evidence.high
         odd = wording.field(evidence.name, field.reading, low, high)
         return Finding("novel", "{name} is {value}; its last readings pointed to {usual}", [odd])

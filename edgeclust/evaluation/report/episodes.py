@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from edgeclust.detection.constants import CALM_SECONDS
-from edgeclust.engine.incidents import SILENT
+from edgeclust.engine.alerts.incidents import SILENT
 from edgeclust.events import Field
 
 MOST_BOUTS = 64

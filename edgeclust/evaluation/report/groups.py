@@ -6,8 +6,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from edgeclust.engine.status import StreamReport
-from edgeclust.evaluation.report.history import Change
+from edgeclust.engine.engine_status import StreamReport
+from edgeclust.evaluation.report.history import ClusterChange
 from edgeclust.evaluation.report.shares import Mode, apportion
 from edgeclust.evaluation.report.views import Source
 from edgeclust.structures.tracker import NOISE
@@ -27,13 +27,13 @@ class ClientRow(Struct):
     incidents: list[int]
 
 
-class CrowdView(Struct):
+class BrowsingView(Struct):
     name: str
     size: int
     clients: list[ClientRow]
     modes: list[Mode]
     other_shares: dict[str, float]
-    changes: list[Change]
+    changes: list[ClusterChange]
     hierarchy: Any
     noun: str = "group"
 
@@ -41,13 +41,13 @@ class CrowdView(Struct):
 def crowd(
     stream: StreamReport,
     sources: list[Source],
-    changes: list[Change],
+    changes: list[ClusterChange],
     now: float,
     *,
     is_whole: bool,
-) -> CrowdView:
+) -> BrowsingView:
     """`is_whole` says that no change came before these."""
-    arrivals: defaultdict[str, list[Change]] = defaultdict(list)
+    arrivals: defaultdict[str, list[ClusterChange]] = defaultdict(list)
     for change in changes:
         for name in change.joined:
             arrivals[name].append(change)
@@ -68,15 +68,15 @@ def crowd(
     shown = sorted(clients, key=lambda c: (not c.incidents, -len(c.stays)))[:MOST_CLIENTS]
     shown.sort(key=lambda c: (places.get(c.stays[-1].group, len(places)), len(c.name), c.name))
     hierarchy = stream.details.get("hierarchy")
-    return CrowdView(stream.name, len(clients), shown, groups, others, changes, hierarchy)
+    return BrowsingView(stream.name, len(clients), shown, groups, others, changes, hierarchy)
 
 
-def _first_group(moves: list[Change], present: int) -> int:
+def _first_group(moves: list[ClusterChange], present: int) -> int:
     """Where a client was before the changes that are still known."""
     return next(iter(moves[0].others), NOISE) if moves else present
 
 
-def _stays(span: tuple[float, float], first: int, moves: list[Change]) -> list[Stay]:
+def _stays(span: tuple[float, float], first: int, moves: list[ClusterChange]) -> list[Stay]:
     stays = [Stay(*span, first)]
     for move in moves:
         if move.cluster != stays[-1].group:
@@ -86,7 +86,10 @@ def _stays(span: tuple[float, float], first: int, moves: list[Change]) -> list[S
 
 
 def _groups(
-    stream: StreamReport, known: list[ClientRow], clients: list[ClientRow], changes: list[Change]
+    stream: StreamReport,
+    known: list[ClientRow],
+    clients: list[ClientRow],
+    changes: list[ClusterChange],
 ) -> list[Mode]:
     """Those whose bars are longest come first, to be given colours."""
     names = {group.id: group.name for group in stream.clusters}

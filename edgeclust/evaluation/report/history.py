@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
+from edgeclust.engine.alerts.incidents import SILENT
 from edgeclust.engine.engine import Engine
-from edgeclust.engine.incidents import SILENT
+from edgeclust.engine.engine_status import Status
 from edgeclust.engine.model import Verdict
 from edgeclust.engine.past import CUT_SHORT, HELD, Interval, PastIncident, recall, seconds
-from edgeclust.engine.status import Status
 from edgeclust.evaluation.report import learned
 from edgeclust.evaluation.report.episodes import Alert, Episode
 from edgeclust.evaluation.report.trace import Trace
@@ -35,7 +35,7 @@ class Notice(Struct):
     message: str
 
 
-class Change(Notice):
+class ClusterChange(Notice):
     type: str
     cluster: int
     others: list[int]
@@ -59,7 +59,7 @@ class History:
         self.incidents: dict[tuple[str, int | None], Episode] = {}
         self._ongoing: dict[Key, Episode] = {}
         self._unheeded: tuple[Episode, float, float] | None = None
-        self.changes: deque[Change] = deque(maxlen=MOST_CHANGES)
+        self.changes: deque[ClusterChange] = deque(maxlen=MOST_CHANGES)
         self.notices: deque[Notice] = deque(maxlen=MOST_NOTICES)
         self.records = self.incidents_dropped = self._pending = 0
         for event in log:
@@ -101,7 +101,7 @@ class History:
         elif event.cluster is not None and event.incident is None:
             joined = [event.source] if event.type == "entity_moved" else event.joined or []
             self.changes.append(
-                Change(*told, event.type, event.cluster, event.others or [], joined)
+                ClusterChange(*told, event.type, event.cluster, event.others or [], joined)
             )
 
     def finish(self, status: Status) -> None:

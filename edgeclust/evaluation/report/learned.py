@@ -1,8 +1,8 @@
 """What the report asks of the engine, beyond its status. Looking changes nothing."""
 
-from edgeclust.detection.kinship import GROUP
-from edgeclust.engine.roles.angle import Angle
-from edgeclust.engine.sensor import Sensor
+from edgeclust.detection.peer_groups import GROUP
+from edgeclust.engine.sensors.roles.angle import Angle
+from edgeclust.engine.sensors.sensor import SensorModel
 from edgeclust.engine.stream import Stream
 from edgeclust.evaluation.report.episodes import Episode
 from edgeclust.events import Field
@@ -13,7 +13,7 @@ MOST_PEERS = 5
 def expected(stream: Stream, source: str) -> list[Field]:
     """Of a source that has just reported. A direction's band is not on the device's own scale."""
     slot = stream.slots.get(source)
-    if not (slot and isinstance(sensor := slot.model, Sensor)):
+    if not (slot and isinstance(sensor := slot.model, SensorModel)):
         return []
     return [f for f in sensor.expected() if not isinstance(sensor.cast.roles.get(f.name), Angle)]
 

@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from edgeclust.detection import wording
 from edgeclust.detection.wording import Notation
-from edgeclust.engine.status import Status
+from edgeclust.engine.engine_status import Status
 from edgeclust.evaluation.faults import Fault
 from edgeclust.evaluation.quality import Quality
 from edgeclust.evaluation.report import groups, plotting, views
@@ -183,7 +183,7 @@ class PageContent:
                 panel.notation = notations.get(panel.name, Notation())
                 panel.peers = peers.get(panel.name, [])
 
-    def _crowds(self) -> list[groups.CrowdView]:
+    def _crowds(self) -> list[groups.BrowsingView]:
         history, changes = self.history, self.changes
         is_whole = len(changes) == len(history.changes) < MOST_CHANGES and not history.is_resumed
         return [

@@ -4,14 +4,14 @@ from collections import Counter
 
 from msgspec import Struct
 
-from edgeclust.engine.incidents import SILENT
+from edgeclust.engine.alerts.incidents import SILENT
+from edgeclust.engine.engine_status import SourceReport
 from edgeclust.engine.model import ClusterStatus
 from edgeclust.engine.past import Interval
-from edgeclust.engine.status import SourceReport
 from edgeclust.evaluation.faults import Fault
 from edgeclust.evaluation.report import plotting
 from edgeclust.evaluation.report.episodes import Episode
-from edgeclust.evaluation.report.history import Change, Key, Notice
+from edgeclust.evaluation.report.history import ClusterChange, Key, Notice
 from edgeclust.evaluation.report.plotting import MOST_PANELS, Plane, Series
 from edgeclust.evaluation.report.shares import PALETTE, Mode, apportion
 from edgeclust.evaluation.report.trace import SCORE, Trace
@@ -46,7 +46,7 @@ class Source(Struct, kw_only=True):
     """Their numbers, the most urgent first."""
     latest_trouble: float
     notices: list[Notice] = []
-    changes: list[Change] = []
+    changes: list[ClusterChange] = []
     faults: list[Fault] = []
     modes: list[Mode] = []
     other_shares: dict[str, float] = {}

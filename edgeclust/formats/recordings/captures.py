@@ -12,11 +12,11 @@ from math import isnan, nan
 import msgspec
 from msgspec import Raw, Struct
 
+from edgeclust.formats.messages.skips import MALFORMED, OVERSIZED
 from edgeclust.formats.recordings.columns import Job
-from edgeclust.formats.recordings.layout import SEPARATORS
 from edgeclust.formats.recordings.lines import MAX_LINE, TOO_LONG, UNDECODED
-from edgeclust.formats.recordings.options import Entry
-from edgeclust.formats.skips import MALFORMED, OVERSIZED
+from edgeclust.formats.recordings.read_options import Entry
+from edgeclust.formats.recordings.table_layout import SEPARATORS
 from edgeclust.formats.times import read_time
 from edgeclust.records import Message, Resume, Skip
 

@@ -5,18 +5,24 @@ from typing import NamedTuple
 
 from edgeclust import config
 from edgeclust.errors import UserError, unknown
-from edgeclust.formats import skips
-from edgeclust.formats.cache import Cache
-from edgeclust.formats.layout import MAX_NAME_LENGTH, MAX_VALUES
-from edgeclust.formats.quantities import holds_number, names_quantity, says_nothing
-from edgeclust.formats.recordings import features
-from edgeclust.formats.recordings.clock import EITHER_ORDER, Cells, Clock, find_time, time_rank
-from edgeclust.formats.recordings.layout import tidy
+from edgeclust.formats.messages import skips
+from edgeclust.formats.messages.cache import Cache
+from edgeclust.formats.messages.flattening import MAX_NAME_LENGTH, MAX_VALUES
+from edgeclust.formats.messages.quantities import holds_number, names_quantity, says_nothing
+from edgeclust.formats.messages.visits import ENTITY_FIELDS, VALUE_FIELDS, VisitDecoder
+from edgeclust.formats.recordings import feature_columns
 from edgeclust.formats.recordings.lines import UNDECODED, Lines
-from edgeclust.formats.recordings.options import Options
+from edgeclust.formats.recordings.read_options import ReadOptions
 from edgeclust.formats.recordings.sorting import Row, as_row
+from edgeclust.formats.recordings.table_layout import tidy
+from edgeclust.formats.recordings.time_columns import (
+    EITHER_ORDER,
+    Cells,
+    TimeColumns,
+    find_time,
+    time_rank,
+)
 from edgeclust.formats.recordings.wall_clock import WallClock
-from edgeclust.formats.visits import ENTITY_FIELDS, VALUE_FIELDS, VisitDecoder
 from edgeclust.records import Reading, Record, Skip
 
 NO_KEY = Skip("no-key")
@@ -29,8 +35,8 @@ class Job(NamedTuple):
     """One file, and all that the user has said about it."""
 
     lines: Lines
-    settings: config.Stream
-    options: Options
+    settings: config.StreamConfig
+    options: ReadOptions
 
     def named_columns(self) -> set[str]:
         names = {*self.settings.keys, self.settings.time, self.options.label}
@@ -44,7 +50,7 @@ class Job(NamedTuple):
         return (entity,) if entity else ENTITY_FIELDS, (value,) if value else VALUE_FIELDS
 
 
-def encoding_problem(options: Options) -> str:
+def encoding_problem(options: ReadOptions) -> str:
     name = options.encoding.removesuffix("-sig")
     return f"this is not {name} text or an .xlsx file; give --encoding, such as cp1252 or utf-16"
 
@@ -127,7 +133,7 @@ class Columns:
         self.free = [each for each in self.free if each != at]
         return at
 
-    def _make_clock(self, cells: dict[int, list[str]], parse: RowParser) -> Clock | None:
+    def _make_clock(self, cells: dict[int, list[str]], parse: RowParser) -> TimeColumns | None:
         settings, names, sample = self.settings, self.names, self.sample
         given = self._claim("--time", settings.time) if settings.time else None
         if not (at := find_time(cells, names, given)):
@@ -135,7 +141,7 @@ class Columns:
             return None
         self.free = [i for i in self.free if i not in at and time_rank(names[i]) is None]
         zone = WallClock(settings.timezone, self.options.zone_is_guess, self.lines.note)
-        clock = Clock(at, " ".join(names[i] for i in at).lower(), sample, zone)
+        clock = TimeColumns(at, " ".join(names[i] for i in at).lower(), sample, zone)
         if clock.counts == "days":
             self.lines.note("took the times as a spreadsheet's days; if not, head them 'time (s)'")
         clock.date_order = self.options.date_order
@@ -151,5 +157,5 @@ def label_in(cell: str) -> str | None:
 def _naming_quantities(names: Cells, cells: dict[int, list[str]]) -> list[int]:
     if sum(holds_number(names[at]) for at in cells) != 1:
         return []
-    texts = (at for at in cells if names_quantity(names[at]) and features.is_text(cells[at]))
+    texts = (at for at in cells if names_quantity(names[at]) and feature_columns.is_text(cells[at]))
     return [at for at in texts if not all(map(says_nothing, cells[at]))]

@@ -6,13 +6,13 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from edgeclust.formats.private import is_private_tag
+from edgeclust.formats.messages.private import is_private_tag
+from edgeclust.formats.messages.skips import MALFORMED
 from edgeclust.formats.recordings.columns import BAD_ENCODING, Job
-from edgeclust.formats.recordings.features import number_in
-from edgeclust.formats.recordings.layout import Layout, tidy
+from edgeclust.formats.recordings.feature_columns import number_in
 from edgeclust.formats.recordings.lines import UNDECODED
 from edgeclust.formats.recordings.named import NumberedRows, Parser, Row
-from edgeclust.formats.skips import MALFORMED
+from edgeclust.formats.recordings.table_layout import TableLayout, tidy
 from edgeclust.meaning.names import words
 
 FIELD_MARK = "#"
@@ -25,7 +25,7 @@ _INFLUX_POINT = frozenset({"_time", "time", "_field", "_value"})
 _NANOSECONDS = re.compile(r"\d{19}")
 
 
-def recognise(job: Job, layout: Layout) -> tuple[Job, Parser] | None:
+def recognise(job: Job, layout: TableLayout) -> tuple[Job, Parser] | None:
     """If the table is an export, its parser and a job with the right key."""
     names, settings = _canonical(layout.header), job.settings
     if {"entity_id", "state", "last_changed"} <= {*names}:
@@ -76,7 +76,7 @@ def _canonical(header: list[str]) -> list[str]:
     ]
 
 
-def _rows(layout: Layout, convert: Callable[[Row], Row], lines: Iterable[str]) -> NumberedRows:
+def _rows(layout: TableLayout, convert: Callable[[Row], Row], lines: Iterable[str]) -> NumberedRows:
     """Each series may come under a header of its own."""
     header = _canonical(layout.header)
     for number, raw in layout.rows(lines):

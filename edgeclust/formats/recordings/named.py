@@ -4,13 +4,18 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from edgeclust.formats import payloads, skips
-from edgeclust.formats.layout import MAX_ARRAY_LENGTH, MAX_DEPTH, MAX_NAME_LENGTH, MAX_VALUES
-from edgeclust.formats.recordings import features, sorting
+from edgeclust.formats.messages import payloads, skips
+from edgeclust.formats.messages.flattening import (
+    MAX_ARRAY_LENGTH,
+    MAX_DEPTH,
+    MAX_NAME_LENGTH,
+    MAX_VALUES,
+)
+from edgeclust.formats.recordings import feature_columns, sorting
 from edgeclust.formats.recordings.columns import Columns, Job
 from edgeclust.formats.recordings.lines import TOO_LONG, UNDECODED
 from edgeclust.formats.recordings.numbers import decimal_mark
-from edgeclust.formats.recordings.options import Entry
+from edgeclust.formats.recordings.read_options import Entry
 from edgeclust.records import Skip
 
 ROWS_PER_BLOCK = 256
@@ -32,7 +37,7 @@ def read(job: Job, parse: Parser, sample: list[str]) -> Iterator[Entry]:
     rows = _rows(columns, parse, job.options.decimal or (shown if is_export else "."))
     blocks = iter(lambda: list(zip(*islice(rows, ROWS_PER_BLOCK), strict=True)), [])
     entries, is_narrow = sorting.by_time(blocks, job.lines), is_export or columns.quantity
-    return features.chosen(sorting.joined(entries) if is_narrow else entries, job.settings)
+    return feature_columns.chosen(sorting.joined(entries) if is_narrow else entries, job.settings)
 
 
 def json_rows(lines: Iterable[str]) -> NumberedRows:
@@ -69,6 +74,6 @@ def _rows(columns: Columns, parse: Parser, mark: str | None) -> Iterator[sorting
         numbers = {
             name: number
             for name, cell in row.items()
-            if name not in taken and (number := features.number_in(cell, mark)) is not None
+            if name not in taken and (number := feature_columns.number_in(cell, mark)) is not None
         }
         yield columns.row(cells, numbers)

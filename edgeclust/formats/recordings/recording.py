@@ -8,10 +8,10 @@ from edgeclust import config
 from edgeclust.errors import UserError
 from edgeclust.formats.recordings import captures, exports, named
 from edgeclust.formats.recordings.columns import Job, encoding_problem
-from edgeclust.formats.recordings.layout import Layout, find_layout
 from edgeclust.formats.recordings.lines import MAX_LINE, TOO_LONG, UNDECODED, Lines
-from edgeclust.formats.recordings.options import Entry, Options
-from edgeclust.formats.recordings.table import Table
+from edgeclust.formats.recordings.read_options import Entry, ReadOptions
+from edgeclust.formats.recordings.table_layout import TableLayout, find_layout
+from edgeclust.formats.recordings.table_reader import TableReader
 
 SAMPLE_LINES = 256
 
@@ -25,7 +25,9 @@ Entries = Generator[Entry, None, None]
 class Recording:
     """Gives `(number, item, label)` for each data row or message. Numbers run on across files."""
 
-    def __init__(self, paths: Sequence[Path], settings: config.Stream, options: Options) -> None:
+    def __init__(
+        self, paths: Sequence[Path], settings: config.StreamConfig, options: ReadOptions
+    ) -> None:
         self.paths, self.settings, self.options = paths, settings, options
         self.notes: list[str] = []
         """What is worth telling the user once."""
@@ -79,7 +81,7 @@ def _read(job: Job) -> Iterator[Entry]:
         return iter(())
     if job.settings.kind == "sensor" and (export := exports.recognise(job, layout)):
         return named.read(*export, sample)
-    return Table(job, layout).entries()
+    return TableReader(job, layout).entries()
 
 
 def _read_json(job: Job, sample: list[str]) -> Iterator[Entry]:
@@ -93,7 +95,7 @@ def _read_json(job: Job, sample: list[str]) -> Iterator[Entry]:
     return named.read(job, named.json_rows, sample)
 
 
-def _is_table(layout: Layout, sample: list[str]) -> bool:
+def _is_table(layout: TableLayout, sample: list[str]) -> bool:
     """As opposed to a server's log, whose lines may also hold commas."""
     header, is_zeek = layout.header, sample[0].startswith("#separator")
     names = len(header) > 1 and all(map(_COLUMN_NAME.fullmatch, header))

@@ -11,10 +11,10 @@ from typing import Any
 from msgspec.msgpack import Decoder, decode, encode
 
 from edgeclust.errors import UserError
-from edgeclust.formats.cache import Cache
+from edgeclust.formats.messages.cache import Cache
+from edgeclust.formats.messages.skips import BAD_TIME
 from edgeclust.formats.recordings.lines import Lines
-from edgeclust.formats.recordings.options import Entry
-from edgeclust.formats.skips import BAD_TIME
+from edgeclust.formats.recordings.read_options import Entry
 from edgeclust.records import Reading, Record, Skip, Visit
 
 MAX_JOINED = 2**12

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from edgeclust.records import Message
-from edgeclust.runtime.demo import dialects
-from edgeclust.runtime.demo.dialects import Dialect, Values
+from edgeclust.runtime.demo import device_payloads
+from edgeclust.runtime.demo.device_payloads import Dialect, Values
 
 START = 1_767_571_200.0
 """2026-01-05, midnight UTC."""
@@ -38,40 +38,40 @@ class Device:
 
 # fmt: off
 DEVICES = (
-    Device("freezer_plug", dialects.zigbee2mqtt, (22, 14),
+    Device("freezer_plug", device_payloads.zigbee2mqtt, (22, 14),
            {"power": ((2, 90), 0.6), "current": ((0.02, 0.41), 0.004), "voltage": ((231, 230), 1)},
            "the freezer's compressor stalls", {"power": 412, "current": 1.9}),
-    Device("dehumidifier", dialects.tasmota, (18, 25),
+    Device("dehumidifier", device_payloads.tasmota, (18, 25),
            {"Power": ((38, 245), 2), "Factor": ((0.55, 0.92), 0.01), "Voltage": ((231, 229), 1)},
            "the dehumidifier ices up", {"Power": 520, "Factor": 0.7}, meter=("Total", "Power")),
-    Device("well-pump", dialects.esphome, (16, 9),
+    Device("well-pump", device_payloads.esphome, (16, 9),
            {"current": ((0.1, 3.4), 0.02), "flow": ((0.5, 28), 0.1), "pressure": ((2, 3.1), 0.03)},
            "the well pump turns but lifts no water", {"current": 3.4, "flow": 0.5, "pressure": 2}),
-    Device("shellyplus1pm-0a0b0c", dialects.shelly, (28, 12),
+    Device("shellyplus1pm-0a0b0c", device_payloads.shelly, (28, 12),
            {"apower": ((12, 1980), 3), "voltage": ((231, 226), 1)},
            "half of the water heater burns out", {"apower": 990}),
-    Device("Nexus-TH/1/173", dialects.rtl_433, (60,),
+    Device("Nexus-TH/1/173", device_payloads.rtl_433, (60,),
            {"temperature_C": ((11.5,), 0.15), "humidity": ((64,), 0.8)},
            "the cellar floods", {"humidity": 97}),
-    Device("Nexus-TH/2/58", dialects.rtl_433, (60,),
+    Device("Nexus-TH/2/58", device_payloads.rtl_433, (60,),
            {"temperature_C": ((17,), 0.2), "humidity": ((48,), 0.8)},
            "the loft window blows open", {"temperature_C": 4}),
-    Device("A4C138AB12CD", dialects.theengs, (60,),
+    Device("A4C138AB12CD", device_payloads.theengs, (60,),
            {"tempc": ((4.2,), 0.2), "hum": ((41,), 1)},
            "the fridge door is left open", {"tempc": 13, "hum": 72}),
-    Device("sensor.heat_pump_flow", dialects.statestream, (20, 30),
+    Device("sensor.heat_pump_flow", device_payloads.statestream, (20, 30),
            {"value": ((27, 35), 0.3)},
            "the heat pump overheats", {"value": 62}),
-    Device("greenhouse", dialects.homie, (40, 10),
+    Device("greenhouse", device_payloads.homie, (40, 10),
            {"soil/moisture": ((31, 38), 0.4), "air/humidity": ((68, 85), 0.8)},
            "the greenhouse hose bursts", {"soil/moisture": 80}),
-    Device("battery/512", dialects.victron, (25, 25),
+    Device("battery/512", device_payloads.victron, (25, 25),
            {"Dc/0/Voltage": ((51.8, 54.2), 0.05), "Dc/0/Current": ((-8, 14), 0.3)},
            "a cell of the house battery fails", {"Dc/0/Voltage": 46}),
-    Device("pond-pump", dialects.things_stack, (60,),
+    Device("pond-pump", device_payloads.things_stack, (60,),
            {"velocity_rms": ((2.8,), 0.08), "temperature": ((38,), 0.4)},
            "the pond pump's bearing wears out", {"velocity_rms": 7.5, "temperature": 51}),
-    Device("telegraf/nas/cooling", dialects.telegraf, (35, 10),
+    Device("telegraf/nas/cooling", device_payloads.telegraf, (35, 10),
            {"fan_rpm": ((900, 1650), 12), "cpu_temp": ((41, 58), 0.6)},
            "the server's fan stops", {"fan_rpm": 60, "cpu_temp": 88}),
 )
@@ -95,7 +95,9 @@ class Home:
                 time, rssi = self.time + place, self._random.randint(-90, -60)
                 published = device.dialect(device.source, time, next(life), rssi)
                 for step, (topic, payload) in enumerate(published):
-                    yield Message(time + step * SIBLING_SECONDS, topic, dialects.encode(payload))
+                    yield Message(
+                        time + step * SIBLING_SECONDS, topic, device_payloads.encode(payload)
+                    )
             self.time += PERIOD_SECONDS
 
     def _live(self, device: Device) -> Iterator[Values]:

@@ -13,11 +13,11 @@ from paho.mqtt.client import MQTTMessage
 from edgeclust import config
 from edgeclust.errors import Failure
 from edgeclust.events import Event
-from edgeclust.formats.output import ROOT
-from edgeclust.formats.terminal import event_line
+from edgeclust.formats.outputs.encoding import ROOT
+from edgeclust.formats.outputs.status_text import event_line
 from edgeclust.runtime.demo.broker import Broker
 from edgeclust.runtime.demo.home import DEVICES, Home
-from edgeclust.runtime.live.clock import Clock
+from edgeclust.runtime.live.clock import LiveClock
 from edgeclust.runtime.live.daemon import Daemon
 from edgeclust.runtime.mqtt.visitor import PATIENCE, Visitor
 from edgeclust.runtime.session import Session
@@ -41,7 +41,7 @@ FAVOURITES = {
 SITES_PER_FAVOURITE = 6
 
 
-class HomeClock(Clock):
+class HomeClock(LiveClock):
     """The daemon lives at the simulation's pace."""
 
     def __init__(self, home: Home) -> None:

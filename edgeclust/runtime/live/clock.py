@@ -7,7 +7,7 @@ PAUSE_SECONDS = 60.0
 EARLIEST_CREDIBLE = 1_767_225_600  # 2026, before which this program did not exist
 
 
-class Clock:
+class LiveClock:
     def __init__(self) -> None:
         self.offset = time.time() - time.monotonic()
         self._checked_at = time.monotonic()

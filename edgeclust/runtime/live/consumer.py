@@ -6,12 +6,12 @@ from collections.abc import Callable
 from paho.mqtt.client import MQTTMessage
 
 from edgeclust.errors import describe_bug
-from edgeclust.formats.output import ROOT
+from edgeclust.formats.outputs.encoding import ROOT
 from edgeclust.records import Message, Resume, Skip, Tick
-from edgeclust.runtime.bridges import presence, via
+from edgeclust.runtime.bridge_news import presence, via
 from edgeclust.runtime.intake import UNROUTED, Routes
-from edgeclust.runtime.live.board import Board
-from edgeclust.runtime.live.clock import Clock
+from edgeclust.runtime.live.clock import LiveClock
+from edgeclust.runtime.live.source_states import SourceStates
 from edgeclust.runtime.mqtt.receipts import receipt
 from edgeclust.runtime.session import Session
 
@@ -23,7 +23,7 @@ LONGEST_EXAMPLE = 120
 
 
 class Consumer:
-    def __init__(self, session: Session, board: Board, clock: Clock) -> None:
+    def __init__(self, session: Session, board: SourceStates, clock: LiveClock) -> None:
         self.session, self.board, self.clock = session, board, clock
         self.handlers: dict[str, Callable[[str, bytes], None]] = {}
         """For messages addressed to us rather than to a stream, by the start of their topic."""

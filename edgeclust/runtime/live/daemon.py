@@ -11,21 +11,21 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from edgeclust import config
 from edgeclust.errors import needs_extra
-from edgeclust.formats.output import level, prefix
+from edgeclust.formats.outputs.encoding import level, prefix
 from edgeclust.runtime import disk, requests
 from edgeclust.runtime.control import SYNC, ControlSocket
-from edgeclust.runtime.live.board import Board
-from edgeclust.runtime.live.clock import Clock
+from edgeclust.runtime.daemon_status import stats
+from edgeclust.runtime.live.clock import LiveClock
 from edgeclust.runtime.live.consumer import Consumer
 from edgeclust.runtime.live.publisher import Publisher
 from edgeclust.runtime.live.rule_check import RuleCheck
+from edgeclust.runtime.live.source_states import SourceStates
 from edgeclust.runtime.mqtt.client import Endpoint, session_id
 from edgeclust.runtime.mqtt.filters import disjoint
 from edgeclust.runtime.mqtt.link import Link
 from edgeclust.runtime.mqtt.listener import Listener
 from edgeclust.runtime.mqtt.window import HOLD_SECONDS
 from edgeclust.runtime.session import Session
-from edgeclust.runtime.status import stats
 
 log = logging.getLogger(__name__)
 
@@ -39,9 +39,9 @@ DEAF_SECONDS = 900.0
 class Daemon(Listener):
     """Runs one configuration. A reload closes it and starts another on the same session."""
 
-    def __init__(self, settings: config.Config, session: Session, clock: Clock) -> None:
+    def __init__(self, settings: config.Config, session: Session, clock: LiveClock) -> None:
         self.settings, self.session = settings, session
-        self.clock, self.board = clock, Board(session.engine)
+        self.clock, self.board = clock, SourceStates(session.engine)
         self.consumer = Consumer(session, self.board, self.clock)
         mqtt = settings.mqtt
         self.link = Link(
@@ -58,8 +58,8 @@ class Daemon(Listener):
         self.metrics = None
         if settings.metrics.port:
             with needs_extra("metrics"):
-                from edgeclust.runtime.live.metrics import Metrics
-            self.metrics = Metrics(settings.metrics, self.stats)
+                from edgeclust.runtime.live.metrics import MetricsServer
+            self.metrics = MetricsServer(settings.metrics, self.stats)
         session.configure(settings)  # last, since a mistake above must change nothing
         session.intake.reserved += tuple(self.consumer.handlers)
         self.control = ControlSocket(session.store.file.path)

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from edgeclust.engine.commands import ERASED
-from edgeclust.engine.sensor import Sensor
-from edgeclust.engine.slot import IGNORED
-from edgeclust.engine.status import unwatched
+from edgeclust.engine.engine_status import unwatched
+from edgeclust.engine.residency.slot import IGNORED
+from edgeclust.engine.sensors.sensor import SensorModel
 from edgeclust.engine.stream import Stream
 from edgeclust.events import Event, timestamp
-from edgeclust.formats.digest import Digest, Listing, summary
-from edgeclust.runtime.diary import checksum
+from edgeclust.formats.outputs.digest import Digest, Listing, summary
+from edgeclust.runtime.digest_state import checksum
 from edgeclust.runtime.live.clock import EARLIEST_CREDIBLE
 from edgeclust.runtime.session import Session
 from edgeclust.zones import find_zone, local
@@ -138,4 +138,4 @@ def _low_battery(stream: Stream, source: str) -> str | None:
     if slot is None or slot.quarantined or slot.unwatched or stream.muted_until(slot, source):
         return None
     model = stream.memory.peek(slot, stream)
-    return model.cast.low_battery if isinstance(model, Sensor) else None
+    return model.cast.low_battery if isinstance(model, SensorModel) else None

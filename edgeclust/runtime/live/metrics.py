@@ -20,7 +20,7 @@ GAUGES = {
 }
 
 
-class Metrics(Collector):
+class MetricsServer(Collector):
     def __init__(self, settings: config.Metrics, stats: dict[str, Any]) -> None:
         self.stats = stats
         registry = CollectorRegistry()

@@ -9,11 +9,11 @@ import msgspec
 from paho.mqtt.reasoncodes import ReasonCode
 
 from edgeclust import config
-from edgeclust.formats.field_units import DISCOVERED
-from edgeclust.formats.homeassistant import Discovery
-from edgeclust.formats.output import ENCODERS, event_topic, level, prefix
-from edgeclust.runtime.live.board import Board, Key, SourceState
+from edgeclust.formats.messages.field_units import DISCOVERED
+from edgeclust.formats.outputs.encoding import ENCODERS, event_topic, level, prefix
+from edgeclust.formats.outputs.homeassistant import Discovery
 from edgeclust.runtime.live.digester import Digester
+from edgeclust.runtime.live.source_states import Key, SourceState, SourceStates
 from edgeclust.runtime.live.welcome import Welcome
 from edgeclust.runtime.mqtt.link import Link
 from edgeclust.runtime.session import Session
@@ -29,7 +29,9 @@ ANSWER_SECONDS = 5.0
 
 
 class Publisher:
-    def __init__(self, settings: config.Config, link: Link, session: Session, board: Board) -> None:
+    def __init__(
+        self, settings: config.Config, link: Link, session: Session, board: SourceStates
+    ) -> None:
         self.link, self.session, self.board = link, session, board
         self.outbox = session.store.outbox
         self.prefix = prefix(settings.mqtt.node)

@@ -13,10 +13,10 @@ from paho.mqtt.client import MQTTMessage
 
 from edgeclust import config
 from edgeclust.errors import UserError
-from edgeclust.formats.output import ROOT
+from edgeclust.formats.outputs.encoding import ROOT
 from edgeclust.formats.recordings import line
 from edgeclust.records import Message, Resume
-from edgeclust.runtime.live.clock import Clock
+from edgeclust.runtime.live.clock import LiveClock
 from edgeclust.runtime.live.signals import Signals
 from edgeclust.runtime.mqtt.client import Endpoint
 from edgeclust.runtime.mqtt.filters import pattern
@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 
 class Recorder(Listener):
     def __init__(self, file: IO[bytes] | gzip.GzipFile, topics: list[str]) -> None:
-        self.file, self.clock, self.messages = file, Clock(), 0
+        self.file, self.clock, self.messages = file, LiveClock(), 0
         self.wanted = pattern(topics)
         """Overlapping filters are subscribed to as a wider one, which brings other topics too."""
 

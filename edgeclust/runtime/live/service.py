@@ -11,7 +11,7 @@ from edgeclust.detection.constants import DAY
 from edgeclust.engine.engine import validate
 from edgeclust.errors import UserError
 from edgeclust.runtime.intake import Intake
-from edgeclust.runtime.live.clock import Clock
+from edgeclust.runtime.live.clock import LiveClock
 from edgeclust.runtime.live.daemon import Daemon
 from edgeclust.runtime.live.signals import Signals
 from edgeclust.runtime.mqtt.client import Endpoint
@@ -42,7 +42,7 @@ def serve(load: Callable[[], config.Config]) -> None:
     path = state_path(settings)
     with Session(path) as session:
         log.info("%s; state in %s", banner(), path)
-        daemon = Daemon(settings, session, Clock())
+        daemon = Daemon(settings, session, LiveClock())
         notifier.send("READY=1")
         collect_at = monotonic() + DAY
         while True:

@@ -21,7 +21,7 @@ from edgeclust.runtime.mqtt.listener import Listener
 from edgeclust.runtime.mqtt.sockets import hang_up, has_input, set_tcp_option
 from edgeclust.runtime.mqtt.spelling import Spelling
 from edgeclust.runtime.mqtt.terms import Terms, keeps_packet_ids, largest_message
-from edgeclust.runtime.mqtt.window import ASKED, Window
+from edgeclust.runtime.mqtt.window import ASKED, AckWindow
 
 V5, V311 = MQTTProtocolVersion.MQTTv5, MQTTProtocolVersion.MQTTv311
 SESSION_SECONDS = 7 * 86400
@@ -74,7 +74,7 @@ class Link:
         self.problem = "connecting"
         """Why it is not ready."""
         self.messages = 0
-        self.window = Window()
+        self.window = AckWindow()
         self.woke_at = monotonic()
         """When `poll` last stopped waiting."""
         self.held: deque[MQTTMessage] = deque()
@@ -191,7 +191,7 @@ class Link:
     def close(self) -> None:
         """Leave politely, so that the will is not sent. The next `poll` connects again."""
         self.release()
-        client, self.client, self.window = self.client, None, Window()
+        client, self.client, self.window = self.client, None, AckWindow()
         if client:
             client.on_disconnect = None
             hang_up(client)
@@ -326,7 +326,7 @@ class Link:
         was_connected, version = self.is_connected, self.version
         self.client, self.is_connected, self.is_ready = None, False, False
         self.release()  # what came at QoS 0 will not come again
-        self.window, self.is_behind = Window(), False
+        self.window, self.is_behind = AckWindow(), False
         self._pass_on_answers()
         self.spelling.disconnected()
         if was_connected:

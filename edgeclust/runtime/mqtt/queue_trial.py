@@ -8,7 +8,7 @@ from paho.mqtt.client import MQTTMessage
 
 from edgeclust import config
 from edgeclust.errors import Failure
-from edgeclust.formats.output import prefix
+from edgeclust.formats.outputs.encoding import prefix
 from edgeclust.runtime.mqtt.client import session_id
 from edgeclust.runtime.mqtt.visitor import Visitor
 

@@ -30,7 +30,7 @@ class Pause(NamedTuple):
     outlasted_patience: bool
 
 
-class Window:
+class AckWindow:
     """For one connection: an old acknowledgement could match another message in a new session."""
 
     def __init__(self) -> None:

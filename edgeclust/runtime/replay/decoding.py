@@ -7,8 +7,8 @@ from typing import Any
 from msgspec.structs import asdict
 
 from edgeclust.events import timestamp
-from edgeclust.formats.decoder import Decoder, Explanation
-from edgeclust.formats.fields import kinds
+from edgeclust.formats.messages.decoder import Decoder, Explanation
+from edgeclust.formats.messages.fields import kinds
 from edgeclust.records import Message, Reading, Record, Resume, Skip, Visit
 from edgeclust.runtime.intake import UNROUTED, Intake
 from edgeclust.state import State

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from edgeclust import config
 from edgeclust.errors import UserError
-from edgeclust.formats.recordings import Options, Recording
-from edgeclust.formats.recordings.options import Item
+from edgeclust.formats.recordings import ReadOptions, Recording
+from edgeclust.formats.recordings.read_options import Item
 from edgeclust.formats.recordings.recording import Entries
 from edgeclust.records import Message, Reading, Resume, Skip, Visit
 
@@ -24,7 +24,11 @@ class Heeded(Recording):
     """A recording that refuses any of the `given` options that none of its files has a use for."""
 
     def __init__(
-        self, paths: Sequence[Path], settings: config.Stream, options: Options, given: set[str]
+        self,
+        paths: Sequence[Path],
+        settings: config.StreamConfig,
+        options: ReadOptions,
+        given: set[str],
     ) -> None:
         super().__init__(paths, settings, options)
         self.given = given & NEEDS.keys()

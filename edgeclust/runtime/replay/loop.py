@@ -8,10 +8,10 @@ from typing import Protocol
 from edgeclust.engine.engine import Engine
 from edgeclust.engine.model import Verdict
 from edgeclust.events import Event
-from edgeclust.formats.bridges import Bridge
+from edgeclust.formats.messages.bridge_topics import Bridge
 from edgeclust.formats.times import EARLIEST
 from edgeclust.records import Message, Reading, Record, Resume, Skip, Visit
-from edgeclust.runtime.bridges import presence, via
+from edgeclust.runtime.bridge_news import presence, via
 from edgeclust.runtime.intake import UNROUTED, Intake
 
 Row = tuple[int, Message | Record | Skip | Resume, str | None]

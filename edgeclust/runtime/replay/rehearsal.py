@@ -6,7 +6,7 @@ from time import monotonic
 
 from edgeclust import config
 from edgeclust.events import Event
-from edgeclust.formats.output import ENCODERS, event_topic, prefix
+from edgeclust.formats.outputs.encoding import ENCODERS, event_topic, prefix
 from edgeclust.runtime.mqtt.visitor import Visitor
 
 

@@ -5,7 +5,7 @@ from typing import TextIO
 
 from edgeclust.engine.model import Verdict
 from edgeclust.events import timestamp
-from edgeclust.formats.output import cell
+from edgeclust.formats.outputs.encoding import cell
 from edgeclust.records import Reading, Record
 
 _cell = lru_cache(4096)(cell)

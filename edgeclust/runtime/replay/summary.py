@@ -4,18 +4,18 @@ import sys
 from collections import Counter
 from time import monotonic
 
-from edgeclust.engine.status import unwatched
+from edgeclust.engine.engine_status import unwatched
 from edgeclust.errors import UserError
-from edgeclust.formats.output import printable
+from edgeclust.formats.outputs.encoding import printable
+from edgeclust.formats.outputs.status_text import unwatched_lines
 from edgeclust.formats.recordings import Recording
-from edgeclust.formats.terminal import unwatched_lines
 from edgeclust.runtime.replay.loop import Replay
 
 PROGRESS_SECONDS = 0.5
 CLEAR_LINE = "\r\x1b[K"
 
 
-class Summary:
+class RunSummary:
     def __init__(self, replay: Replay, recording: Recording) -> None:
         self.replay, self.recording = replay, recording
         self.events: Counter[str] = Counter()

@@ -13,7 +13,7 @@ from edgeclust.evaluation.goals import Part
 from edgeclust.formats.recordings import Recording
 from edgeclust.runtime.replay import engines
 from edgeclust.runtime.replay.loop import Row
-from edgeclust.runtime.replay.summary import Summary
+from edgeclust.runtime.replay.summary import RunSummary
 
 
 class Trials:
@@ -25,12 +25,12 @@ class Trials:
         replay, recording = engines.passing(self.settings, self.stream), self.read()
         whole = Part(self.stream, range(sys.maxsize))
         replay.observers.append(whole)
-        summary = Summary(replay, recording)
+        summary = RunSummary(replay, recording)
         replay.run(_renumbered(recording), recording.where)
         summary.finish()
         return whole
 
-    def run(self, candidate: config.Stream, parts: list[Part]) -> None:
+    def run(self, candidate: config.StreamConfig, parts: list[Part]) -> None:
         streams = self.settings.streams | {self.stream: candidate}
         settings = msgspec.structs.replace(self.settings, streams=streams)
         replay, end = engines.passing(settings, self.stream), parts[-1].rows.stop

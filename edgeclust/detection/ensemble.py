@@ -1,0 +1,331 @@
+# cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
+"""The detectors of one field, or of a whole source, with a tail for each statistic."""
+
+from collections.abc import Iterator
+from sys import getsizeof
+
+import cython
+from cython.cimports.libc.math import fabs
+
+from edgeclust.detection import constants, saving
+from edgeclust.detection.detectors import OF_A_READING, Registry
+from edgeclust.detection.finding import Statistic
+from edgeclust.state import State
+
+if not cython.compiled:
+    from edgeclust.detection.activity import Activity
+    from edgeclust.detection.detector import Detector, Sample
+    from edgeclust.detection.signal import Signal
+    from edgeclust.detection.tail import Tail
+
+MANY = cython.declare(cython.double, constants.MANY)
+MUCH = cython.declare(cython.double, constants.MUCH)
+STANDBY = cython.declare(cython.double, constants.STANDBY)
+RELEASE = cython.declare(cython.double, constants.RELEASE)
+LONE_SECONDS = cython.declare(cython.double, constants.LONE_SECONDS)
+WARM_UP = cython.declare(cython.double, constants.WARM_UP)
+SLOW_WARM_UP = cython.declare(cython.double, constants.SLOW_WARM_UP)
+SLOW_WARM_UP_DAYS = 3
+SLOW_WARM_UP_SECONDS = cython.declare(cython.double, SLOW_WARM_UP_DAYS * constants.DAY)
+INFINITY = cython.declare(cython.double, float("inf"))
+NAN = cython.declare(cython.double, float("nan"))
+LARGEST = cython.declare(cython.double, 1e30)
+"""Values are clipped to this, and those under its inverse to 0, to fit in single precision."""
+TAIL_BYTES = cython.declare(cython.Py_ssize_t, getsizeof(Tail(Statistic())))
+OWN = (
+    *("age", "count", "troubled_for", "strayed_low", "strayed_high"),
+    *("excused", "doubted", "is_clean", "news", "stop", "unheard", "lapsed", "involved"),
+)
+
+
+class Highest:
+    """The three highest of some scores."""
+
+    def clear(self) -> None:
+        self.first = self.second = self.third = -INFINITY
+
+    def add(self, score: float) -> None:
+        if score > self.third:
+            self.third = min(self.second, score)
+            self.second = max(self.second, min(self.first, score))
+            self.first = max(self.first, score)
+
+
+class Ensemble:
+    def __init__(self, registry: Registry, is_load: bool) -> None:
+        self.registry, self.field = registry, Signal(is_load)
+        self.detectors = [kind() for kind in registry.values()]
+        self.instants = len(registry.keys() & OF_A_READING.keys())
+        # A tail is made when its statistic first has a value. A field's first is that of its level.
+        self.tails: list[Tail | None] = [None for each in self.detectors for _ in each.STATISTICS]
+        self.age, self.count, self.troubled_for = 0.0, 0, 0
+        self.strayed_low, self.strayed_high = INFINITY, -INFINITY  # in the present incident
+        self.excused = 0.0  # the score of a reading that is odd, but no reason to wake anyone
+        self.doubted = False  # whether the last reading was held back to await the next
+        self.is_clean = True  # whether it was neither that, nor out of range
+        self.unheard = 0  # how many of the first statistics are excused
+        self.news = -1  # the place of a statistic that shows what the open incident does not
+        self.involved = self.stop = self.lapsed = False
+        parts = [self, self.field, self.field.activity, self.detectors, self.tails, *self.detectors]
+        self.fixed_bytes = sum(map(getsizeof, parts))
+
+    def progress(self) -> float:
+        """Of its warm-up, from 0 to 1."""
+        slow: float = min(self.count / SLOW_WARM_UP, self.age / SLOW_WARM_UP_SECONDS)
+        return min(max(self.count / WARM_UP, slow), 1.0)
+
+    def read(self, value: float, sample: Sample, gain: float, learning: cython.bint) -> None:
+        """Judge the next value of the panel's field."""
+        field: Signal = self.field
+        field.reading = value
+        if value != value:
+            field.value = value
+            self.lapse()
+            return
+        field.value = max(-LARGEST, min(value, LARGEST)) if fabs(value) * LARGEST > 1 else 0.0
+        field.is_stale = sample.held_for > 0 and field.value == field.past(0, 0)
+        if sample.broken:
+            field.unbroken = 0
+        is_starting: cython.bint = field.activity.note_start(field.value)
+        field.activity.rests |= is_starting
+        self.judge(0, self.instants, sample, gain)
+        strayed: cython.bint = self._screen(sample)
+        level: Tail | None = self.tails[0]
+        field.climbing = level is not None and level.climbing
+        field.follow(sample.seconds, strayed, learning and not (strayed or field.troubled))
+        field.activity.rests |= is_starting
+        self.judge(self.instants, len(self.detectors), sample, gain)
+
+    def _screen(self, sample: Sample) -> cython.bint:
+        """Excuse a first use, and hold back a lone odd reading. True if it is out of range."""
+        slot: cython.int
+        tail: Tail | None
+        field: Signal = self.field
+        level: Tail | None = self.tails[0]
+        was_doubted: cython.bint = self.doubted
+        self.excused, self.unheard, self.doubted, self.is_clean = 0.0, 0, False, True
+        if level is None or self.progress() < 1:
+            return False
+        if level.score > 0 and not level.firing:
+            activity: Activity = field.activity
+            is_barely_used: cython.bint = activity.is_new_to_us() and level.usual_high < STANDBY
+            if is_barely_used or activity.is_idle_beside(field.value, level.usual_high):
+                self.excused, self.unheard, self.is_clean = level.score, self.instants, False
+                return False
+            if fabs(field.peer_slack) > 1:
+                self.excused = level.score * (1 + fabs(field.peer_slack))
+        sudden: float = 0.0
+        for slot in range(self.instants):
+            tail = self.tails[slot]
+            if tail is not None and not tail.firing:
+                sudden = max(sudden, tail.score)
+        # A slow source is taken at its word, unless that could be an inrush or is absurd.
+        can_wait: cython.bint = sample.step < LONE_SECONDS or field.activity.is_load
+        if sudden >= (RELEASE if can_wait else MANY) and not was_doubted and field.count:
+            self.excused, self.unheard, self.doubted = sudden, self.instants, True
+            field.value = field.past(0, 0)
+            self.is_clean = not level.firing
+        elif level.score >= (RELEASE if level.firing else 1.0):
+            self.strayed_low = min(self.strayed_low, field.value)
+            self.strayed_high = max(self.strayed_high, field.value)
+            self.is_clean = False
+        return not self.is_clean
+
+    def lapse(self) -> None:
+        """There is nothing to judge in this sample."""
+        tail: Tail | None
+        for tail in self.tails:
+            if tail is not None:
+                tail.judge(NAN, 1.0, 0.0, 0.0)
+        self.field.unbroken, self.lapsed, self.is_clean, self.excused = 0, True, True, 0.0
+
+    def judge(self, first: cython.int, last: cython.int, sample: Sample, gain: float) -> None:
+        """Run a stretch of the detectors, and score their statistics."""
+        index: cython.int
+        statistic: cython.int
+        detector: Detector
+        tail: Tail | None
+        field: Signal = self.field
+        self.lapsed = False
+        slot: cython.int = first  # each detector of a reading has one statistic
+        for index in range(first, last):
+            detector = cython.cast(Detector, self.detectors[index])  # unchecked, for speed
+            detector.measure(field, sample)
+            for statistic in range(detector.size):
+                value: float = detector.values[statistic]
+                tail = cython.cast(Tail, self.tails[slot])
+                if tail is None and value == value:
+                    tail = self.tails[slot] = Tail(detector.STATISTICS[statistic])
+                if tail is not None:
+                    self._judge_one(tail, value, gain, detector.resolution)
+                slot += 1
+
+    def _judge_one(self, tail: Tail, value: float, gain: float, resolution: float) -> None:
+        """Statistics that follow the field's level get more room if it wanders, or if its peers
+        have moved the same way."""
+        field: Signal = self.field
+        wander: float = 0.0
+        slack: float = 0.0
+        if (tail.both_ways and not tail.relative) or not self.instants:
+            wander = field.wander
+            if not field.troubled and (field.peer_slack * (value - tail.centre) > 0):
+                slack = fabs(field.peer_slack)
+        tail.judge(value, gain / (1 + slack), max(wander, slack), (1 + slack) * resolution)
+
+    def rank(self, highest: Highest) -> None:
+        """Add each detector's highest score, since its statistics would agree in any case."""
+        statistic: cython.int
+        detector: Detector
+        tail: Tail | None
+        slot: cython.int = 0
+        if self.progress() < 1:
+            return
+        for detector in self.detectors:
+            best: float = -INFINITY
+            for statistic in range(slot, slot + detector.size):
+                tail = self.tails[statistic]
+                if tail is not None and (statistic >= self.unheard or tail.firing):
+                    best = max(best, tail.score)
+            highest.add(best)
+            slot += detector.size
+
+    def conclude(self, bar: float, sample: Sample, learning: cython.bint) -> None:
+        """Statistics that score `bar` start to fire. If none fires, the sample is learned."""
+        field: Signal = self.field
+        self.news = -1
+        if (bar < INFINITY or self.involved) and self.progress() == 1:
+            self._fire(bar)
+        self.troubled_for = self.troubled_for + 1 if field.troubled else 0
+        if learning and not (field.troubled or self.lapsed):
+            self._learn(sample)
+
+    def _fire(self, bar: float) -> None:
+        """With hysteresis: one that has fired in this incident needs only `RELEASE`."""
+        statistic: cython.int
+        detector: Detector
+        tail: Tail | None
+        slot: cython.int = -1
+        is_back: cython.bint = False
+        was_stopped: cython.bint = self.stop
+        self.field.troubled = self.stop = False
+        for detector in self.detectors:
+            detector.firing = False
+            for statistic in range(detector.size):  # noqa: B007
+                slot += 1
+                tail = self.tails[slot]
+                if tail is None or (slot < self.unheard and not tail.firing):
+                    continue
+                if not tail.firing and self.news < 0 and self._is_news(tail, slot, was_stopped):
+                    self.news = slot
+                tail.firing = tail.score >= (min(RELEASE, bar) if tail.involved else bar)
+                if tail.firing:
+                    is_back |= tail.involved and not self.troubled_for
+                    tail.fire()
+                    detector.firing = self.field.troubled = self.involved = True
+                    self.stop |= tail.stop
+        if is_back:
+            self.news = -1
+
+    def _is_news(self, tail: Tail, slot: cython.int, was_stopped: cython.bint) -> cython.bint:
+        """Another kind of fault, a stop, or a leap in the midst of a fault that has settled."""
+        if not tail.involved and (not self.troubled_for or (tail.stop and not was_stopped)):
+            return bool(tail.score >= 1)
+        is_settled: cython.bint = self.troubled_for > MANY and not self.field.unstrayed
+        return is_settled and slot < self.instants and tail.score >= MUCH
+
+    def _learn(self, sample: Sample) -> None:
+        slot: cython.int
+        tail: Tail | None
+        self.count += 1
+        self.age += sample.seconds
+        glitched: cython.int = self.unheard if self.doubted and self.excused >= 1 else 0
+        for slot in range(glitched, len(self.tails)):
+            tail = cython.cast(Tail, self.tails[slot])
+            if tail is not None and not tail.involved:
+                tail.learn(sample.seconds)
+        for detector in self.detectors:
+            cython.cast(Detector, detector).learn(self.field, sample)
+
+    def suspects(self, firing: bool) -> list[tuple[int, Detector, int, Tail]]:
+        """The statistics that are firing, or else all, each with its place and its detector."""
+        return [
+            (slot, detector, at, tail)
+            for _, detector, at, slot in (self.places() if self.progress() == 1 else ())
+            if (tail := self.tails[slot]) and (tail.firing or not firing)
+        ]
+
+    def settle(self, accept: bool) -> None:
+        """The incident is over. If it is accepted, what each statistic reached is usual."""
+        self.strayed_low, self.strayed_high = INFINITY, -INFINITY
+        self.field.troubled = self.involved = self.stop = False
+        for _, detector, _, slot in self.places():
+            if (tail := self.tails[slot]) and tail.involved:
+                tail.involved = tail.firing = detector.firing = False
+                if accept:
+                    tail.admit(tail.worst)
+
+    def has_changed(self) -> bool:
+        """Whether the field has stopped or left its range, so that its past is no guide."""
+        return self.stop or self.strayed_low <= self.strayed_high
+
+    def renewed(self) -> "Ensemble":
+        """A fresh panel that knows only this one's range, widened to what the field now does."""
+        level, panel = self.tails[0], Ensemble(self.registry, self.field.activity.is_load)
+        assert level
+        low, high = min(level.usual_low, self.strayed_low), max(level.usual_high, self.strayed_high)
+        panel.seed(low, high, self.count)
+        return panel
+
+    def seed(self, low: float, high: float, count: int) -> None:
+        """Start from a known range, so that a gross fault alerts while the rest warms up."""
+        self.count = max(count, constants.WARM_UP)
+        self.tails[0] = level = Tail(self.detectors[0].STATISTICS[0])
+        level.seed(max(low, -LARGEST), min(high, LARGEST), self.count)
+
+    @property
+    def nbytes(self) -> int:
+        """Asked every few readings, so what cannot change is measured only once."""
+        detector: Detector
+        total: cython.Py_ssize_t = self.fixed_bytes
+        for tail in self.tails:
+            if tail is not None:
+                total += TAIL_BYTES
+        for detector in self.detectors:
+            total += detector.table_bytes()
+        return total
+
+    def places(self) -> Iterator[tuple[str, Detector, int, int]]:
+        """Each one's detector by name, its place in that detector, and its place in `tails`."""
+        slot = 0
+        for name, detector in zip(self.registry, self.detectors, strict=True):
+            for statistic in range(len(detector.STATISTICS)):
+                yield name, detector, statistic, slot
+                slot += 1
+
+    def save(self) -> State:
+        detectors: State = {}
+        for name, detector, statistic, slot in self.places():
+            if not statistic:
+                detectors[name] = [detector.VERSION, saving.save(detector)]
+            tail = self.tails[slot]
+            detectors[name].append(tail and list(saving.save(tail).values()))
+        own = {name: getattr(self, name) for name in OWN}
+        tail_names = saving.names(Tail(Statistic()))
+        return {
+            "own": own,
+            "tail": tail_names,
+            "field": saving.save(self.field),
+            "detectors": detectors,
+        }
+
+    def restore(self, state: State) -> None:
+        """A detector that is new, or has changed, warms up alone."""
+        saving.restore(self, state["own"])
+        saving.restore(self.field, state["field"])
+        for name, detector, statistic, slot in self.places():
+            version, saved, *tails = state["detectors"].get(name, (None, None))
+            if version == detector.VERSION:
+                saving.restore(detector, saved)
+                if values := tails[statistic]:
+                    tail = self.tails[slot] = Tail(detector.STATISTICS[statistic])
+                    saving.restore(tail, dict(zip(state["tail"], values, strict=True)))

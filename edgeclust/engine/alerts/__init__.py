@@ -1,0 +1,1 @@
+"""Incidents as events, and the operator's answers to them."""

@@ -1,0 +1,1 @@
+"""The model of a browsing stream, which covers all of its clients."""

@@ -1,0 +1,1 @@
+"""The memory limit: which sources get a model, and which models stay in memory."""

@@ -1,0 +1,1 @@
+"""What the configuration says about single sources, hard limits included."""

@@ -1,0 +1,106 @@
+"""Hard limits as incidents. They are kept beside the model, so nothing it learns can move them."""
+
+from math import inf
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from edgeclust.detection.alarm import Phase
+from edgeclust.detection.constants import LASTING
+from edgeclust.engine.model import Verdict
+from edgeclust.engine.residency.slot import Slot
+from edgeclust.engine.rules.limit_check import LIMIT, LimitCheck
+from edgeclust.engine.rules.rulebook import limits_on
+
+if TYPE_CHECKING:
+    from edgeclust.engine.stream import Stream
+
+
+def deadline(stream: "Stream", slot: Slot) -> float:
+    """When the next of its guards is due, by the stream's time."""
+    return min((_due(stream, slot, guard) for guard in slot.guards), default=inf)
+
+
+def enforce(stream: "Stream", slot: Slot, verdict: Verdict | None, quiet: float = 0.0) -> None:
+    """Follow a reading's verdict with the limits added. There is none if only time has passed."""
+    now, time = stream.context.now, slot.heard if verdict else slot.due
+    case = stream.incidents.cases.get(slot.key)
+    if case and any(guard.came_back_at(now) for guard in slot.guards):
+        case.troubled_at = stream.context.time  # a value holds until the next reading
+    flipped = [guard for guard in slot.guards if _due(stream, slot, guard) <= time]
+    for guard in flipped:
+        guard.flip(now)
+    risen = [guard for guard in flipped if guard.is_raised]
+    if risen and not verdict:
+        verdict = Verdict(slot.key)
+        if stream.silence.is_silent(slot):
+            news = risen[0].explain(now).message
+            stream.silence.outages.excuse(slot, "superseded", news)
+            stream.incidents.end(slot.key, "superseded", news)
+    if verdict:
+        _add_to(verdict, slot.guards, risen, now)
+        if verdict.score >= 1 or verdict.unusual or slot.key in stream.incidents.cases:
+            stream.feedback.follow(verdict, stream.memory.peek(slot, stream), quiet)
+    if flipped:
+        _close(stream, slot, "recovered", f"{flipped[0].field} is back within its limit")
+
+
+def stand_down(stream: "Stream", slot: Slot, *, accepted: bool) -> bool:
+    """The operator has ended its incident. True if a limit had been holding that open."""
+    raised = [guard for guard in slot.guards if guard.is_raised]
+    for guard in raised:
+        guard.stand_down(accepted=accepted)
+    if raised:
+        stream.schedule(slot)
+    return bool(raised)
+
+
+def adopt(stream: "Stream", slot: Slot) -> None:
+    """Take up the limits that its rule now has. A breach that goes on keeps its start."""
+    former, slot.guards = slot.guards, ()
+    rule = stream.rulebook.rule_of(slot.key)
+    for field in dict.fromkeys(guard.field for guard in former) if rule else ():
+        alike = [guard for guard in former if guard.field == field]
+        for limit in limits_on(field, slot.key, rule):
+            guard = next((each for each in alike if each.limit == limit), None)
+            if guard is None:
+                guard = replace(min(alike, key=lambda each: each.since), limit=limit)
+                if not limit.is_broken_by(guard.value):
+                    guard = LimitCheck(limit, field)
+                guard.take(alike[0].value, slot.clock)
+            slot.guards += (guard,)
+    if any(guard.is_raised for guard in former):
+        _close(stream, slot, "forgotten", "its limit has been changed")
+
+
+def _due(stream: "Stream", slot: Slot, guard: LimitCheck) -> float:
+    due = slot.heard + (guard.due - slot.clock)
+    muted_until = stream.incidents.muted_until.get(slot.key, -inf) - slot.skew
+    return due if guard.is_raised else max(due, muted_until)
+
+
+def _add_to(
+    verdict: Verdict, guards: tuple[LimitCheck, ...], risen: list[LimitCheck], now: float
+) -> None:
+    # What follows a breach must last by itself before it can be the new normal.
+    verdict.stop |= any(now - guard.lowered_at < LASTING / 2 for guard in guards)
+    if broken := risen or [guard for guard in guards if guard.is_broken]:
+        has_own_news = verdict.score >= 1 and (verdict.news or verdict.urgent)
+        if risen or not has_own_news:
+            verdict.finding, verdict.urgent = broken[0].explain(now), bool(risen)
+            verdict.lasted = now - broken[0].since
+        verdict.score, verdict.anomalous = max(verdict.score, 1.0), True
+
+
+def _close(stream: "Stream", slot: Slot, reason: str, message: str) -> None:
+    """End the incident if no limit holds it open. Trouble of the model's own ends as usual."""
+    incidents, source = stream.incidents, slot.key
+    incident = incidents.open.get(source)
+    if not incident or any(each.is_raised for each in slot.guards):
+        return
+    is_calm = incidents.cases[source].alarm.phase is not Phase.FIRING
+    if incident.reason == LIMIT and (is_calm or reason != "recovered"):
+        incidents.end(source, reason, message)
+        if is_calm:
+            stream.memory.open(slot, stream).settle(source, accept=False)
+            del incidents.cases[source]

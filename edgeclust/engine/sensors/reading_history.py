@@ -1,0 +1,173 @@
+# cython: initializedcheck=False
+"""What a sensor keeps for people to look at: a week of hours, and its last incidents in detail.
+
+It is part of the model, so it is saved, recovered and erased with it. No verdict depends on it.
+"""
+
+from collections.abc import Callable
+from math import inf
+
+import cython
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from edgeclust.detection.bands import Band
+from edgeclust.detection.constants import DAY, HOUR
+from edgeclust.engine.model import Context, Verdict
+from edgeclust.engine.sensors.rollup import Rollup
+from edgeclust.state import Pages, State
+
+LOGBOOK_BYTES = 1024
+"""Counted whether or not one is kept, so that a replay runs out of memory as the daemon would."""
+
+CALM, UNUSUAL, TROUBLED = range(3)
+
+QUARTER = HOUR / 4
+QUARTERS_KEPT = 3
+"""Older ones are joined into hours."""
+ROWS_PER_PAGE = 56
+HISTORY_PAGES = 4
+"""Three full ones make a week."""
+BYTES_PER_WRITE, FEWEST_ROWS_PER_WRITE = 384, 3
+"""More would spare the card, and cost memory."""
+
+MOST_EXCERPTS = 8
+ROWS_BEFORE = 16
+GROWTH = 1 / 3
+"""In an excerpt, an interval is this share of the time since trouble last came or went. So it
+shows each change closely, and a year of trouble adds only a few dozen intervals."""
+ROWS_OF_CHANGES, MOST_ROWS = 56, 112
+"""Changes are followed closely until an excerpt has the first, and it never passes the second."""
+
+
+class Excerpt(Struct, gc=False):
+    """The readings around an incident that is open."""
+
+    outline: Rollup
+    rows: int
+    is_troubled: bool
+    changed: float
+    """When the trouble last came or went."""
+    due: float = -inf
+
+
+@cython.final
+@cython.cclass
+class ReadingHistory:
+    history = cython.declare(object, visibility="readonly")
+    due: float
+    alarm: cython.int
+    """The worst in the present interval."""
+    excerpt: Excerpt | None
+    finished: tuple[Rollup, ...]
+
+    def __init__(self, store: Pages) -> None:
+        self.history = Rollup(store)
+        self.due, self.alarm, self.excerpt, self.finished = -inf, CALM, None, ()
+
+    def note(
+        self,
+        point: list[float],
+        verdict: Verdict,
+        context: Context,
+        bands: Callable[[], list[Band]],
+    ) -> None:
+        time: float = context.time
+        history = self.history
+        # An excerpt goes on to the end of the hour, so that it replaces whole hours of history.
+        if context.has_incident(verdict.source) or (
+            self.excerpt and time // HOUR == (self.due - QUARTER) // HOUR
+        ):
+            self._follow_incident(point, verdict.anomalous, context, bands)
+        elif self.excerpt:
+            self._finish(self.excerpt.outline)
+        # The first odd reading starts an interval, so that no fault is drawn as beginning earlier.
+        alarm: cython.int = TROUBLED if verdict.anomalous else UNUSUAL if verdict.unusual else CALM
+        is_in_time = self.due - DAY < time < self.due
+        if not is_in_time or alarm > self.alarm == CALM or len(point) != history.fields:
+            self.due, self.alarm = (time // QUARTER + 1) * QUARTER, alarm
+            history.begin(time, bands())
+            history.fold(QUARTERS_KEPT + 1, HOUR)
+            if _spill(history, QUARTERS_KEPT + 1, ROWS_PER_PAGE):
+                self._trim(context)
+        elif alarm > self.alarm:
+            self.alarm = alarm
+            history.expect(bands())
+        history.add(time, point)
+
+    def _follow_incident(
+        self,
+        point: list[float],
+        is_troubled: bool,
+        context: Context,
+        bands: Callable[[], list[Band]],
+    ) -> None:
+        time = context.time
+        if not (excerpt := self.excerpt):
+            before = self.history.rows(first_page=-2)[-ROWS_BEFORE:]
+            outline = Rollup(self.history.store)
+            outline.hold(before)
+            excerpt = self.excerpt = Excerpt(outline, len(before), is_troubled, time)
+            self._trim(context)
+        if is_troubled != excerpt.is_troubled and excerpt.rows < ROWS_OF_CHANGES:
+            excerpt.is_troubled, excerpt.changed, excerpt.due = is_troubled, time, -inf
+        is_due = not excerpt.changed - DAY < time < excerpt.due and excerpt.rows < MOST_ROWS
+        if is_due or len(point) != excerpt.outline.fields:
+            excerpt.due = time + max(GROWTH * (time - excerpt.changed), 1.0)
+            excerpt.rows += 1
+            excerpt.outline.begin(time, bands())
+            _spill(excerpt.outline, 1, inf)
+        excerpt.outline.add(time, point)
+
+    def _finish(self, outline: Rollup) -> None:
+        outline.page_out(outline.rows_in_memory, inf)
+        self.excerpt, self.finished = None, (*self.finished, outline)
+
+    def _trim(self, context: Context) -> None:
+        """The history and the excerpts share the source's allowance. An excerpt is one page."""
+        assert context.history_bytes
+        pages = context.history_bytes() // (ROWS_PER_PAGE * self.history.row_bytes)
+        self.history.trim(min(pages - pages // 2, HISTORY_PAGES))
+        most = min(pages // 2, MOST_EXCERPTS) - bool(self.excerpt)
+        while len(self.finished) > max(most, 0):
+            self.finished[0].trim(0)
+            self.finished = self.finished[1:]
+
+    def excerpts(self) -> list[Rollup]:
+        """Oldest first."""
+        return [*self.finished, self.excerpt.outline] if self.excerpt else [*self.finished]
+
+    def keep(self, columns: list[int]) -> None:
+        """Erase every field but these."""
+        for outline in (self.history, *self.excerpts()):
+            outline.keep(columns)
+
+    def clear(self) -> None:
+        """Give up all that is in pages."""
+        for outline in (self.history, *self.excerpts()):
+            outline.trim(0)
+        self.finished = ()
+
+    def save(self) -> State:
+        excerpt = self.excerpt
+        return {
+            "own": (self.due, self.alarm),
+            "outlines": [outline.save() for outline in (self.history, *self.excerpts())],
+            "excerpt": excerpt and astuple(excerpt)[1:],
+        }
+
+    def restore(self, state: State) -> None:
+        self.due, self.alarm = state["own"]
+        every = [Rollup(self.history.store) for _ in state["outlines"]]
+        for outline, saved in zip(every, state["outlines"], strict=True):
+            outline.restore(saved)
+        self.excerpt = state["excerpt"] and Excerpt(every.pop(), *state["excerpt"])
+        self.history, self.finished = every[0], tuple(every[1:])
+
+
+def _spill(outline: Rollup, spared: int, rows_per_page: float) -> bool:
+    """Page out all but the last few intervals, if they are enough to be worth a write."""
+    count = outline.rows_in_memory - spared
+    if is_due := count >= max(BYTES_PER_WRITE // outline.row_bytes, FEWEST_ROWS_PER_WRITE):
+        outline.page_out(count, rows_per_page)
+    return is_due

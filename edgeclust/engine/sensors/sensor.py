@@ -1,0 +1,229 @@
+"""One sensor source's model: its features, its operating modes, and how strange it looks."""
+
+from collections.abc import Callable
+from math import isnan, nan
+
+from edgeclust import config
+from edgeclust.detection import saving
+from edgeclust.detection.bands import Band, band_of
+from edgeclust.detection.constants import HOUR
+from edgeclust.detection.finding import Finding
+from edgeclust.detection.monitor import Monitor, of_a_field
+from edgeclust.detection.sampler import REPEAT, Sampler
+from edgeclust.detection.symptoms import Symptom, symptoms_of
+from edgeclust.engine.model import Context, ModelStatus, SourceStatus, Verdict
+from edgeclust.engine.sensors.features import MIN_HOLD_SECONDS, Features
+from edgeclust.engine.sensors.inheritance import Stop, inherit
+from edgeclust.engine.sensors.modes import Modes
+from edgeclust.engine.sensors.notation import Notations
+from edgeclust.engine.sensors.reading_history import LOGBOOK_BYTES, ReadingHistory
+from edgeclust.engine.sensors.roles.excuses import excuse
+from edgeclust.engine.sensors.roles.field_roles import FieldRoles
+from edgeclust.engine.sensors.roles.flag import heed, raised
+from edgeclust.engine.silence.timetables import move_seasons
+from edgeclust.events import Field
+from edgeclust.meaning.names import subject
+from edgeclust.meaning.rules import is_load
+from edgeclust.records import Reading
+from edgeclust.state import Pages, State, capture, reinstate
+from edgeclust.structures.arrays import Point
+from edgeclust.structures.tracker import Tracker
+from edgeclust.zones import find_zone, utc_offset
+
+PARTS = ("features", "cast", "modes", "monitor", "logbook")
+SAVED = (*PARTS, "source", "score", "hour", "zone_offset")
+
+
+class SensorModel:
+    SHARED = False
+
+    def __init__(self, settings: config.StreamConfig, pages: Pages, budget: int) -> None:
+        self.features = Features()
+        self.cast = FieldRoles(settings, self.features)
+        self.features.is_total = self.cast.is_total
+        self.sampler = Sampler()
+        self.monitor = Monitor(settings.sensitivity)
+        self.notations = Notations(self.features, self.monitor, self.cast.shown)
+        self.modes = Modes(settings, pages, self.notations.shown)
+        self.logbook = ReadingHistory(pages)
+        self.zone = find_zone(settings.timezone)
+        self.source = ""
+        self.score = self.hour = self.zone_offset = 0.0
+        self.inherited: Stop | None = None
+
+    def observe(self, record: Reading, context: Context) -> Verdict:
+        source = self.source = record.source
+        monitor, cast, news = self.monitor, self.cast, False
+        if record.units is not None:
+            self.features.take_units(record)
+        record = cast.sift(record, context)
+        if self.features.doubtful:
+            self.drop_fields(self.features.superseded_by(record).__contains__)
+        if cast.recast:
+            self._unlearn(cast.recast.__contains__)
+            cast.recast = []
+        point = self.features.update(record, context)
+        if point is None:
+            if context.resumed:
+                self.sampler.interrupt()
+        elif (held := self.sampler.take(point, context.now, context.resumed)) == REPEAT:
+            point = None
+        else:
+            self._judge(point, held, len(record.names) < len(point), context)
+            news = monitor.news
+        score, stop = self.score, monitor.stop or self.inherited is not None
+        cluster = self.modes.current
+        verdict = Verdict(
+            source, cluster, score, score >= 1.0, self.progress, monitor.unusual, news, stop
+        )
+        if cast.flags:
+            heed(cast.flags, verdict)
+        if context.history_bytes and point:
+            self.logbook.note(point, verdict, context, self._bands)
+        return verdict
+
+    def _judge(self, point: Point, held: int, is_partial: bool, context: Context) -> None:
+        modes, monitor, names = self.modes, self.monitor, self.features.names
+        if len(point) > len(monitor.panels):
+            added = [of_a_field(self._is_load(name)) for name in names[len(monitor.panels) :]]
+            monitor.arrange(monitor.panels + added, names)
+        if context.time // HOUR != self.hour:
+            self._turn_hour(context)
+        warm = monitor.progress == 1.0
+        learning = self.source not in context.frozen and self.inherited is None
+        distance = modes.observe(point, held, warm, learning and not self.sampler.is_surplus)
+        if warm and modes.clusterer.tracker.changes:
+            modes.announce(self.source, names, context)
+        local_time = context.time + self.zone_offset if context.dated else nan
+        # A field that has vanished keeps its value for a while, and must not seem frozen.
+        held_for = 2 * MIN_HOLD_SECONDS if is_partial else 0.0
+        self.sampler.describe(monitor.sample, local_time, held_for)
+        was_calm, self.score = self.score < 1.0, monitor.observe(point, held, distance, learning)
+        if self.score >= 1.0 and was_calm and learning:
+            since = context.now - self.cast.upset_at
+            if excuse(monitor, names, since, self.cast.climbing()):
+                self.score = 0.0
+        if self.inherited:
+            if self.inherited.goes_on(point, modes.current):
+                self.score = max(self.score, 1.0)
+            else:
+                self.inherited = None
+
+    def _is_load(self, name: str) -> bool:
+        return is_load(subject(name, self.source))
+
+    def _turn_hour(self, context: Context) -> None:
+        self.hour = context.time // HOUR
+        self.zone_offset = utc_offset(self.hour * HOUR, self.zone)
+        if context.dated and self.monitor.progress == 1:
+            fields = zip(self.features.names, self.monitor.sample.fields, strict=False)
+            context.kinship.compare(self.source, fields, context.shared_time())
+
+    def explain(self, source: str) -> Finding:
+        if alarm := raised(self.cast.flags, is_news_only=self.monitor.news and self.score >= 1):
+            return alarm
+        if self.inherited and not self.monitor.troubled:
+            return Finding(self.inherited.reason, "it is still as it was before the upgrade")
+        finding = self.notations.reworded(self._finding())
+        if name := self.modes.given_name:
+            finding.message = f"in {name}, {finding.message}"
+        return finding
+
+    def symptoms(self, source: str) -> list[Symptom]:
+        return [] if self.cast.has_raised_flag else symptoms_of(self.monitor, self.features.names)
+
+    def _finding(self) -> Finding:
+        modes = self.modes.describe(self.features.names)
+        return self.monitor.explain([mode.fields for mode in modes])
+
+    def expected(self) -> list[Field]:
+        """Each field's last reading, with the band expected of it once its warm-up is over.
+
+        A total is given as its rate. A direction may pass 360, so that a line through it is whole.
+        """
+        fields = zip(self.features.names, self.monitor.panels, self._bands(), strict=False)
+        return [
+            Field(name, panel.field.reading, None if isnan(band[0]) else band)
+            for name, panel, band in fields
+        ]
+
+    def _bands(self) -> list[Band]:
+        """A field that is blamed for trouble has the band that the alert would quote."""
+        monitor = self.monitor
+        bands = [*map(band_of, monitor.panels)]
+        # What was firing may since have been dropped.
+        if monitor.troubled and any(p.suspects(True) for p in (*monitor.panels, monitor.whole)):
+            quoted = {field.name: field.usual for field in self._finding().fields}
+            named = zip(self.features.names, bands, strict=False)
+            return [quoted.get(name) or band for name, band in named]
+        return bands
+
+    def settle(self, source: str, *, accept: bool) -> None:
+        self.monitor.settle(accept)
+        self.score = min(self.score, self.monitor.score)
+
+    def accept(self, source: str) -> None:
+        self.monitor.accept()
+        for flag in self.cast.flags.values():
+            flag.accepted = True
+        self.score, self.inherited = 0.0, None
+
+    def drop_fields(self, is_unwanted: Callable[[str], bool]) -> None:
+        """Erase all that was learned of some fields, and keep what is known of the others."""
+        self.cast.drop(is_unwanted)
+        self._unlearn(is_unwanted)
+
+    def _unlearn(self, is_unwanted: Callable[[str], bool]) -> None:
+        before, columns = len(self.features.names), self.features.drop(is_unwanted)
+        if len(columns) < before:
+            self.modes.keep(columns)
+            self.logbook.keep(columns)
+            panels = self.monitor.panels
+            kept = [panels[column] for column in columns if column < len(panels)]
+            self.monitor.arrange(kept, self.features.names[: len(kept)])
+            self.sampler.interrupt()
+            self.score, self.inherited = 0.0, None
+
+    def resolve(self, name: str) -> str | None:
+        return name
+
+    def forget(self, source: str) -> bool:
+        return True
+
+    def describe(self) -> ModelStatus:
+        names = self.features.names
+        status = SourceStatus(
+            source=self.source,
+            progress=self.progress,
+            cluster=self.modes.current,
+            fields=list(names),
+        )
+        return ModelStatus([status], self.modes.describe(names), self.modes.clusterer.details())
+
+    @property
+    def progress(self) -> float:
+        return self.monitor.progress if self.monitor.panels else self.cast.progress
+
+    @property
+    def tracker(self) -> Tracker:
+        return self.modes.clusterer.tracker
+
+    @property
+    def nbytes(self) -> int:
+        learned = self.cast.nbytes + self.features.nbytes + self.modes.nbytes + self.monitor.nbytes
+        return learned + LOGBOOK_BYTES
+
+    def save(self) -> State:
+        return capture(self, SAVED) | {"sampler": saving.save(self.sampler), "stop": self.inherited}
+
+    def restore(self, state: State) -> None:
+        reinstate(self, {name: state[name] for name in SAVED if name in state})
+        if self.hour and (moved := utc_offset(self.hour * HOUR, self.zone) - self.zone_offset):
+            move_seasons(self.monitor, moved)
+            self.zone_offset += moved
+        if "watch" in state:
+            names = self.features.names
+            self.inherited = inherit(self.monitor, state["watch"], names, self._is_load)
+        else:
+            saving.restore(self.sampler, state["sampler"])
+            self.inherited = state["stop"] and Stop(*state["stop"])

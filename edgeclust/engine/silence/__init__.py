@@ -1,0 +1,1 @@
+"""Sources that have stopped reporting, alone or together."""

@@ -1,0 +1,1 @@
+"""Events, status and history, as topics, payloads and text for a terminal."""

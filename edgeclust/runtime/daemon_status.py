@@ -1,0 +1,67 @@
+"""What a state file holds, and the daemon's running totals."""
+
+import resource
+from pathlib import Path
+from time import time
+from typing import Any
+
+from edgeclust.engine.engine_status import Messages, Status, describe
+from edgeclust.errors import UserError
+from edgeclust.formats.outputs import encoding, status_text
+from edgeclust.formats.outputs.overview import overview
+from edgeclust.runtime.archive import viewing
+from edgeclust.runtime.session import Session
+from edgeclust.zones import find_zone
+
+
+def read_status(path: Path) -> Status:
+    """Recovers in memory just as a restart would, and writes nothing."""
+    with viewing(path) as session:
+        return status_of(session)
+
+
+def status_of(session: Session) -> Status:
+    ledger, store = session.ledger, session.store
+    status = describe(session.engine)
+    status.messages = Messages(ledger.received, dict(ledger.skipped), ledger.examples)
+    status.counters |= ledger.faults + store.counts
+    status.counters["events_waiting"] = len(store.outbox.waiting)
+    status.pages["stored"], status.pages["bytes"] = store.file.db.execute(
+        "SELECT count(*), coalesce(sum(length(data)), 0) FROM pages"
+    ).fetchone()
+    status.disk = {"used": store.file.used_bytes, "limit": session.engine.limits.disk_bytes}
+    status.events = store.outbox.history()
+    return status
+
+
+def text_of(
+    status: Status, timezone: str | None, source: str | None, *, in_full: bool, as_json: bool
+) -> str:
+    """What the `status` command prints."""
+    zone = find_zone(timezone)
+    if (source is not None) + in_full + as_json > 1:
+        raise UserError("give only one of SOURCE, --all and --json")
+    if as_json:
+        return encoding.json_line(status).decode()
+    if source is not None:
+        return status_text.render_source(status, source, zone)
+    return status_text.render(status, zone) if in_full else overview(status, zone, time())
+
+
+def stats(session: Session) -> dict[str, Any]:
+    """Counts only: no topic, source or site is named."""
+    engine, ledger = session.engine, session.ledger
+    return {
+        "received": ledger.received,
+        "skipped": dict(ledger.skipped),
+        "counters": dict(engine.counts + ledger.faults + session.store.counts),
+        "sources": sum(len(stream.slots) for stream in engine.streams.values()),
+        "incidents": sum(
+            len(stream.incidents.open) + len(stream.silence.outages.open)
+            for stream in engine.streams.values()
+        ),
+        "events_waiting": len(session.store.outbox.waiting),
+        "saving": session.saving,
+        "memory_bytes": engine.memory.used,
+        "peak_resident_bytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024,
+    }
