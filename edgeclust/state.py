@@ -1,14 +1,30 @@
-"""State is data: how objects become msgpack, and the port through which it reaches the disk."""
+"""State is data: how objects become msgpack, and the port through which it reaches the disk.
 
-from collections.abc import Iterable
-from typing import Any, Protocol
+A class declares its state once, as `SAVED`: the names of its attributes, each paired with its type
+if msgpack alone would lose that. Saving, restoring and `weighing.weigh` all follow from it.
 
-import msgpack
+    class Tracker(Stateful):
+        SAVED = ("next_id", ("tracks", dict[int, Track]))
+
+A subclass lists only what it adds. An attribute with a `SAVED` of its own is restored in place.
+A compiled class cannot inherit from `Stateful`, so it only declares `SAVED`.
+"""
+
+from array import array
+from typing import Any, ClassVar, Protocol
+
 import numpy as np
+from msgspec import convert, msgpack
 
 State = dict[str, Any]
+Saved = tuple[str | tuple[str, Any], ...]
+
+PUBLIC: Saved = ("*",)
+"""As a `SAVED`: every public attribute."""
 
 _ARRAY = 1
+_UNSET = object()
+_declared: dict[type, dict[str, Any]] = {}
 
 
 class Pages(Protocol):
@@ -28,41 +44,105 @@ class Pages(Protocol):
     def free(self, page: int) -> None: ...
 
 
+class Stateful:
+    """Extend `restore` to rebuild whatever follows from the state, such as an index."""
+
+    __slots__ = ()
+    SAVED: ClassVar[Saved] = ()
+    UNSAVED: ClassVar[tuple[str, ...]] = ()
+    """Attributes that take memory, but are rebuilt rather than saved."""
+
+    def save(self) -> State:
+        """To be packed at once, since it shares the object's own lists and arrays."""
+        return capture(self)
+
+    def restore(self, state: State) -> None:
+        """Into an object built with the same arguments. What the state lacks is left as it is."""
+        reinstate(self, state)
+
+
 def pack(state: Any) -> bytes:
     """Encode plain data and arrays. Tuples and sets come back as lists."""
-    packed: bytes = msgpack.packb(state, default=_encode)
-    return packed
+    return msgpack.encode(state, enc_hook=_encode)
 
 
 def unpack(data: bytes) -> Any:
-    return msgpack.unpackb(data, ext_hook=_decode, strict_map_key=False)
+    return msgpack.decode(data, ext_hook=_decode)
 
 
-def capture(owner: object, names: Iterable[str]) -> State:
-    """The named attributes, to be packed at once. Parts with their own `save` are asked."""
-    parts = ((name, getattr(owner, name)) for name in names)
-    return {name: part.save() if hasattr(part, "save") else part for name, part in parts}
+def capture(owner: object) -> State:
+    """Attributes that are not set yet, as during warm-up, are left out."""
+    values = ((name, getattr(owner, name, _UNSET)) for name in declared(owner))
+    return {name: save(value) for name, value in values if value is not _UNSET}
 
 
 def reinstate(owner: object, state: State) -> None:
-    """Undo `capture`, on an object built with the same arguments as the captured one."""
-    for name, saved in state.items():
-        part = getattr(owner, name, None)
-        if part is not None and hasattr(part, "restore"):
-            part.restore(saved)
+    for name, kind in declared(owner).items():
+        if name not in state:
+            continue
+        if kind is None and _has_state(part := getattr(owner, name, None)):
+            restore(part, state[name])
         else:
-            setattr(owner, name, saved)
+            setattr(
+                owner, name, convert(state[name], kind, dec_hook=_build) if kind else state[name]
+            )
+
+
+def save(value: Any) -> Any:
+    if type(value) is set:
+        return sorted(value)
+    if type(value) is dict and _has_state(next(iter(value.values()), None)):
+        return {key: save(part) for key, part in value.items()}
+    if _has_state(value):
+        return value.save() if hasattr(value, "save") else capture(value)
+    return value
+
+
+def restore(part: Any, state: State) -> None:
+    if hasattr(part, "restore"):
+        part.restore(state)
+    else:
+        reinstate(part, state)
+
+
+def declared(owner: object) -> dict[str, Any]:
+    """The names of its state, each with its type or None. Those of base classes come first."""
+    if (kind := type(owner)) not in _declared:
+        names = _declared[kind] = {}
+        for base in reversed(kind.__mro__):
+            saved = vars(base).get("SAVED", ())
+            for entry in _public(owner) if saved is PUBLIC else saved:
+                names.update([entry if isinstance(entry, tuple) else (entry, None)])
+    return _declared[kind]
+
+
+def _public(owner: object) -> list[str]:
+    """The same whether its class is compiled or not."""
+    names = (name for name in dir(owner) if name.islower() and name[0] != "_")
+    return [name for name in names if not callable(getattr(owner, name))]
+
+
+def _has_state(value: object) -> bool:
+    return hasattr(value, "SAVED") or hasattr(value, "restore")
+
+
+def _build(kind: type, saved: Any) -> Any:
+    if kind is array:
+        return array(saved.dtype.char, saved.tobytes())[:]  # the copy has no spare room
+    restore(part := kind(), saved)
+    return part
 
 
 def _encode(value: Any) -> Any:
+    if _has_state(value):
+        return save(value)
     if isinstance(value, np.generic):
         return value.item()
-    if isinstance(value, set | frozenset):
-        return sorted(value)
-    array = np.asarray(memoryview(value))  # compiled modules hold their arrays as views
-    return msgpack.ExtType(_ARRAY, msgpack.packb([array.dtype.str, array.shape, array.tobytes()]))
+    numbers = np.asarray(memoryview(value))  # compiled modules hold their arrays as views
+    content = numbers.dtype.str, numbers.shape, numbers.tobytes()
+    return msgpack.Ext(_ARRAY, msgpack.encode(content))
 
 
-def _decode(_code: int, data: bytes) -> Any:
-    dtype, shape, content = msgpack.unpackb(data)
+def _decode(_code: int, data: memoryview) -> Any:
+    dtype, shape, content = msgpack.decode(data)
     return np.frombuffer(content, dtype).reshape(shape).copy()

@@ -30,12 +30,10 @@ from bisect import bisect_left
 from math import hypot
 from typing import Annotated
 
-import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
 from edgeclust.config import Positive
-from edgeclust.state import State
 from edgeclust.structures.arrays import Floats, Point
 from edgeclust.structures.micro import MicroClusterer, MicroParams
 from edgeclust.structures.points import Points
@@ -63,6 +61,8 @@ class BocedsParams(MicroParams, frozen=True):
 
 
 class Micro(Struct, array_like=True, gc=False):
+    """What the table does not know about one of its rows."""
+
     radius: float
     drained: float
     """When its energy runs out."""
@@ -70,28 +70,14 @@ class Micro(Struct, array_like=True, gc=False):
     shell: int = 1
 
 
-class Micros(list[Micro]):
-    """What the table does not know about each of its rows."""
-
-    @property
-    def nbytes(self) -> int:
-        return 130 * len(self)
-
-    def save(self) -> State:
-        return {"rows": msgspec.msgpack.encode(self)}
-
-    def restore(self, state: State) -> None:
-        self[:] = msgspec.msgpack.decode(state["rows"], type=list[Micro])
-
-
 class Boceds(MicroClusterer[BocedsParams]):
     Params = BocedsParams
-    SAVED = ("table", "micros", "recent", "least", "largest")
+    SAVED = ("table", ("micros", list[Micro]), "recent", "least", "largest", "ratio")
     COARSENESS, STRETCH = 1.08, 0.92
 
     def _start(self, dims: int) -> None:
         self.table = Table(dims, self.params.capacity, self.params.lifetime / 2)
-        self.micros = Micros()
+        self.micros: list[Micro] = []
         self.recent = Points(dims, self.params.window)
         self.least, self.largest = self.radius, 2 * self.radius
         self.ratio = 0.0
@@ -204,13 +190,6 @@ class Boceds(MicroClusterer[BocedsParams]):
     @property
     def most_bytes(self) -> int:
         return super().most_bytes + 8 * self.dims * self.params.window * self.calibrated
-
-    def save(self) -> State:
-        return super().save() | {"ratio": self.ratio if self.radius else 0.0}
-
-    def restore(self, state: State) -> None:
-        super().restore(state)
-        self.ratio = state.get("ratio", 0.0)
 
 
 def hypercube(points: Floats) -> list[float]:

@@ -17,7 +17,7 @@ from itertools import combinations
 import numpy as np
 
 from edgeclust.config import Positive
-from edgeclust.state import State
+from edgeclust.state import Stateful
 from edgeclust.structures.arrays import Ints, Point
 from edgeclust.structures.grouping import components
 from edgeclust.structures.micro import MicroClusterer, MicroParams
@@ -29,7 +29,7 @@ COLLISION = 0.9
 OVERLAP = 0.1
 """The paper's alpha: the share of a radius, or of their weight, that neighbours must share."""
 PAIRS_PER_ROW = 8
-PAIR_BYTES = 250
+PAIR_BYTES = 330
 
 
 class DBStreamParams(MicroParams, frozen=True):
@@ -37,11 +37,13 @@ class DBStreamParams(MicroParams, frozen=True):
     shared_density: bool = False
 
 
-class SharedDensity:
+class SharedDensity(Stateful):
     """The fading weight of the points that fell in both of two micro-clusters.
 
     When it is full, new pairs wait for a clean-up to make room.
     """
+
+    SAVED = (("pairs", dict[tuple[int, int], tuple[float, float]]),)
 
     def __init__(self, table: Table) -> None:
         self.table = table
@@ -71,16 +73,6 @@ class SharedDensity:
         shared = np.array([self.weight(pair) for pair in self.pairs])
         edges: Ints = rows[shared >= OVERLAP * self.table.weights()[rows].mean(axis=1)]
         return edges
-
-    @property
-    def nbytes(self) -> int:
-        return PAIR_BYTES * len(self.pairs)
-
-    def save(self) -> State:
-        return {"pairs": list(self.pairs.items())}
-
-    def restore(self, state: State) -> None:
-        self.pairs = {tuple(pair): tuple(entry) for pair, entry in state["pairs"]}
 
 
 class DBStream(MicroClusterer[DBStreamParams]):

@@ -5,6 +5,7 @@ import cython
 from cython.cimports.libc.math import fabs, log
 
 from edgeclust.detection import constants
+from edgeclust.state import PUBLIC
 
 FEW = cython.declare(cython.double, constants.FEW)
 MANY = cython.declare(cython.double, constants.MANY)
@@ -24,6 +25,8 @@ class Activity:
     is near zero, as an appliance's is. It is *regular* if its rests are of much the same length,
     as under a thermostat; otherwise a person works it, and no pattern of use is a fault.
     """
+
+    SAVED = PUBLIC
 
     def __init__(self, is_load: bool) -> None:
         self.is_load = is_load  # whether its name says that it is a power, a current or a flow

@@ -18,4 +18,3 @@ cdef class Detector:
 
     cdef void measure(self, Signal field, Sample sample)
     cdef void learn(self, Signal field, Sample sample)
-    cdef Py_ssize_t table_bytes(self)

@@ -4,6 +4,7 @@
 import cython
 
 from edgeclust.detection.finding import Evidence, Finding, Statistic
+from edgeclust.state import PUBLIC
 
 if not cython.compiled:
     from edgeclust.detection.signal import Signal
@@ -28,6 +29,8 @@ class Detector:
     It holds no threshold and reads no other detector. Its public attributes are its state.
     """
 
+    SAVED = PUBLIC
+
     STATISTICS: tuple[Statistic, ...] = (Statistic(),)
     VERSION = 1
     """Raise it when the state or a statistic changes its meaning: the detector starts afresh."""
@@ -44,10 +47,6 @@ class Detector:
 
     def learn(self, field: Signal, sample: Sample) -> None:
         """Follows `measure`, unless the field is in trouble or learning is off."""
-
-    def table_bytes(self) -> int:
-        """The memory that it holds outside its own object."""
-        return 0
 
     def explain(self, field: Signal, sample: Sample, evidence: Evidence) -> Finding:
         raise NotImplementedError

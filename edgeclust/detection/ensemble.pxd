@@ -19,7 +19,7 @@ cdef class Ensemble:
     cdef readonly Signal field
     cdef readonly list detectors, tails
     cdef object registry
-    cdef int instants, fixed_bytes
+    cdef int instants
     cdef public double age, strayed_low, strayed_high, excused
     cdef public long long count, troubled_for
     cdef public bint doubted, is_clean, involved, stop, lapsed

@@ -2,15 +2,19 @@
 """The detectors of one field, or of a whole source, with a tail for each statistic."""
 
 from collections.abc import Iterator
-from sys import getsizeof
 
 import cython
 from cython.cimports.libc.math import fabs
 
-from edgeclust.detection import constants, saving
+from edgeclust.detection import constants
 from edgeclust.detection.detectors import OF_A_READING, Registry
 from edgeclust.detection.finding import Statistic
-from edgeclust.state import State
+from edgeclust.state import (
+    State,
+    capture,
+    declared,
+    reinstate,
+)
 
 if not cython.compiled:
     from edgeclust.detection.activity import Activity
@@ -31,11 +35,6 @@ INFINITY = cython.declare(cython.double, float("inf"))
 NAN = cython.declare(cython.double, float("nan"))
 LARGEST = cython.declare(cython.double, 1e30)
 """Values are clipped to this, and those under its inverse to 0, to fit in single precision."""
-TAIL_BYTES = cython.declare(cython.Py_ssize_t, getsizeof(Tail(Statistic())))
-OWN = (
-    *("age", "count", "troubled_for", "strayed_low", "strayed_high"),
-    *("excused", "doubted", "is_clean", "news", "stop", "unheard", "lapsed", "involved"),
-)
 
 
 class Highest:
@@ -52,6 +51,24 @@ class Highest:
 
 
 class Ensemble:
+    SAVED = (
+        "field",
+        "age",
+        "count",
+        "troubled_for",
+        "strayed_low",
+        "strayed_high",
+        "excused",
+        "doubted",
+        "is_clean",
+        "news",
+        "stop",
+        "unheard",
+        "lapsed",
+        "involved",
+    )
+    UNSAVED = ("detectors", "tails")
+
     def __init__(self, registry: Registry, is_load: bool) -> None:
         self.registry, self.field = registry, Signal(is_load)
         self.detectors = [kind() for kind in registry.values()]
@@ -66,8 +83,6 @@ class Ensemble:
         self.unheard = 0  # how many of the first statistics are excused
         self.news = -1  # the place of a statistic that shows what the open incident does not
         self.involved = self.stop = self.lapsed = False
-        parts = [self, self.field, self.field.activity, self.detectors, self.tails, *self.detectors]
-        self.fixed_bytes = sum(map(getsizeof, parts))
 
     def progress(self) -> float:
         """Of its warm-up, from 0 to 1."""
@@ -282,18 +297,6 @@ class Ensemble:
         self.tails[0] = level = Tail(self.detectors[0].STATISTICS[0])
         level.seed(max(low, -LARGEST), min(high, LARGEST), self.count)
 
-    @property
-    def nbytes(self) -> int:
-        """Asked every few readings, so what cannot change is measured only once."""
-        detector: Detector
-        total: cython.Py_ssize_t = self.fixed_bytes
-        for tail in self.tails:
-            if tail is not None:
-                total += TAIL_BYTES
-        for detector in self.detectors:
-            total += detector.table_bytes()
-        return total
-
     def places(self) -> Iterator[tuple[str, Detector, int, int]]:
         """Each one's detector by name, its place in that detector, and its place in `tails`."""
         slot = 0
@@ -306,26 +309,18 @@ class Ensemble:
         detectors: State = {}
         for name, detector, statistic, slot in self.places():
             if not statistic:
-                detectors[name] = [detector.VERSION, saving.save(detector)]
+                detectors[name] = [detector.VERSION, capture(detector)]
             tail = self.tails[slot]
-            detectors[name].append(tail and list(saving.save(tail).values()))
-        own = {name: getattr(self, name) for name in OWN}
-        tail_names = saving.names(Tail(Statistic()))
-        return {
-            "own": own,
-            "tail": tail_names,
-            "field": saving.save(self.field),
-            "detectors": detectors,
-        }
+            detectors[name].append(tail and list(capture(tail).values()))
+        return capture(self) | {"detectors": detectors, "tail": [*declared(Tail(Statistic()))]}
 
     def restore(self, state: State) -> None:
         """A detector that is new, or has changed, warms up alone."""
-        saving.restore(self, state["own"])
-        saving.restore(self.field, state["field"])
+        reinstate(self, state)
         for name, detector, statistic, slot in self.places():
             version, saved, *tails = state["detectors"].get(name, (None, None))
             if version == detector.VERSION:
-                saving.restore(detector, saved)
+                reinstate(detector, saved)
                 if values := tails[statistic]:
                     tail = self.tails[slot] = Tail(detector.STATISTICS[statistic])
-                    saving.restore(tail, dict(zip(state["tail"], values, strict=True)))
+                    reinstate(tail, dict(zip(state["tail"], values, strict=True)))

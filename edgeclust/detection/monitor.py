@@ -10,7 +10,7 @@ from edgeclust import events
 from edgeclust.detection import constants
 from edgeclust.detection.detectors import OF_A_FIELD, OF_A_READING, OF_A_SOURCE
 from edgeclust.detection.finding import Evidence, Finding
-from edgeclust.state import State, pack, unpack
+from edgeclust.state import State, capture, pack, reinstate, unpack
 
 if cython.compiled:
     from cython.cimports.edgeclust.detection.detector import Sample
@@ -29,12 +29,14 @@ INFINITY = cython.declare(cython.double, float("inf"))
 MANY = cython.declare(cython.double, constants.MANY)
 MUCH = cython.declare(cython.double, constants.MUCH)
 MOST_FIELDS_NAMED = 4
-OWN = ("score", "unusual", "troubled", "news", "stop")
 
 
 @cython.final
 @cython.cclass
 class Monitor:
+    SAVED = ("score", "unusual", "troubled", "news", "stop")
+    UNSAVED = ("panels", "whole", "sample")
+
     panels = cython.declare(list, visibility="readonly")
     whole = cython.declare(Ensemble, visibility="readonly")
     sample = cython.declare(Sample, visibility="readonly")
@@ -207,13 +209,9 @@ class Monitor:
             self.arrange(panels, self.names)
         self.settle(True)
 
-    @property
-    def nbytes(self) -> int:
-        return sum([panel.nbytes for panel in (*self.panels, self.whole)])
-
     def save(self) -> State:
         panels = [panel.save() for panel in (*self.panels, self.whole)]
-        return {name: getattr(self, name) for name in OWN} | {
+        return capture(self) | {
             "distance": self.sample.distance,
             "panels": zlib.compress(pack(panels), 1),  # mostly names and zeros, which wear the card
             "names": self.names,
@@ -227,8 +225,7 @@ class Monitor:
         self.arrange(panels, tuple(state["names"]))
         self.whole.restore(whole)
         self.sample.distance = state["distance"]
-        for name in OWN:
-            setattr(self, name, state[name])
+        reinstate(self, state)
 
 
 def of_a_field(is_load: bool) -> Ensemble:

@@ -12,7 +12,9 @@ from typing import Any
 import numpy as np
 
 from edgeclust.detection.constants import FEW, HOUR, LIKENESS, MANY
-from edgeclust.state import State, capture, reinstate
+from edgeclust.state import (
+    Stateful,
+)
 
 FEWEST = 3
 """Of two that part, neither can be blamed."""
@@ -23,8 +25,10 @@ LATEST, HEARD, GROUP, GAP, COMMON, HISTORY = range(6)
 """The columns of a table, of which the history is the last `STEPS`."""
 
 
-class PeerGroup:
+class PeerGroup(Stateful):
     """One field of each source that has it."""
+
+    SAVED = ("rows", "table")
 
     def __init__(self) -> None:
         self.rows: dict[str, int] = {}
@@ -62,8 +66,10 @@ class PeerGroup:
                 table[members, GAP], table[members, COMMON] = latest[members] - common, common
 
 
-class PeerGroups:
+class PeerGroups(Stateful):
     """Those of one stream."""
+
+    SAVED = ("hour", ("fields", dict[str, PeerGroup]))
 
     def __init__(self) -> None:
         self.hour = 0
@@ -96,15 +102,6 @@ class PeerGroups:
             each.forget(source)
             if not each.rows:
                 del self.fields[name]
-
-    def save(self) -> State:
-        tables = {name: capture(each, ("rows", "table")) for name, each in self.fields.items()}
-        return {"hour": self.hour, "fields": tables}
-
-    def restore(self, state: State) -> None:
-        self.hour, self.fields = state["hour"], {name: PeerGroup() for name in state["fields"]}
-        for name, saved in state["fields"].items():
-            reinstate(self.fields[name], saved)
 
 
 def _groups(histories: Any) -> Any:

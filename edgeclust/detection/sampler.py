@@ -10,6 +10,7 @@ import cython
 from cython.cimports.libc.math import exp, log
 
 from edgeclust.detection import constants
+from edgeclust.state import PUBLIC
 
 if cython.compiled:
     from cython.cimports.edgeclust.detection.detector import Sample
@@ -28,6 +29,8 @@ REPEAT = -1
 @cython.cclass
 @dataclass(init=False, repr=False, eq=False)
 class Sampler:
+    SAVED = PUBLIC
+
     point: list[float]
     time: float
     gaps: float

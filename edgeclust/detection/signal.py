@@ -5,6 +5,7 @@ import cython
 from cython.cimports.libc.math import fabs
 
 from edgeclust.detection import constants
+from edgeclust.state import PUBLIC
 from edgeclust.structures.arrays import filled
 
 if not cython.compiled:
@@ -19,6 +20,8 @@ FEW = cython.declare(cython.int, constants.FEW)
 
 
 class Signal:
+    SAVED = PUBLIC
+
     def __init__(self, is_load: bool) -> None:
         self.activity = Activity(is_load)
         self.history = filled(SCALES * WINDOW)

@@ -6,6 +6,7 @@ from cython.cimports.libc.math import exp, fabs
 
 from edgeclust.detection import constants
 from edgeclust.detection.finding import Statistic
+from edgeclust.state import PUBLIC
 from edgeclust.structures.arrays import filled
 
 if cython.compiled:
@@ -35,6 +36,8 @@ class Tail:
     a waveform of minutes and a meter of years. A score is 0 at the median of the maxima, and 1 at
     their usual extreme plus a margin.
     """
+
+    SAVED = PUBLIC
 
     def __init__(self, kind: Statistic) -> None:
         self.both_ways, self.stop, self.anchored, self.gross, self.relative = kind

@@ -130,11 +130,11 @@ class Engine:
         """All but the models, which are in pages once `memory.settle_one` has no more to write."""
         self.memory.checkpoint()
         return {
-            "limits": msgspec.to_builtins(self.limits),
-            "counts": dict(self.counts),
-            "memory": self.memory.save(),
-            "streams": [_save(stream) for stream in self.streams.values()],
-            "set_aside": [_save(stream) for stream in self.set_aside],
+            "limits": self.limits,
+            "counts": self.counts,
+            "memory": self.memory,
+            "streams": [*self.streams.values()],
+            "set_aside": self.set_aside,
         }
 
     def restore(self, state: State) -> None:
@@ -161,10 +161,6 @@ def validate(settings: config.Config, pages: Pages) -> None:
             stream.build(pages)
         except UserError as error:
             raise UserError(f"streams.{name}: {error}") from None
-
-
-def _save(stream: Stream) -> State:
-    return {"name": stream.name, "settings": msgspec.to_builtins(stream.settings), **stream.save()}
 
 
 def _meaning(settings: config.StreamConfig) -> object:

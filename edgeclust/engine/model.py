@@ -14,7 +14,11 @@ from edgeclust.detection.finding import Finding
 from edgeclust.detection.peer_groups import PeerGroups
 from edgeclust.detection.symptoms import Symptom
 from edgeclust.events import Event, EventType, Field, timestamp
-from edgeclust.state import Pages, State
+from edgeclust.state import (
+    Pages,
+    State,
+    Stateful,
+)
 from edgeclust.structures.tracker import Tracker
 
 ALARM = "alarm"
@@ -75,8 +79,10 @@ class ModelStatus(Struct):
     """Plain data particular to the algorithm, such as its paged cells or its hierarchy."""
 
 
-class Context:
+class Context(Stateful):
     """A stream's side of the conversation: what time it is, and where events go."""
+
+    SAVED = ("serial", ("frozen", set), "surplus_fields", "kinship")
 
     def __init__(self, stream: str, events: list[Event]) -> None:
         self.stream, self.events = stream, events
@@ -152,9 +158,6 @@ class Model(Protocol):
 
     @property
     def tracker(self) -> Tracker: ...
-
-    @property
-    def nbytes(self) -> int: ...
 
     def save(self) -> State: ...
 

@@ -14,6 +14,7 @@ from edgeclust.engine.alerts.mutes import WildcardMutes
 from edgeclust.engine.backlog import LONGEST_STALL, Backlog
 from edgeclust.engine.model import Context, Model, Verdict
 from edgeclust.engine.model_kinds import model_kind
+from edgeclust.engine.old_streams import upgraded_stream
 from edgeclust.engine.residency.admission import admit
 from edgeclust.engine.residency.memory import Memory
 from edgeclust.engine.residency.newcomers import Newcomers
@@ -23,22 +24,37 @@ from edgeclust.engine.rules.rulebook import Rulebook
 from edgeclust.engine.sensors.programmes import RUNNING_WATTS, Appliance, power_fields
 from edgeclust.engine.silence.outages import Outage
 from edgeclust.engine.silence.watch import Silence
-from edgeclust.engine.timeline import Timeline, upgraded
+from edgeclust.engine.timeline import Timeline
 from edgeclust.errors import describe_bug
 from edgeclust.events import Event, duration
 from edgeclust.records import Presence, Reading, Record
-from edgeclust.state import Pages, State, capture, reinstate
+from edgeclust.state import (
+    Pages,
+    State,
+    Stateful,
+)
 
 log = logging.getLogger(__name__)
 
 RECORDS_PER_WEIGHING = 32
 QUARANTINE = DAY
-PARTS = ("incidents", "silence", "newcomers", "draining_until", "feedback", "mutes", "rulebook")
 UNESTABLISHED_EXPIRY = 0.1
 """As a share of the usual expiry."""
 
 
-class Stream:
+class Stream(Stateful):
+    SAVED = (
+        "context",
+        ("timeline", Timeline),
+        "incidents",
+        "silence",
+        "newcomers",
+        "draining_until",
+        "feedback",
+        "mutes",
+        "rulebook",
+    )
+
     def __init__(
         self, name: str, settings: config.StreamConfig, memory: Memory, events: list[Event]
     ) -> None:
@@ -415,18 +431,12 @@ class Stream:
         self.schedule(slot)
 
     def save(self) -> State:
-        return {
-            "own": capture(self, PARTS),
-            "timeline": msgspec.to_builtins(self.timeline),
-            "context": capture(self.context, ("serial", "frozen", "surplus_fields", "kinship")),
-            "slots": [slot.save() for slot in self.slots.values()],
-        }
+        slots = [slot.save() for slot in self.slots.values()]
+        return super().save() | {"name": self.name, "settings": self.settings, "slots": slots}
 
     def restore(self, state: State) -> None:
-        state = state if "timeline" in state else upgraded(state)
-        reinstate(self, state["own"])
-        reinstate(self.context, state["context"] | {"frozen": set(state["context"]["frozen"])})
-        self.timeline = msgspec.convert(state["timeline"], Timeline)
+        state = state if "timeline" in state else upgraded_stream(state)
+        super().restore(state)
         for slot in msgspec.convert(state["slots"], list[Slot]):
             self.slots[slot.key] = slot
             self.memory.register(slot, self)

@@ -6,13 +6,11 @@ the clock of arrival. It runs faster only while sources report at their usual in
 history is published in a rush, and never into the future.
 """
 
-import msgspec
 from msgspec import Struct
 
 from edgeclust.detection.constants import DAY
 from edgeclust.engine.residency.slot import Slot
 from edgeclust.records import Record
-from edgeclust.state import State
 
 
 class Timeline(Struct, gc=False):
@@ -49,19 +47,3 @@ class Timeline(Struct, gc=False):
             return self.at(record.arrived)
         self.offset = time - record.arrived
         return time
-
-
-def upgraded(stream: State) -> State:
-    """A stream as 0.1.0 saved it: each source was heard by its own clock, which had a lag."""
-    own, context = dict(stream["own"]), dict(stream["context"])
-    timeline = Timeline(own.pop("time"), None, own.pop("interrupted"), context.pop("dated"))
-    slots = msgspec.convert(stream["slots"], list[Slot])
-    for slot, (_, _, _, _, (*_, lag, _), *_) in zip(slots, stream["slots"], strict=True):
-        slot.stated, slot.heard, slot.skew = slot.heard, slot.heard + lag, -lag
-        timeline.time = max(timeline.time, slot.heard)
-    return {
-        "own": own,
-        "context": context,
-        "timeline": msgspec.to_builtins(timeline),
-        "slots": [slot.save() for slot in slots],
-    }

@@ -8,13 +8,14 @@ from typing import Any, ClassVar
 import edgeclust
 from edgeclust import algorithms, config
 from edgeclust.library.estimator import Estimator, plain
-from edgeclust.state import State
 from edgeclust.storage.scratch import ScratchPages
 from edgeclust.structures.clusterer import Clusterer
 
 
 class Standalone(Clusterer[Any], Estimator):
     """Mixed into an algorithm's class. A wrapper would add a call to every point."""
+
+    SAVED = ("pages",)
 
     RIVER_BASE = "Clusterer"
     ALGORITHM: ClassVar[str]
@@ -31,14 +32,6 @@ class Standalone(Clusterer[Any], Estimator):
         """Each cluster's centre, as river's measures of clustering read it."""
         fields = self.fields or range(self.dims)
         return {each.id: dict(zip(fields, each.centre, strict=True)) for each in self.clusters()}
-
-    def save(self) -> State:
-        return super().save() | {"fields": self.fields, "pages": self.pages.save()}
-
-    def restore(self, state: State) -> None:
-        super().restore(state)
-        self.fields = tuple(state.get("fields", ()))
-        self.pages.restore(state.get("pages", {}))
 
     def _factory(self) -> Callable[..., Any]:
         return partial(edgeclust.clusterer, self.ALGORITHM)

@@ -278,7 +278,7 @@ class Session:
 
     def _begin_snapshot(self, *, follows_journal: bool) -> None:
         self.commit()
-        state = {"engine": self.engine.save(), "ledger": msgspec.to_builtins(self.ledger.total())}
+        state = {"engine": self.engine, "ledger": self.ledger.total()}
         self._snapshot = self.store.begin_snapshot(
             pack(state), self.engine.pages(), follows_journal=follows_journal
         )

@@ -197,8 +197,9 @@ def _open_for_reading(path: Path, *, alone: bool) -> Database:
             raise UserError(f"{path} is some other program's database; choose another path")
         db.close()
         return _empty()
-    if version > FORMAT:
-        raise UserError(f"{path} is from a newer edgeclust; upgrade, or choose another path")
+    if version not in (1, FORMAT):
+        origin = "a newer edgeclust; upgrade," if version > FORMAT else "no release; move it away,"
+        raise UserError(f"{path} is from {origin} or choose another path")
     return db
 
 

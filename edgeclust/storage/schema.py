@@ -6,7 +6,7 @@ from sqlite_utils import Database, Migrations
 from edgeclust.storage.checksum import unseal
 
 APPLICATION_ID = int.from_bytes(b"edgc")
-FORMAT = 3
+FORMAT = 4
 """Kept as the file's user_version. Raise it with any migration, of tables or of what they hold."""
 
 SCREEN = "screen"
@@ -30,19 +30,13 @@ def create_tables(db: Database) -> None:
 
 
 @migrations()
-def add_chores(db: Database) -> None:
+def add_chores_and_incidents(db: Database) -> None:
     """Work that takes several transactions is listed until it is done, so no crash skips it."""
     db.create_table("chores", {"name": str}, pk="name")
     if any(db[table].count for table in ("journal", "snapshots", "outbox")):
         db.conn.executemany("INSERT INTO chores VALUES (?)", [(SCREEN,), (REWRITE,)])
-    db.execute("PRAGMA user_version = 2")
-
-
-@migrations()
-def add_incidents(db: Database) -> None:
-    """Models now keep their past readings too. One that has none starts with none."""
     create_incidents(db, "main")
-    db.execute("PRAGMA user_version = 3")
+    db.execute(f"PRAGMA user_version = {FORMAT}")
 
 
 def create_incidents(db: Database, schema: str) -> None:

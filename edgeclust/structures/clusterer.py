@@ -10,19 +10,25 @@ from numpy.typing import ArrayLike
 
 from edgeclust.config import Count, Positive, Section
 from edgeclust.errors import UserError
-from edgeclust.state import Pages, State, capture, reinstate
+from edgeclust.state import (
+    Pages,
+    Saved,
+    State,
+    Stateful,
+    declared,
+)
 from edgeclust.structures.arrays import Floats, Ints, Point
 from edgeclust.structures.calibration import WARM_UP, Calibration, calibrate, unscaled
 from edgeclust.structures.frames import FieldNames, names_in, point_in_order, rows_in_order
+from edgeclust.structures.old_clusterers import upgraded_clusterer
 from edgeclust.structures.scale import Scale, checked
 from edgeclust.structures.tracker import NOISE, Cluster, Grouping, Tracker
+from edgeclust.weighing import weigh
 
 FIRST_REGROUP = 16
 ROWS_AT_ONCE = 512
-BASE_BYTES = 3000
-"""The objects and array headers of a model that holds nothing."""
 MOST_BASE_BYTES = 10_000
-"""The same, with those of the algorithm's own structures."""
+"""The objects and array headers of a model that holds nothing."""
 
 
 class Params(Section, frozen=True):
@@ -36,15 +42,24 @@ P = TypeVar("P", bound=Params)
 AnyPoint = Sequence[float] | Mapping[Any, float]
 
 
-class Clusterer(ABC, Generic[P]):
+class Clusterer(Stateful, ABC, Generic[P]):
     """Learns points one at a time and regroups every so often. Its clock counts points.
 
     An algorithm fills in the four abstract methods, all of which work in the model's own units.
     """
 
     Params: ClassVar[type[Any]]
-    SAVED: ClassVar[tuple[str, ...]]
-    """The algorithm's own attributes that make up its state once it has started."""
+    SAVED: ClassVar[Saved] = (
+        "tracker",
+        "count",
+        "next_regroup",
+        "dims",
+        ("fields", tuple),
+        "sample",
+        ("calibration", Calibration),
+    )
+    """An algorithm lists the attributes that it adds, as `edgeclust.state` describes."""
+    UNSAVED = ("scale",)
 
     COARSENESS: ClassVar[float] = 1.0
     """The algorithm's calibrated radius, as a multiple of the usual one."""
@@ -171,10 +186,7 @@ class Clusterer(ABC, Generic[P]):
     @property
     def nbytes(self) -> int:
         """Memory held now."""
-        held = self.tracker.nbytes + self.sample.nbytes
-        for name in self.SAVED if self.radius else ():
-            held += getattr(getattr(self, name), "nbytes", 0)
-        return BASE_BYTES + 80 * self.dims + held
+        return weigh(self)
 
     @property
     def most_keys(self) -> int:
@@ -192,14 +204,10 @@ class Clusterer(ABC, Generic[P]):
         return MOST_BASE_BYTES + warm_up + self.most_keys * (key + self.tracker.patience * track)
 
     def save(self) -> State:
-        state = {
+        return {
             "made_as": [type(self).__name__, msgspec.to_builtins(self.params)],
-            "shared": capture(self, ("tracker", "count", "next_regroup", "dims", "sample")),
+            **super().save(),
         }
-        if not self.radius:
-            return state
-        calibration = msgspec.structs.astuple(self.calibration)
-        return state | {"calibration": calibration, "own": capture(self, self.SAVED)}
 
     def restore(self, state: State) -> None:
         """Raises `UserError`, and changes nothing, if a model made otherwise saved the state."""
@@ -209,11 +217,13 @@ class Clusterer(ABC, Generic[P]):
                 f"this model is {type(self).__name__} with {msgspec.to_builtins(self.params)}, "
                 f"but the state is that of {saved}; make the model with the same arguments"
             )
-        reinstate(self, state["shared"])
-        self.radius = 0.0
-        if "own" in state:
-            self._adopt(Calibration(*state["calibration"]))
-            reinstate(self, state["own"])
+        state = state if "made_as" in state else upgraded_clusterer(state)
+        for name in declared(self).keys() - state.keys():  # it was saved during warm-up
+            vars(self).pop(name, None)
+        self.dims, self.radius = state["dims"], 0.0
+        if "calibration" in state:
+            self._adopt(msgspec.convert(state["calibration"], Calibration))
+        super().restore(state)
 
     def _could_have_saved(self, state: State) -> bool:
         if "made_as" in state:
@@ -221,7 +231,7 @@ class Clusterer(ABC, Generic[P]):
             return bool(name == type(self).__name__ and self.Params(**params) == self.params)
         # A state from 0.1.0 does not say. Its parts and its radius are all there is to go by.
         return "own" not in state or (
-            state["own"].keys() == set(self.SAVED)
+            state["own"].keys() <= declared(self).keys() <= upgraded_clusterer(state).keys()
             and self.params.radius in (None, Calibration(*state["calibration"]).radius)
         )
 

@@ -8,7 +8,7 @@ from typing import Any
 import cython
 import numpy as np
 
-from edgeclust.state import State, capture, reinstate
+from edgeclust.state import State, reinstate
 from edgeclust.structures.arrays import Floats, widened
 
 Vector: Any = cython.typedef(cython.double[::1])
@@ -24,6 +24,8 @@ GOLDEN_SECTION = 0.6180339887
 @dataclass(init=False, repr=False, eq=False)
 class Points:
     """Slots 0 to `size` are filled. Room doubles as needed, up to `capacity`."""
+
+    SAVED = ("size", "values")
 
     dims: cython.Py_ssize_t
     capacity: cython.Py_ssize_t
@@ -65,16 +67,6 @@ class Points:
     def array(self) -> Floats:
         return np.asarray(self.values).reshape(-1, self.dims)[: self.size]
 
-    @property
-    def nbytes(self) -> int:
-        return int(400 + 8 * self.values.shape[0])
-
-    def save(self) -> State:
-        return capture(self, ("size", "values"))
-
-    def restore(self, state: State) -> None:
-        reinstate(self, state)
-
 
 @cython.final
 @cython.cclass
@@ -85,6 +77,9 @@ class KDTree:
     A removed point's node stays as a signpost. The tree is rebuilt when the nodes run out, or when
     points arriving in order have made it lopsided. Its shape never shows in an answer.
     """
+
+    SAVED = ("size", "strain", "slots", "fields", "cuts", "children")
+    UNSAVED = ("waiting",)
 
     points: Points
     size: cython.Py_ssize_t  # nodes, signposts included
@@ -143,13 +138,6 @@ class KDTree:
         slots = np.asarray(self.slots)[: self.size]
         members: list[int] = np.sort(slots[slots >= 0]).tolist()
         return members
-
-    @property
-    def nbytes(self) -> int:
-        return int(1800 + 48 * self.slots.shape[0])
-
-    def save(self) -> State:
-        return capture(self, ("size", "strain", "slots", "fields", "cuts", "children"))
 
     def restore(self, state: State) -> None:
         reinstate(self, state)

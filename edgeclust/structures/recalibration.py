@@ -7,7 +7,7 @@ from typing import ClassVar, TypeVar
 
 import numpy as np
 
-from edgeclust.state import Pages, State, capture, reinstate
+from edgeclust.state import Pages, Saved
 from edgeclust.structures.arrays import Flags, Floats, Ints, Point
 from edgeclust.structures.calibration import PROBES, Calibration, recalibrate
 from edgeclust.structures.clusterer import Clusterer, Params
@@ -46,6 +46,15 @@ class RecalibratingClusterer(Clusterer[P]):
     No one radius suits both dense clusters and sparse ones. So it errs on the wide side, and
     valleys in the density of the latest points part what it would join.
     """
+
+    SAVED: ClassVar[Saved] = (
+        ("latest", array),
+        "next_review",
+        "finer_reviews",
+        "settled_signs",
+        "skipped_reviews",
+        "started",
+    )
 
     MARGIN: ClassVar[float] = 2.0
     """How many times as far as in its paper a cluster reaches, to take in its thin edge."""
@@ -176,22 +185,6 @@ class RecalibratingClusterer(Clusterer[P]):
         self.tracker.rekey(grouping, np.take(ids, nearest(grouping.centres, np.array(points))[0]))
 
     @property
-    def nbytes(self) -> int:
-        return super().nbytes + 8 * len(self.latest)
-
-    @property
     def most_bytes(self) -> int:
         held = SAMPLE + min(self.params.regroup_every, LONGEST_WAIT) if self.calibrated else 0
         return super().most_bytes + 8 * self.dims * held
-
-    def save(self) -> State:
-        counts = "next_review", "finer_reviews", "skipped_reviews", "started"
-        names = "latest", "settled_signs", *counts
-        return super().save() | {"review": capture(self, names)}
-
-    def restore(self, state: State) -> None:
-        super().restore(state)
-        # A model saved with no reviews has its first as soon as it has gathered a sample.
-        unreviewed = {"latest": [], "next_review": self.count + SAMPLE, "started": 0}
-        reinstate(self, state.get("review", unreviewed))
-        self.latest = array("d", self.latest)

@@ -8,7 +8,7 @@ import cython
 import numpy as np
 from cython.cimports.libc.math import exp, floor, sqrt
 
-from edgeclust.state import State, capture, reinstate
+from edgeclust.state import State, reinstate
 from edgeclust.structures.arrays import Flags, Floats, Ints, widened
 from edgeclust.structures.tracker import NOISE, Grouping
 
@@ -40,6 +40,9 @@ class Table:
     `aim` measures every row from a point; the other methods then act on that point. Aiming at the
     same point again is free until a centre moves, so judging and then learning costs one scan.
     """
+
+    SAVED = ("size", "next_key", "overflows", "now", *ARRAYS)
+    UNSAVED = ("point", "squares", "hits")
 
     capacity: cython.Py_ssize_t
     decay_rate: float
@@ -282,13 +285,6 @@ class Table:
         self.last_labels()[:] = labels
         spreads = np.sqrt(np.asarray(self.variances)[: self.size, None] / self.point.shape[0])
         return Grouping(self.keys(), labels, self.weights(), self.centres(), spreads)
-
-    @property
-    def nbytes(self) -> int:
-        return int(5000 + 8 * (self.columns.shape[0] + len(ARRAYS) + 1) * self.columns.shape[1])
-
-    def save(self) -> State:
-        return capture(self, ("size", "next_key", "overflows", "now", *ARRAYS))
 
     def restore(self, state: State) -> None:
         reinstate(self, state)

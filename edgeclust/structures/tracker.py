@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from edgeclust.state import State
+from edgeclust.state import State, Stateful
 from edgeclust.structures.arrays import Floats, Ints
 
 NOISE = -1
@@ -79,7 +79,10 @@ class Overlap(Struct, gc=False):
     weight: float
 
 
-class Tracker:
+class Tracker(Stateful):
+    SAVED = ("next_id", ("tracks", dict[int, Track]), ("changes", list[Change]))
+    UNSAVED = ("ids",)
+
     def __init__(self, patience: int = 3) -> None:
         self.patience = patience
         self.tracks: dict[int, Track] = {}
@@ -221,23 +224,8 @@ class Tracker:
             if not track.missing:
                 self.ids.update(dict.fromkeys(track.members, number))
 
-    @property
-    def nbytes(self) -> int:
-        """A listed number costs its slot and its object; a track has four lists of floats."""
-        held = 36 * len(self.ids)
-        for track in self.tracks.values():
-            held += 600 + 40 * len(track.members) + 4 * 32 * len(track.cluster.centre)
-        return held
-
-    def save(self) -> State:
-        history = msgspec.msgpack.encode((list(self.tracks.values()), self.changes))
-        return {"next_id": self.next_id, "history": history}
-
     def restore(self, state: State) -> None:
-        kind = tuple[list[Track], list[Change]]
-        tracks, self.changes = msgspec.msgpack.decode(state["history"], type=kind)
-        self.tracks = {track.cluster.id: track for track in tracks}
-        self.next_id = state["next_id"]
+        super().restore(state)
         self._index()
 
 

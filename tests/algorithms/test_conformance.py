@@ -135,7 +135,8 @@ def test_reading_changes_nothing_and_batches_equal_single_points(name):
 
 def test_continues_exactly_after_a_restore(name):
     points = restless(2600)
-    steady, restored = edgeclust.clusterer(name), edgeclust.clusterer(name)
+    made = edgeclust.clusterer(name), edgeclust.clusterer(name)
+    steady, restored = (lookup(name)(each.params, each.pages) for each in made)
     for part in np.split(points, [0, 1, 57, 99, 100, 101, 333, 1000, 1001, 1777, 2345]):
         saved = pack(restored.save())
         restored = lookup(name)(restored.params, restored.pages)

@@ -6,12 +6,12 @@ from sklearn.metrics import adjusted_rand_score
 
 import edgeclust
 from edgeclust.algorithms import CLUSTERERS, boceds, lookup
-from edgeclust.state import pack, unpack
 from edgeclust.structures import recalibration
 from edgeclust.structures.density import Density
 from edgeclust.structures.grouping import neighbours, watershed
 from edgeclust.structures.recalibration import RecalibratingClusterer
 from tests.algorithms.test_conformance import CORNERS, blobs, ids_of, trained
+from tests.released import released_model
 
 NAMES = [name for name in CLUSTERERS if issubclass(lookup(name), RecalibratingClusterer)]
 each_algorithm = pytest.mark.parametrize("name", NAMES)
@@ -70,15 +70,15 @@ def test_a_change_waits_for_an_idle_cluster():
     assert ids_of(model) == ids
 
 
-@each_algorithm
+@pytest.mark.parametrize(
+    "name", ["boceds-tshc", "dbstream", "denstream", "dstream", "mcmststream", "skdstream"]
+)
 def test_a_model_saved_with_no_reviews_takes_them_up(name):
-    state = unpack(pack(trained(name, blobs(330, np.eye(4) * 20)[0]).save()))
-    if name == "boceds-tshc":  # it kept no points with four fields
-        state["own"]["recent"] = {"size": 0, "values": np.zeros(0)}
     model = edgeclust.clusterer(name)
-    model.restore({key: state[key] for key in ("shared", "calibration", "own")})
+    model.restore(released_model(name)["modes"]["clusterer"])
     before = reach(model)
-    model.learn_many(blobs(1100, [*np.eye(4) * 20, [200] * 4], seed=1)[0])
+    centres = [each.centre for each in model.clusters()]
+    model.learn_many(blobs(1100, [*centres, [9000, 900], [-9000, 0]], seed=1)[0])
     assert (reach(model) > before).all()
 
 

@@ -6,16 +6,15 @@ import edgeclust
 from edgeclust.algorithms import CLUSTERERS
 from edgeclust.errors import UserError
 from edgeclust.state import pack, unpack
+from tests.released import released_algorithms, released_model
 
 POINTS = [[0.0, 0.0], [5.0, 5.0]] * 100
 
 
-def saved(name, *, named=True, **params):
-    """Unless `named`, as 0.1.0 wrote it."""
+def saved(name, **params):
     model = edgeclust.clusterer(name, **params)
     model.learn_many(POINTS)
-    state = unpack(pack(model.save()))
-    return state if named else {key: state[key] for key in ("shared", "calibration", "own")}
+    return unpack(pack(model.save()))
 
 
 def assert_refused(model, state):
@@ -37,11 +36,21 @@ def test_the_state_of_another_model_is_refused(name):
     assert twin.count == len(POINTS)
 
 
-@pytest.mark.parametrize("name", CLUSTERERS)
-def test_a_state_that_does_not_name_its_model_is_judged_by_its_parts(name):
-    state = saved(name, named=False, radius=0.5)
+@pytest.mark.parametrize("name", released_algorithms())
+def test_a_state_from_the_first_release_is_judged_by_its_parts(name):
+    state = released_model(name)["modes"]["clusterer"]
     assert_refused(edgeclust.clusterer(name, radius=2), state)
-    assert_refused(edgeclust.clusterer("dbstream" if name == "auto" else "auto", radius=0.5), state)
-    twin = edgeclust.clusterer(name, radius=0.5)
+    assert_refused(edgeclust.clusterer("dbstream" if name == "auto" else "auto"), state)
+    twin = edgeclust.clusterer(name)
     twin.restore(state)
-    assert twin.count == len(POINTS)
+    assert twin.count == state["shared"]["count"]
+    assert twin.predict_one(twin.clusters()[0].centre) == twin.clusters()[0].id
+
+
+@pytest.mark.parametrize("name", CLUSTERERS)
+def test_a_state_from_warm_up_empties_a_model_that_has_learned(name):
+    young, old = edgeclust.clusterer(name), edgeclust.clusterer(name)
+    young.learn_many(POINTS[:10])
+    old.learn_many(POINTS)
+    old.restore(unpack(pack(young.save())))
+    assert pack(old.save()) == pack(young.save())

@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 
 from edgeclust.detection import constants, detectors, monitor
-from edgeclust.engine.sensors.reading_history import LOGBOOK_BYTES
 from edgeclust.state import pack, unpack
+from edgeclust.weighing import weigh
 from tests.sensors import HOUR, MINUTE, Bench, noise, room, rooms, running, shifts, watts
 
 REGISTRY = detectors.OF_A_READING | detectors.OF_A_FIELD | detectors.OF_A_SOURCE
@@ -267,7 +267,7 @@ def test_a_detector_of_another_version_warms_up_alone(name):
 
 def test_a_source_of_three_fields_fits_in_50_kilobytes():
     trial, _ = plain("relation")
-    assert trial.sensor.nbytes - LOGBOOK_BYTES <= 50_000  # that is for people, and judges nothing
+    assert weigh(trial.sensor) - weigh(trial.sensor.logbook) <= 50_000  # that judges nothing
 
 
 def test_there_are_few_tuned_constants_and_each_says_what_it_trades():

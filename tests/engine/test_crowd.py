@@ -8,6 +8,7 @@ import pytest
 
 from edgeclust.errors import UserError
 from edgeclust.state import pack
+from edgeclust.weighing import weigh
 from tests.crowds import Bench, address, partition, traffic
 
 GROUPS = [client % 3 for client in range(12)]
@@ -201,7 +202,7 @@ def test_endless_new_names_grow_nothing_and_displace_no_regular():
         bench.play(
             (client, name) for name in names[start : start + 500] for client in (name, LAPTOP)
         )
-        assert bench.crowd.nbytes <= bench.budget
+        assert weigh(bench.crowd) <= bench.budget
     assert all(map(bench.crowd.resolve, ADDRESSES))
     crowd = bench.crowd
     assert crowd.evicted + crowd.turned_away + len(crowd.clients) == len(names) + len(ADDRESSES)
@@ -213,7 +214,7 @@ def test_nbytes_is_near_the_memory_held(settled):
     twin = settled.restarted()
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert twin.crowd.nbytes == pytest.approx(held, rel=0.25)
+    assert weigh(twin.crowd) == pytest.approx(held, rel=0.25)
 
 
 def test_the_default_budget_holds_500_clients():

@@ -10,6 +10,7 @@ from edgeclust import algorithms
 from edgeclust.engine.sensors.sensor import SensorModel
 from edgeclust.state import pack, unpack
 from edgeclust.storage.scratch import ScratchPages
+from edgeclust.weighing import weigh
 from tests.sensors import Bench, noise, room, running, watts
 
 COPIES = 10
@@ -28,7 +29,7 @@ def test_a_plug_takes_under_50_kb_and_knows_its_size():
     held = tracemalloc.get_traced_memory()[0] / COPIES
     tracemalloc.stop()
     assert held < 50_000
-    assert bench.sensor.nbytes == pytest.approx(held, rel=0.1)
+    assert weigh(bench.sensor) == pytest.approx(held, rel=0.1)
 
 
 @pytest.mark.parametrize("name", algorithms.CLUSTERERS)

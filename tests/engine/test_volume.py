@@ -110,7 +110,8 @@ def test_a_restart_in_a_flood_changes_nothing(home):
 
 def test_a_state_without_volumes_opens_and_learns_them(home):
     state, upgraded = unpack(pack(home.crowd.save())), Home()
-    del state["volumes"], state["parts"]["counted_from"]
+    for client in state["clients"].values():
+        del client["volume"]
     upgraded.crowd.restore(state)
     assert upgraded.browse(3 * DAY, 48, 40) == []
     assert upgraded.browse(5 * DAY, 0.1, 5000) == [("anomaly", "flood")]

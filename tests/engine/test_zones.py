@@ -63,7 +63,7 @@ def rows_of(tmp_path, cells):
     path = tmp_path / "log.csv"
     path.write_text("time,x\n" + "".join(f"{cell},1\n" for cell in cells))
     stream = config.StreamConfig(topics=("#",), timezone="Europe/Berlin")
-    recording = recordings.Recording([path], stream, recordings.Options(zone_is_guess=True))
+    recording = recordings.Recording([path], stream, recordings.ReadOptions(zone_is_guess=True))
     return [item.time for _, item, _ in recording], recording.notes
 
 

@@ -227,15 +227,13 @@ def test_many_sources_share_a_part_of_the_disk(path):
     assert 0 < sum(map(len, stored_readings(node))) < 2**20 / 8
 
 
-@pytest.mark.parametrize("name", ["incidents-1", "state-2"])
-def test_an_older_file_shows_the_incidents_that_it_knew_before_and_after_its_upgrade(path, name):
-    path.write_bytes(lzma.decompress((ROOT / f"tests/fixtures/{name}.db.xz").read_bytes()))
+def test_an_older_file_shows_the_incidents_that_it_knew_before_and_after_its_upgrade(path):
+    path.write_bytes(lzma.decompress((ROOT / "tests/fixtures/incidents-1.db.xz").read_bytes()))
     before, _ = past(path)
     Session(path).store.file.close()
     assert past(path)[0] == before
-    if name == "incidents-1":
-        still_open = {each.source for each in before if not each.closed and each.alerts[0].fields}
-        assert still_open == {"home/high", "home/stuck", "home/frozen"}
+    still_open = {each.source for each in before if not each.closed and each.alerts[0].fields}
+    assert still_open == {"home/high", "home/stuck", "home/frozen"}
 
 
 def test_an_old_files_secrets_reach_neither_its_readings_nor_its_incidents(path):
@@ -272,7 +270,7 @@ def test_a_logbook_takes_about_a_kilobyte_of_memory(node):
     for number in range(4 * 24 * 9):
         values = [float(number * prime % 23) for prime in range(1, 9)]
         node.session.feed("home", Reading("home/wide", START + 900.0 * number, names, values))
-    state = pack(node.session.engine.streams["home"].slots["home/wide"].model.logbook.save())
+    state = pack(node.session.engine.streams["home"].slots["home/wide"].model.logbook)
     tracemalloc.start()
     copies = [ReadingHistory(None) for _ in range(100)]
     for copy in copies:

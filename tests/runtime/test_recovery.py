@@ -124,6 +124,7 @@ def test_a_damaged_file_is_set_aside_and_never_overwritten(path, damage):
     ("change", "says"),
     [
         ("PRAGMA user_version = 999", "newer edgeclust"),
+        ("PRAGMA user_version = 3", "no release"),
         ("PRAGMA application_id = 7", "other program"),
     ],
 )

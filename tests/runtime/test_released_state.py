@@ -22,7 +22,7 @@ from tests.rig import ROOT
 from tests.simulation import Node, site
 
 FIXTURES = ROOT / "tests/fixtures"
-STREAMS = {"state-1.db.xz": 10, "state-2.db.xz": 10, "state-3.db.xz": 12}
+STREAMS = {"state-1.db.xz": 10, "state-4.db.xz": 12}
 """One for each algorithm that there was, and one of browsing."""
 SNAPSHOT, JOURNAL, FAULT = 1400, 1500, 1520
 TRAFFIC = site(FAULT + 10, fault=range(FAULT, FAULT + 10))

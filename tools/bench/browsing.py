@@ -15,6 +15,7 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import pdist, squareform
 
 from edgeclust.state import pack
+from edgeclust.weighing import weigh
 from tests.crowds import Bench, address, traffic
 from tests.rig import COMMAND, ENVIRONMENT
 
@@ -83,7 +84,7 @@ def crowded(name, visits, rule="affinity"):
     saving = seconds(lambda: pack(bench.crowd.save()))
     print(
         f"{CLIENTS} clients, {name}: longest step {1000 * longest:.0f} ms, "
-        f"saving {1000 * saving:.0f} ms, {bench.crowd.nbytes / 2**20:.1f} MiB"
+        f"saving {1000 * saving:.0f} ms, {weigh(bench.crowd) / 2**20:.1f} MiB"
     )
 
 

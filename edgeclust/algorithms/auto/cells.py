@@ -72,6 +72,8 @@ FIELD_ROWS = {
 class Cells:
     """Micro-clusters, a column each. Each field's `zoom` is applied inside the distance."""
 
+    SAVED = ("size", "next_key", "radius", "moves", "last_key", *TABLES)
+
     size: cython.Py_ssize_t
     next_key: float
     radius: float
@@ -255,14 +257,9 @@ class Cells:
         scatter: Floats = (self.of_cells("scatter") * zoom * zoom).sum(axis=0)
         return scatter / self.of_cells("weights")
 
-    @property
-    def nbytes(self) -> int:
-        cells: cython.Py_ssize_t = self.by_cell.shape[0] * self.by_cell.shape[1]
-        return int(1400 + 8 * (cells + self.by_field.shape[0] * self.dims))
-
     def save(self) -> State:
-        counts = capture(self, ("size", "next_key", "radius", "moves", "last_key"))
-        return counts | {name: np.asarray(getattr(self, name))[1:] for name in TABLES}
+        """Without the scratch rows, which change when the model is only read."""
+        return capture(self) | {name: np.asarray(getattr(self, name))[1:] for name in TABLES}
 
     def restore(self, state: State) -> None:
         reinstate(self, state | {name: np.insert(state[name], 0, 0.0, axis=0) for name in TABLES})

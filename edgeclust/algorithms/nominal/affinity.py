@@ -17,7 +17,7 @@ import numpy as np
 from edgeclust.algorithms.nominal.kernel import LIKENESS, MEAN, Linkage, Profile, blended, highest
 from edgeclust.algorithms.nominal.rule import Merge, NominalParams, Partition
 from edgeclust.algorithms.nominal.sites import Counts
-from edgeclust.state import State
+from edgeclust.state import Stateful
 from edgeclust.structures.arrays import Floats, Ints
 
 FEWEST_VISITS = 8
@@ -45,7 +45,7 @@ FEW_SITES = 30
 """With so many sites, all seen once, a client takes in a neighbour just like it in full."""
 
 
-class AffinityRule:
+class AffinityRule(Stateful):
     def __init__(self, params: NominalParams) -> None:
         self.half_life, self.visits_each = params.half_life, params.window
 
@@ -70,12 +70,6 @@ class AffinityRule:
         names, sums, sizes = _blocks(similarities, labels)
         above = [(names[a], names[b], 1 - s) for a, b, s in Linkage(MEAN, sums, sizes).merges()]
         return Partition(keys, labels, above, similarities)
-
-    def save(self) -> State:
-        return {}
-
-    def restore(self, state: State) -> None:
-        """The profiles are all that this rule depends on."""
 
 
 def _similarities(table: Counts) -> Floats:

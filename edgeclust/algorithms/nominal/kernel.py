@@ -8,7 +8,6 @@ import cython
 import numpy as np
 from cython.cimports.libc.math import exp, log, sqrt
 
-from edgeclust.state import State, capture, reinstate
 from edgeclust.structures.arrays import Floats, Ints
 
 Marks: Any = cython.typedef(cython.ushort[:, ::1])
@@ -46,11 +45,6 @@ FEW_STRANGERS = cython.declare(cython.double, 2.5)
 DEVIATIONS = cython.declare(cython.double, 4)
 MOST_LEEWAY = cython.declare(cython.double, 0.3)  # of the way from usual to nothing but strangers
 
-NUMBERS = (
-    "visits", "age", "trust", "gained", "evidence", "news", "strangers",
-    "usual_evidence", "usual_strangers", "variance",
-)  # fmt: skip
-
 
 @cython.final
 @cython.cclass
@@ -77,6 +71,22 @@ class Profile:
     *Evidence* is the log odds that recent visits are other clients' rather than this one's.
     *Strangers* is about how many different untrusted sites the last spell held.
     """
+
+    SAVED = (
+        "marks",
+        "weights",
+        "size",
+        "visits",
+        "age",
+        "trust",
+        "gained",
+        "evidence",
+        "news",
+        "strangers",
+        "usual_evidence",
+        "usual_strangers",
+        "variance",
+    )
 
     marks: Marks  # site, clock at the last visit
     weights: Weights  # count, trust
@@ -241,9 +251,6 @@ class Profile:
             worth = weights[:, TRUST] + weights[:, COUNT] / SPELL
             kept = np.sort(worth.argsort(kind="stable")[MOST_ROOM // 4 :])
             marks, weights = marks[kept], weights[kept]
-        self._hold(marks, weights)
-
-    def _hold(self, marks: Any, weights: Any) -> None:
         self.size = len(marks)
         shape = min(self.size + self.size // 2 + FIRST_ROOM, MOST_ROOM), 2
         # A resized array is a view, which would keep a larger one alive.
@@ -271,13 +278,6 @@ class Profile:
     @property
     def progress(self) -> float:
         return 1.0 if self.age >= WARM_UP else float(self.age) / WARM_UP
-
-    def save(self) -> State:
-        return capture(self, NUMBERS) | {"rows": self.rows()}
-
-    def restore(self, state: State) -> None:
-        reinstate(self, {name: state[name] for name in NUMBERS})
-        self._hold(*state["rows"])
 
 
 @cython.ccall

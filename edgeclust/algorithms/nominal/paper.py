@@ -25,7 +25,10 @@ from msgspec import Struct
 from edgeclust.algorithms.nominal.kernel import COUNT, MEAN, Linkage, Profile
 from edgeclust.algorithms.nominal.rule import Merge, NominalParams, Partition
 from edgeclust.algorithms.nominal.sites import Counts
-from edgeclust.state import State
+from edgeclust.state import (
+    State,
+    Stateful,
+)
 from edgeclust.structures.arrays import Floats
 
 MOST_COLUMNS = 1024
@@ -85,7 +88,7 @@ class Window:
         return [Node(side, self.entropy(side)) for side in sides]
 
 
-class PaperRule:
+class PaperRule(Stateful):
     half_life = inf
 
     def __init__(self, params: NominalParams) -> None:

@@ -8,25 +8,24 @@ from edgeclust.algorithms.nominal.affinity import AffinityRule
 from edgeclust.algorithms.nominal.kernel import MOST_ROOM, Commons, Profile
 from edgeclust.algorithms.nominal.paper import PaperRule
 from edgeclust.algorithms.nominal.rule import Merge, NominalParams, Partition, Rule
-from edgeclust.state import State, capture, reinstate
+from edgeclust.state import State, Stateful, restore
 from edgeclust.structures.tracker import Grouping, Tracker
 
 RULES: dict[str, type[Rule]] = {"affinity": AffinityRule, "paper": PaperRule}
 SHARE_PLACES = 2**13
 MOST_PEERS = 4
 ROW_BYTES = 12
-MEAN_ROOM = 1.25
-"""Rows allocated for each in use."""
 PROFILE_BYTES = 1550
 """Besides its rows: the object, its two arrays and their views, its peers and its merge."""
 MOST_PROFILE_BYTES = PROFILE_BYTES + ROW_BYTES * MOST_ROOM
-PARTS = ("rule", "tracker", "sharers", "peers", "merges", "visits", "due", "nbytes")
 HEIGHT_DIGITS = 2
 """Branches of one height are joined, so this also bounds the depth of the hierarchy."""
 
 
-class Population:
+class Population(Stateful):
     """The owner passes each visit to its client's profile, and calls `advance` when it is `due`."""
+
+    SAVED = ("rule", "tracker", "profiles", "shares", "sharers", "peers", "merges", "visits", "due")
 
     def __init__(self, params: NominalParams, sensitivity: float = 1.0) -> None:
         self.rule, self.sensitivity = RULES[params.rule](params), sensitivity
@@ -39,13 +38,10 @@ class Population:
         self.merges: list[Merge] = []
         """The hierarchy, over cluster ids."""
         self.visits = self.due = 0
-        self.nbytes = self.shares.nbytes
-        """As of the last window, since it is asked for far more often."""
 
     def add(self, key: int) -> Profile:
         profile = self.profiles[key] = Profile(self.commons, self.rule.half_life, self.sensitivity)
         profile.meet([], self.sharers - 1)
-        self.nbytes += PROFILE_BYTES
         return profile
 
     def remove(self, keys: list[int]) -> None:
@@ -57,7 +53,6 @@ class Population:
             if key in self.profiles
         }
         self._introduce()
-        self._weigh()
 
     def advance(self) -> bool:
         """Regroup if the window is full, allowing for clients that came during it. True if so."""
@@ -67,7 +62,6 @@ class Population:
         if partition := self.rule.regroup(self.profiles, self.tracker.ids):
             self._adopt(partition)
         self.pool()
-        self._weigh()
         self.visits, self.due = 0, self.rule.window(self.profiles)
         return True
 
@@ -109,20 +103,11 @@ class Population:
                 trees[kept] = _branch(sides, height) if len(sides) == 2 else sides[0]
         return next(iter(trees.values()), None)
 
-    def _weigh(self) -> None:
-        rows = sum(min(MEAN_ROOM * each.size, MOST_ROOM) for each in self.profiles.values())
-        profiles = int(ROW_BYTES * rows) + PROFILE_BYTES * len(self.profiles)
-        self.nbytes = profiles + self.shares.nbytes + self.tracker.nbytes
-
-    def save(self) -> State:
-        profiles = {key: profile.save() for key, profile in self.profiles.items()}
-        return {"profiles": profiles, "shares": self.shares, "parts": capture(self, PARTS)}
-
     def restore(self, state: State) -> None:
+        super().restore(state)
+        self.commons, self.profiles = Commons(self.shares), {}
         for key, saved in state["profiles"].items():
-            self.add(key).restore(saved)
-        reinstate(self, state["parts"])
-        self.shares[:] = state["shares"]
+            restore(self.add(key), saved)
         self._introduce()
 
 

@@ -6,7 +6,6 @@ from msgspec import Meta, Struct
 
 from edgeclust.algorithms.nominal.kernel import Profile
 from edgeclust.config import Count, Positive, Section
-from edgeclust.state import State
 from edgeclust.structures.arrays import Floats, Ints
 
 Merge = tuple[int, int, float]
@@ -46,7 +45,3 @@ class Rule(Protocol):
 
     def regroup(self, profiles: dict[int, Profile], before: dict[int, int]) -> Partition | None:
         """Close the window. `before` is each client's last group. None if nobody can be placed."""
-
-    def save(self) -> State: ...
-
-    def restore(self, state: State) -> None: ...

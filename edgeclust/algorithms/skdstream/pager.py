@@ -4,12 +4,11 @@ from math import hypot
 
 import numpy as np
 from msgspec import Struct
-from msgspec.structs import astuple
 
 from edgeclust.algorithms.skdstream.boxes import ABSORB, DEATH, PAGE_OUT, Boxes, adjacency
 from edgeclust.algorithms.skdstream.recent import UNASSIGNED, Recent
 from edgeclust.algorithms.skdstream.tree import FIRST_LEAF, ROOT, Tree
-from edgeclust.state import Pages, State, pack, unpack
+from edgeclust.state import Pages, Stateful, pack, unpack
 from edgeclust.structures.arrays import Floats, Ints
 
 MOST_CELLS_PER_PAGE = 64
@@ -18,10 +17,9 @@ LEAST_FILL = 0.5
 """The share of a summary's area that its cells must cover."""
 TOLERATED_CHANGE = 0.25
 """The share of a summary's weight that may have moved before its page is out of date."""
-SUMMARY_BYTES = 300
 
 
-class PagedSubtree(Struct):
+class PagedSubtree(Struct, array_like=True):
     page: int
     cells: int
     size: int
@@ -29,8 +27,10 @@ class PagedSubtree(Struct):
     audited: int
 
 
-class Pager:
+class Pager(Stateful):
     """A summary takes the key of its heaviest cell, and hands it back when it is read in."""
+
+    SAVED = ("adjacent", ("summaries", dict[int, PagedSubtree]))
 
     def __init__(self, pages: Pages, tree: Tree, recent: Recent, density: float) -> None:
         self.pages, self.tree, self.recent = pages, tree, recent
@@ -163,15 +163,3 @@ class Pager:
 
     def drop(self, key: int) -> None:
         self.pages.free(self.summaries.pop(key).page)
-
-    @property
-    def nbytes(self) -> int:
-        return SUMMARY_BYTES * len(self.summaries)
-
-    def save(self) -> State:
-        summaries = [(key, *astuple(summary)) for key, summary in self.summaries.items()]
-        return {"adjacent": self.adjacent, "summaries": summaries}
-
-    def restore(self, state: State) -> None:
-        self.adjacent = state["adjacent"]
-        self.summaries = {key: PagedSubtree(*fields) for key, *fields in state["summaries"]}

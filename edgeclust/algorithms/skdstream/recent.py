@@ -5,16 +5,18 @@ from array import array
 import numpy as np
 
 from edgeclust.algorithms.skdstream.boxes import FARTHEST
-from edgeclust.state import State, capture, reinstate
+from edgeclust.state import Stateful
 from edgeclust.structures.arrays import Floats
 
 UNASSIGNED = -1
 
 
-class Recent:
+class Recent(Stateful):
     """Oldest first. The unassigned points are the paper's buffer, from which cells form; the
     others tell a page that is read back which of its cells the arrivals went to.
     """
+
+    SAVED = (("arrivals", array), "points", "owners", "weights")
 
     def __init__(self, dims: int, half_life: float) -> None:
         self.fade: float = 0.5 ** (1 / half_life)
@@ -40,14 +42,3 @@ class Recent:
         self.points, self.owners, self.weights = (
             part[-window:].copy() for part in (self.points, self.owners, self.weights)
         )
-
-    @property
-    def nbytes(self) -> int:
-        return self.points.nbytes + 16 * len(self.points) + 8 * len(self.arrivals)
-
-    def save(self) -> State:
-        return capture(self, ("arrivals", "points", "owners", "weights"))
-
-    def restore(self, state: State) -> None:
-        reinstate(self, state)
-        self.arrivals = array("d", state["arrivals"])

@@ -48,6 +48,9 @@ class Tree:
     `insert` renumbers nodes.
     """
 
+    UNSAVED = ("boxes", "parent", "child", "sibling", "axis", "plane")
+    """As they are, that is: `save` leaves out the rows that are not in use."""
+
     nodes: Boxes
     boxes: Matrix
     dims: Node
@@ -345,10 +348,6 @@ class Tree:
                     crowds.append(crowd)
                     taken.update(crowd)
         return crowds
-
-    @property
-    def nbytes(self) -> int:
-        return int(TREE_BYTES + len(self.nodes) * (NODE_BYTES + 16 * self.dims))
 
     def save(self) -> State:
         links = np.array([self.parent, self.child, self.sibling, self.axis])

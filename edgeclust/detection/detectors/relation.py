@@ -121,10 +121,6 @@ class Relation(Detector):
         if len(used) > 1:
             table[PRECISION:][grid] = matrix
 
-    @cython.cfunc
-    def table_bytes(self) -> cython.Py_ssize_t:
-        return 0 if self.table is None else 400 + 8 * self.table.shape[0] * self.table.shape[1]
-
     def explain(self, field: Signal, sample: Sample, evidence: Evidence) -> Finding:
         """Two fields that part are equally far from each other. A fault is mostly a loss, so of
         those that are about as far out as the worst, one that falls short is blamed."""

@@ -158,10 +158,6 @@ class Shape(Detector):
         elif second < INFINITY:
             self.table[WORTH, nearest] += second - least
 
-    @cython.cfunc
-    def table_bytes(self) -> cython.Py_ssize_t:
-        return 0 if self.table is None else 400 + 8 * self.table.shape[0] * self.table.shape[1]
-
     def explain(self, field: Signal, sample: Sample, evidence: Evidence) -> Finding:
         span = events.duration(sample.step * WINDOW * fields.STRIDE**evidence.statistic)
         message = "{name} has made an unfamiliar pattern over the last " + span

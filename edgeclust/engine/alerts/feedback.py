@@ -4,7 +4,6 @@ from collections.abc import Callable
 from copy import deepcopy
 from math import inf
 
-import msgspec
 from msgspec import Struct
 
 from edgeclust.detection.constants import MUCH
@@ -13,7 +12,9 @@ from edgeclust.engine.alerts.incidents import SILENT, Incident, Incidents
 from edgeclust.engine.alerts.tolerance import OPPOSITES, IncidentTraits, Tolerance, hour_of_week
 from edgeclust.engine.model import Model, Verdict
 from edgeclust.engine.silence.outages import Outage
-from edgeclust.state import State
+from edgeclust.state import (
+    Stateful,
+)
 
 TOLERATED = 2.0
 """After a false alarm, trouble of its kind is told only at this many times its size: more needs
@@ -28,8 +29,14 @@ class Bout(Struct, array_like=True):
     """If it is the answered incident itself, how far the rest of it may go."""
 
 
-class Feedback:
+class Feedback(Stateful):
     """It stands between one stream's verdicts and its incidents."""
+
+    SAVED = (
+        ("latest", dict[str, IncidentTraits]),
+        ("tolerances", dict[str, Tolerance]),
+        ("bouts", dict[str, Bout]),
+    )
 
     def __init__(self, incidents: Incidents) -> None:
         self.incidents = incidents
@@ -134,16 +141,6 @@ class Feedback:
         """Later trouble must not count as its return, or be the sooner normal for it."""
         self.incidents.cases.pop(source, None)
         return self.bouts.pop(source)
-
-    def save(self) -> State:
-        tables = {"latest": self.latest, "tolerances": self.tolerances, "bouts": self.bouts}
-        saved: State = msgspec.to_builtins(tables)
-        return saved
-
-    def restore(self, state: State) -> None:
-        self.latest = msgspec.convert(state["latest"], dict[str, IncidentTraits])
-        self.tolerances = msgspec.convert(state["tolerances"], dict[str, Tolerance])
-        self.bouts = msgspec.convert(state["bouts"], dict[str, Bout])
 
 
 def _silence(seconds: float) -> Symptom:

@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from math import inf
 
-import msgspec
 from msgspec import Struct, field
 
 from edgeclust.detection.alarm import Alarm, Phase, Step
-from edgeclust.detection.constants import WARM_UP
 from edgeclust.detection.finding import Finding
 from edgeclust.engine.model import ALARM, Context, Model, Verdict
 from edgeclust.events import duration, rounded, timestamp
-from edgeclust.state import State
+from edgeclust.state import (
+    Stateful,
+)
 
 SILENT = "silent"
 
@@ -35,8 +35,10 @@ class Case(Struct):
     notice: Finding | None = None
 
 
-class Incidents:
+class Incidents(Stateful):
     """Those of one stream, by source."""
+
+    SAVED = (("open", dict[str, Incident]), ("cases", dict[str, Case]), "muted_until", "count")
 
     def __init__(self, context: Context) -> None:
         self.context = context
@@ -187,28 +189,7 @@ class Incidents:
                 recurrences=case.alarm.recurrences or None,
             )
 
-    def save(self) -> State:
-        tables = msgspec.to_builtins({"open": self.open, "cases": self.cases})
-        return {**tables, "muted_until": self.muted_until, "count": self.count}
-
-    def restore(self, state: State) -> None:
-        self.open = msgspec.convert(state["open"], dict[str, Incident])
-        self.muted_until, self.count = state["muted_until"], state["count"]
-        if "cases" in state:
-            self.cases = msgspec.convert(state["cases"], dict[str, Case])
-        else:
-            self.cases = {source: _case_of(old) for source, old in state["open"].items()}
-
 
 def _comings(recurrences: int) -> str:
     times = {1: "once", 2: "twice"}.get(recurrences, f"{recurrences} times")
     return f" (it has come back {times})" if recurrences else ""
-
-
-def _case_of(incident: State) -> Case:
-    """From an incident of format 1, which was its own alarm."""
-    if incident["reason"] == SILENT:
-        return Case()
-    began, latest, _ = incident["episode"]
-    alarm = Alarm(Phase.FIRING, began, began, latest, worst=inf, settling=WARM_UP)
-    return Case(alarm, incident["number"], incident["time"] + latest - began)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from edgeclust.engine.residency.slot import Slot
 from edgeclust.engine.rules.wildcards import fits
 from edgeclust.errors import UserError
-from edgeclust.state import State
+from edgeclust.state import Stateful
 
 if TYPE_CHECKING:
     from edgeclust.engine.stream import Stream
@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 MOST_WILDCARDS = 100
 
 
-class WildcardMutes:
+class WildcardMutes(Stateful):
+    SAVED = ("until",)
+
     def __init__(self, stream: "Stream") -> None:
         self.stream = stream
         self.until: dict[str, float] = {}
@@ -35,9 +37,3 @@ class WildcardMutes:
     def end_for(self, source: str) -> float:
         ends = (end for pattern, end in self.until.items() if fits(source, pattern))
         return max(ends, default=-inf)
-
-    def save(self) -> State:
-        return self.until
-
-    def restore(self, state: State) -> None:
-        self.until = state

@@ -2,7 +2,6 @@
 
 from datetime import tzinfo
 from math import nan
-from operator import attrgetter
 
 from edgeclust import config
 from edgeclust.algorithms.nominal.population import MOST_PROFILE_BYTES, Population
@@ -21,10 +20,15 @@ from edgeclust.engine.model import (
     SourceStatus,
     Verdict,
 )
+from edgeclust.engine.old_streams import upgraded_browsing
 from edgeclust.errors import UserError
 from edgeclust.events import duration
 from edgeclust.records import Visit
-from edgeclust.state import Pages, State, capture, reinstate
+from edgeclust.state import (
+    Pages,
+    State,
+    Stateful,
+)
 from edgeclust.structures.tracker import NOISE, Tracker
 from edgeclust.zones import find_zone, utc_offset
 
@@ -38,12 +42,20 @@ TENURE_PER_VISIT = HOUR
 LONGEST_TENURE = 7 * DAY
 """In a full model, how long an idle client keeps its place. Passers-by soon lose theirs."""
 REVEALED_SITES = 3
-SAVED = ("key", "identity", "heard", "last_visit", "reported", "astray", "sites")
-PARTS = ("population", "admitted", "full_until", "quiet_until", "counted_from")
-COUNTERS = ("evicted", "turned_away")
 
 
-class BrowsingModel:
+class BrowsingModel(Stateful):
+    SAVED = (
+        "population",
+        "clients",
+        "admitted",
+        "evicted",
+        "turned_away",
+        "full_until",
+        "quiet_until",
+        "counted_from",
+    )
+
     SHARED = True
 
     def __init__(self, settings: config.StreamConfig, pages: Pages, budget: int) -> None:
@@ -53,7 +65,7 @@ class BrowsingModel:
         self.population = Population(params, settings.sensitivity)
         self.names, self.most_idle = Names(settings), params.idle_days * DAY
         self.zone = find_zone(settings.timezone)
-        room = (budget - self.population.nbytes) // (
+        room = (budget - self.population.shares.nbytes) // (
             MOST_PROFILE_BYTES + CLIENT_BYTES + GROUP_BYTES
         )
         self.capacity = min(max(room, 2), MOST_CLIENTS)
@@ -103,10 +115,14 @@ class BrowsingModel:
                 return None
             self.admitted += 1
             self.full_until = min(self.full_until, context.now + TENURE_PER_VISIT)
-            key = self.admitted
-            name, profile = self.names.public(identity, key), self.population.add(key)
-            self.clients[identity] = Client(key, identity, name, profile, Volume(self.zone))
+            self.population.add(self.admitted)
+            self._enrol(identity, self.admitted)
         return self.clients[identity]
+
+    def _enrol(self, identity: str, key: int) -> Client:
+        name, profile = self.names.public(identity, key), self.population.profiles[key]
+        client = self.clients[identity] = Client(key, identity, name, profile, Volume(self.zone))
+        return client
 
     def _make_room(self, context: Context) -> bool:
         """Only clients past their tenure make way. If all took turns, none would be learned."""
@@ -207,37 +223,32 @@ class BrowsingModel:
             for group in self.tracker.clusters()
             if (names := members.get(group.id))
         ]
-        details = {"hierarchy": self.population.hierarchy(), **capture(self, COUNTERS)}
+        details = {
+            "hierarchy": self.population.hierarchy(),
+            "evicted": self.evicted,
+            "turned_away": self.turned_away,
+        }
         return ModelStatus(sources, clusters, details)
 
     @property
     def tracker(self) -> Tracker:
         return self.population.tracker
 
-    @property
-    def nbytes(self) -> int:
-        return self.population.nbytes + CLIENT_BYTES * len(self.clients)
-
     def save(self) -> State:
-        clients = list(map(attrgetter(*SAVED), self.clients.values()))
-        volumes = {client.key: client.volume.save() for client in self.clients.values()}
-        parts = capture(self, PARTS + COUNTERS)
-        return {"clients": clients, "volumes": volumes, "parts": parts, "zone": str(self.zone)}
+        return super().save() | {"zone": str(self.zone)}
 
     def restore(self, state: State) -> None:
         """Names follow today's settings, so turning `reveal` off takes effect at once."""
-        reinstate(self, state["parts"])
-        for key, address, *rest in state["clients"]:
+        state = upgraded_browsing(state) if "parts" in state else state
+        super().restore(state | {"clients": {}})
+        for address, saved in state["clients"].items():
             if (identity := self.names.principal(address)) in self.clients:
-                self.population.remove([key])  # it has since been given another client's name
+                self.population.remove([saved["key"]])  # it has since been given another's name
                 continue
-            name, profile = self.names.public(identity, key), self.population.profiles[key]
-            volume = Volume(self.zone)
-            if "volumes" in state:  # format 1 has none
-                volume.restore(state["volumes"][key])
-            client = self.clients[identity] = Client(key, identity, name, profile, volume, *rest)
+            client = self._enrol(identity, saved["key"])
+            client.restore(saved)
             if (learned_in := find_zone(state.get("zone"))) is not self.zone:
-                _move_peaks(volume, learned_in, self.zone, client.last_visit)
+                _move_peaks(client.volume, learned_in, self.zone, client.last_visit)
             if not self.names.reveal:
                 client.sites = []
 

@@ -3,11 +3,10 @@
 import re
 from typing import TYPE_CHECKING
 
-from msgspec import Struct
-
 from edgeclust import config
 from edgeclust.detection.symptoms import Symptom
 from edgeclust.errors import UserError
+from edgeclust.state import Stateful
 from edgeclust.structures.tracker import NOISE
 
 if TYPE_CHECKING:  # a daemon with no browsing stream need not load it
@@ -21,21 +20,24 @@ SITES = re.compile(r", such as .*?(?=; \d+ is usual$|$)", re.DOTALL)
 """The part of an alert's message that `reveal` adds."""
 
 
-class Client(Struct, gc=False):
-    key: int
-    identity: str
-    name: str
-    profile: "Profile"
-    volume: "Volume"
-    heard: float = 0.0
-    """By the model's clock."""
-    last_visit: float = 0.0
-    reported: int = NOISE
-    """The group that events last placed it in."""
-    astray: int = 0
-    """Regroupings in a row that placed it in another."""
-    sites: list[str] = []
-    """Its latest unfamiliar sites, kept only if the user asked to reveal them."""
+class Client(Stateful):
+    SAVED = ("key", "volume", "heard", "last_visit", "reported", "astray", "sites")
+    UNSAVED = ("name",)
+
+    def __init__(
+        self, key: int, identity: str, name: str, profile: "Profile", volume: "Volume"
+    ) -> None:
+        self.key, self.identity, self.name = key, identity, name
+        self.profile, self.volume = profile, volume
+        self.heard = 0.0
+        """By the model's clock."""
+        self.last_visit = 0.0
+        self.reported = NOISE
+        """The group that events last placed it in."""
+        self.astray = 0
+        """Regroupings in a row that placed it in another."""
+        self.sites: list[str] = []
+        """Its latest unfamiliar sites, kept only if the user asked to reveal them."""
 
     def symptoms(self, sensitivity: float) -> list[Symptom]:
         profile, volume = self.profile, self.volume

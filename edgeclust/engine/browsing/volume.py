@@ -7,10 +7,9 @@ import cython
 from cython.cimports.libc.math import exp, log
 
 from edgeclust.algorithms.nominal.kernel import levelled
-from edgeclust.detection import constants, saving, wording
+from edgeclust.detection import constants, wording
 from edgeclust.detection.finding import Finding, Statistic
 from edgeclust.events import duration
-from edgeclust.state import State, capture, reinstate
 from edgeclust.structures.arrays import filled
 from edgeclust.zones import to_datetime
 
@@ -33,7 +32,6 @@ MUCH = cython.declare(cython.double, constants.MUCH)
 NAN = cython.declare(cython.double, float("nan"))
 LOGARITHM = Statistic(both_ways=True)
 """It has no natural zero, so its margin is measured from its centre. Only high values count."""
-OWN = ("peaks", "bucket", "hour", "age", "count", "previous", "level", "score", "flooding")
 
 
 @cython.final
@@ -43,6 +41,20 @@ class Volume:
 
     Buckets with no visit are not samples, so a client may sleep for as long as it likes.
     """
+
+    SAVED = (
+        "peaks",
+        "bucket",
+        "hour",
+        "age",
+        "count",
+        "previous",
+        "level",
+        "score",
+        "flooding",
+        "size",
+        "timing",
+    )
 
     peaks = cython.declare(cython.double[24], visibility="public")
     """The highest level in each local hour, slowly fading."""
@@ -58,8 +70,8 @@ class Volume:
     flooding = cython.declare(cython.bint, visibility="public")
     news = cython.declare(cython.bint, visibility="readonly")
     """Whether the last visit showed trouble that the open incident does not cover."""
-    size: Tail
-    timing: Tail
+    size = cython.declare(Tail, visibility="readonly")
+    timing = cython.declare(Tail, visibility="readonly")
     zone: tzinfo
 
     def __init__(self, zone: tzinfo) -> None:
@@ -168,12 +180,3 @@ class Volume:
                 tail.admit(tail.worst)
             tail.involved = False
         self.score, self.flooding = 0.0, False
-
-    def save(self) -> State:
-        tails = [list(saving.save(tail).values()) for tail in (self.size, self.timing)]
-        return {"own": capture(self, OWN), "tails": tails}
-
-    def restore(self, state: State) -> None:
-        reinstate(self, state["own"])
-        for tail, values in zip((self.size, self.timing), state["tails"], strict=True):
-            saving.restore(tail, dict(zip(saving.names(tail), values, strict=True)))

@@ -10,7 +10,13 @@ from typing import Protocol
 
 from edgeclust.engine.model import Model
 from edgeclust.engine.residency.slot import HeldPages, Slot
-from edgeclust.state import Pages, State, capture, pack, reinstate, unpack
+from edgeclust.state import (
+    Pages,
+    Stateful,
+    pack,
+    unpack,
+)
+from edgeclust.weighing import weigh
 
 log = logging.getLogger(__name__)
 
@@ -18,6 +24,7 @@ SLOT_BYTES = 1024
 LOW_WATER = 0.9
 """Sources are admitted below this share of the limit, which leaves the rest room to grow."""
 REFUSALS_PER_SEARCH = 64
+BYTES_WEIGHED_PER_RECORD = 1024
 MOST_WAITING = 4096
 """Sources known by name alone. They are outside the limit, so that they displace no model."""
 
@@ -37,7 +44,9 @@ class Owner(Protocol):
     def build(self, pages: Pages, source: str) -> Model: ...
 
 
-class Memory:
+class Memory(Stateful):
+    SAVED = ("refusals_left", "refused_age", "spent", "spent_at")
+
     def __init__(self, limit: int, pages: Pages, counts: Counter[str]) -> None:
         self.limit, self.pages, self.counts = limit, pages, counts
         self.used = self.slots = 0
@@ -128,7 +137,9 @@ class Memory:
 
     def weigh(self, slot: Slot, owner: Owner) -> None:
         """Account for a model's growth. If all are busy, the youngest make way."""
-        nbytes = slot.loaded.nbytes
+        if slot.records % (1 << (slot.nbytes // BYTES_WEIGHED_PER_RECORD).bit_length()):
+            return  # a larger model takes longer to weigh, so it is weighed less often
+        nbytes = weigh(slot.loaded)
         self.used += nbytes - slot.nbytes
         slot.nbytes = nbytes
         if self.used > self.limit:
@@ -203,9 +214,3 @@ class Memory:
             self.spent += slot.nbytes
             self.counts["pages_written"] += 1
             self.page_out(slot)
-
-    def save(self) -> State:
-        return capture(self, ("refusals_left", "refused_age", "spent", "spent_at"))
-
-    def restore(self, state: State) -> None:
-        reinstate(self, state)

@@ -2,7 +2,7 @@
 
 from zlib import crc32
 
-from edgeclust.state import State, capture, reinstate
+from edgeclust.state import Stateful
 
 SIGHTINGS = 3
 PERSISTENT = 10
@@ -10,8 +10,10 @@ PERSISTENT = 10
 GENERATION = 8192
 
 
-class Newcomers:
+class Newcomers(Stateful):
     """Counts by hash of the name, in two generations: a flood of names forgets the older one."""
+
+    SAVED = ("young", "old")
 
     def __init__(self) -> None:
         self.young: dict[int, int] = {}
@@ -29,9 +31,3 @@ class Newcomers:
     def forget(self, name: str) -> None:
         for generation in (self.young, self.old):
             generation.pop(crc32(name.encode()), None)
-
-    def save(self) -> State:
-        return capture(self, ("young", "old"))
-
-    def restore(self, state: State) -> None:
-        reinstate(self, state)

@@ -89,9 +89,8 @@ class Slot(Struct, array_like=True, eq=False, gc=False):
     dirty: bool = False
     """Whether the model has changed since `page` was reserved for it."""
 
-    def save(self) -> list[Any]:
-        saved: list[Any] = msgspec.to_builtins(msgspec.structs.astuple(self)[:-4])
-        return saved
+    def save(self) -> tuple[Any, ...]:
+        return msgspec.structs.astuple(self)[:-4]
 
     def hear(self, time: float, now: float, by_arrival: bool, hours: SiteHours) -> None:
         """Take a record stamped `time` when the stream's time is `now`: move the model's clock,

@@ -13,7 +13,9 @@ from edgeclust.engine.rules.wildcards import fits, specificity
 from edgeclust.engine.sensors.features import MAX_FIELDS
 from edgeclust.meaning.names import matches, subject
 from edgeclust.records import Reading
-from edgeclust.state import State
+from edgeclust.state import (
+    Stateful,
+)
 from edgeclust.text import some
 
 CACHED_SOURCES = 1024
@@ -22,7 +24,9 @@ MOST_PLANS = 16
 """For one source: a plan for each set of fields that it sends."""
 
 
-class Rulebook:
+class Rulebook(Stateful):
+    SAVED = ("seen",)
+
     def __init__(self, rules: dict[str, SourceRule]) -> None:
         self.seen: dict[str, list[str]] = {}
         """For each rule that some reading has come under, the fields that they had."""
@@ -101,12 +105,6 @@ class Rulebook:
         if len(slot.plans) >= MOST_PLANS:
             slot.plans.clear()
         slot.plans[names] = guarded, kept, tuple(names[at] for at in kept)
-
-    def save(self) -> State:
-        return self.seen
-
-    def restore(self, state: State) -> None:
-        self.seen = state
 
 
 def limits_on(field: str, source: str, rule: SourceRule | None) -> list[HardLimit]:

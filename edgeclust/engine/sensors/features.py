@@ -10,7 +10,6 @@ from itertools import islice
 from math import isclose, isnan, nan
 from sys import intern
 
-import msgspec
 from msgspec import Struct
 
 from edgeclust.detection.constants import DAY, HOUR
@@ -20,7 +19,9 @@ from edgeclust.meaning.names import subject
 from edgeclust.meaning.rules import is_load, suggests_counter
 from edgeclust.meaning.units import unit_in_name
 from edgeclust.records import Reading
-from edgeclust.state import State
+from edgeclust.state import (
+    Stateful,
+)
 
 MAX_FIELDS = 128
 SURPLUS_NAMED = 5
@@ -42,10 +43,6 @@ LEADER_SHARE = 0.75
 LEADER_EVIDENCE = 2.0
 """The leader is the first group heard, until another keeps following long pauses."""
 
-_FIELD_BYTES = 350
-_COUNTER_BYTES = 550
-_UNIT_BYTES = 50
-
 
 class FeatureState(Struct, array_like=True, gc=False):
     group: int
@@ -59,7 +56,21 @@ class FeatureState(Struct, array_like=True, gc=False):
     """The evidence that its group starts each round."""
 
 
-class Features:
+class Features(Stateful):
+    SAVED = (
+        ("names", tuple),
+        "doubtful",
+        "units",
+        ("_fields", dict[str, FeatureState]),
+        ("_round", set),
+        "_leader",
+        "_last_time",
+        "_last_interval",
+        ("_whole_names", tuple | None),
+        "_whole_values",
+        "_whole_before",
+    )
+
     def __init__(self) -> None:
         self.is_total: Callable[[str, str], bool] = _sounds_like_total
         """Given a field's name and its source's."""
@@ -241,34 +252,6 @@ class Features:
     def _add_column(self, name: str, field: FeatureState) -> None:
         field.column = len(self.names)
         self.names += (name,)
-
-    @property
-    def nbytes(self) -> int:
-        held = _UNIT_BYTES * len(self.units)
-        for name, field in self._fields.items():
-            held += _FIELD_BYTES + len(name) + (_COUNTER_BYTES if field.counter else 0)
-        return held
-
-    def save(self) -> State:
-        return {
-            "names": self.names,
-            "doubtful": self.doubtful,
-            "units": self.units,
-            "fields": msgspec.to_builtins(self._fields),
-            "round": (sorted(self._round), self._leader),
-            "last": (self._last_time, self._last_interval),
-            "whole": (self._whole_names is not None, self._whole_values, self._whole_before),
-        }
-
-    def restore(self, state: State) -> None:
-        self.names = tuple(state["names"])
-        self.doubtful = list(state.get("doubtful", ()))
-        self.units = state.get("units", {})
-        self._fields = msgspec.convert(state["fields"], dict[str, FeatureState])
-        self._round, self._leader = set(state["round"][0]), state["round"][1]
-        self._last_time, self._last_interval = state["last"]
-        is_whole, self._whole_values, self._whole_before = state["whole"]
-        self._whole_names = self.names if is_whole else None
 
 
 def _sounds_like_total(name: str, source: str) -> bool:

@@ -7,7 +7,10 @@ from edgeclust import algorithms, config
 from edgeclust.detection.wording import field, named_span
 from edgeclust.engine.model import ClusterStatus, Context
 from edgeclust.events import EventType, Field
-from edgeclust.state import Pages, State, capture, reinstate
+from edgeclust.state import (
+    Pages,
+    Stateful,
+)
 from edgeclust.structures.arrays import Point
 from edgeclust.structures.tracker import NOISE, Change, Cluster
 
@@ -23,8 +26,10 @@ NEWS: dict[str, tuple[EventType, str]] = {
 }
 
 
-class Modes:
+class Modes(Stateful):
     """The clusterer sees the fields known by the end of warm-up; a missing one keeps its value."""
+
+    SAVED = ("clusterer", "columns", "point", "current")
 
     def __init__(
         self, settings: config.StreamConfig, pages: Pages, shown: Callable[[Field], Field]
@@ -139,16 +144,6 @@ class Modes:
     def _cluster(self, mode: int) -> Cluster:
         track = self.clusterer.tracker.tracks.get(mode)
         return track.cluster if track else Cluster(mode)
-
-    @property
-    def nbytes(self) -> int:
-        return self.clusterer.nbytes + 40 * len(self.columns)
-
-    def save(self) -> State:
-        return capture(self, ("clusterer", "columns", "point", "current"))
-
-    def restore(self, state: State) -> None:
-        reinstate(self, state)
 
 
 def _title(cluster: Cluster) -> str:

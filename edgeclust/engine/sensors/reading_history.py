@@ -9,16 +9,16 @@ from math import inf
 
 import cython
 from msgspec import Struct
-from msgspec.structs import astuple
 
 from edgeclust.detection.bands import Band
 from edgeclust.detection.constants import DAY, HOUR
 from edgeclust.engine.model import Context, Verdict
 from edgeclust.engine.sensors.rollup import Rollup
-from edgeclust.state import Pages, State
-
-LOGBOOK_BYTES = 1024
-"""Counted whether or not one is kept, so that a replay runs out of memory as the daemon would."""
+from edgeclust.state import (
+    Pages,
+    State,
+    reinstate,
+)
 
 CALM, UNUSUAL, TROUBLED = range(3)
 
@@ -54,12 +54,16 @@ class Excerpt(Struct, gc=False):
 @cython.final
 @cython.cclass
 class ReadingHistory:
+    SAVED = ("history", "due", "alarm", "excerpt", "finished")
+    FIXED_BYTES = 1024
+    """Whether or not it is kept, so that a replay runs out of memory as the daemon would."""
+
     history = cython.declare(object, visibility="readonly")
-    due: float
-    alarm: cython.int
+    due = cython.declare(cython.double, visibility="public")
+    alarm = cython.declare(cython.int, visibility="public")
     """The worst in the present interval."""
-    excerpt: Excerpt | None
-    finished: tuple[Rollup, ...]
+    excerpt = cython.declare(object, visibility="public")
+    finished = cython.declare(tuple, visibility="public")
 
     def __init__(self, store: Pages) -> None:
         self.history = Rollup(store)
@@ -148,21 +152,16 @@ class ReadingHistory:
             outline.trim(0)
         self.finished = ()
 
-    def save(self) -> State:
-        excerpt = self.excerpt
-        return {
-            "own": (self.due, self.alarm),
-            "outlines": [outline.save() for outline in (self.history, *self.excerpts())],
-            "excerpt": excerpt and astuple(excerpt)[1:],
-        }
-
     def restore(self, state: State) -> None:
-        self.due, self.alarm = state["own"]
-        every = [Rollup(self.history.store) for _ in state["outlines"]]
-        for outline, saved in zip(every, state["outlines"], strict=True):
-            outline.restore(saved)
-        self.excerpt = state["excerpt"] and Excerpt(every.pop(), *state["excerpt"])
-        self.history, self.finished = every[0], tuple(every[1:])
+        def rollup(saved: State) -> Rollup:
+            reinstate(made := Rollup(self.history.store), saved)
+            return made
+
+        reinstate(
+            self, state | {"excerpt": None, "finished": tuple(map(rollup, state["finished"]))}
+        )
+        if excerpt := state["excerpt"]:
+            self.excerpt = Excerpt(**excerpt | {"outline": rollup(excerpt["outline"])})
 
 
 def _spill(outline: Rollup, spared: int, rows_per_page: float) -> bool:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeclust.detection import constants
-from edgeclust.state import Pages, State
+from edgeclust.state import Pages
 
 Rows = NDArray[np.float32]
 """By interval, cell and number."""
@@ -27,11 +27,13 @@ UNKNOWN_CELL = array("f", [NAN] * CELL)
 @cython.final
 @cython.cclass
 class Rollup:
+    SAVED = ("pages", ("latest", array), "fields")
+
     store = cython.declare(object, visibility="readonly")
-    pages = cython.declare(list, visibility="readonly")
+    pages = cython.declare(list, visibility="public")
     """Oldest first. Each is a byte for the number of fields, and then its rows."""
-    latest = cython.declare(object)
-    fields = cython.declare(cython.Py_ssize_t, visibility="readonly")
+    latest = cython.declare(object, visibility="public")
+    fields = cython.declare(cython.Py_ssize_t, visibility="public")
 
     def __init__(self, store: Pages) -> None:
         self.store, self.pages, self.latest, self.fields = store, [], array("f"), 0
@@ -146,13 +148,6 @@ class Rollup:
     def _write(self, rows: bytes) -> None:
         self.pages.append(page := self.store.reserve())
         self.store.write(page, bytes([self.fields]) + rows)
-
-    def save(self) -> State:
-        return {"pages": self.pages, "latest": self._in_memory()}
-
-    def restore(self, state: State) -> None:
-        self.pages = state["pages"]
-        self.hold(state["latest"])
 
 
 def times_of(rows: Rows) -> tuple[list[float], list[float]]:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from math import isnan, nan
 
 from edgeclust import config
-from edgeclust.detection import saving
 from edgeclust.detection.bands import Band, band_of
 from edgeclust.detection.constants import HOUR
 from edgeclust.detection.finding import Finding
@@ -12,11 +11,12 @@ from edgeclust.detection.monitor import Monitor, of_a_field
 from edgeclust.detection.sampler import REPEAT, Sampler
 from edgeclust.detection.symptoms import Symptom, symptoms_of
 from edgeclust.engine.model import Context, ModelStatus, SourceStatus, Verdict
+from edgeclust.engine.old_streams import upgraded_features
 from edgeclust.engine.sensors.features import MIN_HOLD_SECONDS, Features
 from edgeclust.engine.sensors.inheritance import Stop, inherit
 from edgeclust.engine.sensors.modes import Modes
 from edgeclust.engine.sensors.notation import Notations
-from edgeclust.engine.sensors.reading_history import LOGBOOK_BYTES, ReadingHistory
+from edgeclust.engine.sensors.reading_history import ReadingHistory
 from edgeclust.engine.sensors.roles.excuses import excuse
 from edgeclust.engine.sensors.roles.field_roles import FieldRoles
 from edgeclust.engine.sensors.roles.flag import heed, raised
@@ -25,16 +25,31 @@ from edgeclust.events import Field
 from edgeclust.meaning.names import subject
 from edgeclust.meaning.rules import is_load
 from edgeclust.records import Reading
-from edgeclust.state import Pages, State, capture, reinstate
+from edgeclust.state import (
+    Pages,
+    State,
+    Stateful,
+)
 from edgeclust.structures.arrays import Point
 from edgeclust.structures.tracker import Tracker
 from edgeclust.zones import find_zone, utc_offset
 
-PARTS = ("features", "cast", "modes", "monitor", "logbook")
-SAVED = (*PARTS, "source", "score", "hour", "zone_offset")
 
+class SensorModel(Stateful):
+    SAVED = (
+        "features",
+        "cast",
+        "modes",
+        "sampler",
+        "monitor",
+        "logbook",
+        "source",
+        "score",
+        "hour",
+        "zone_offset",
+        ("inherited", Stop | None),
+    )
 
-class SensorModel:
     SHARED = False
 
     def __init__(self, settings: config.StreamConfig, pages: Pages, budget: int) -> None:
@@ -208,22 +223,12 @@ class SensorModel:
     def tracker(self) -> Tracker:
         return self.modes.clusterer.tracker
 
-    @property
-    def nbytes(self) -> int:
-        learned = self.cast.nbytes + self.features.nbytes + self.modes.nbytes + self.monitor.nbytes
-        return learned + LOGBOOK_BYTES
-
-    def save(self) -> State:
-        return capture(self, SAVED) | {"sampler": saving.save(self.sampler), "stop": self.inherited}
-
     def restore(self, state: State) -> None:
-        reinstate(self, {name: state[name] for name in SAVED if name in state})
+        if watch := state.get("watch"):
+            state = state | {"features": upgraded_features(state["features"])}
+        super().restore(state)
+        if watch:
+            self.inherited = inherit(self.monitor, watch, self.features.names, self._is_load)
         if self.hour and (moved := utc_offset(self.hour * HOUR, self.zone) - self.zone_offset):
             move_seasons(self.monitor, moved)
             self.zone_offset += moved
-        if "watch" in state:
-            names = self.features.names
-            self.inherited = inherit(self.monitor, state["watch"], names, self._is_load)
-        else:
-            saving.restore(self.sampler, state["sampler"])
-            self.inherited = state["stop"] and Stop(*state["stop"])

@@ -5,6 +5,7 @@ from sys import intern
 from typing import TYPE_CHECKING
 
 from edgeclust.engine.residency.slot import Slot
+from edgeclust.state import Stateful
 
 if TYPE_CHECKING:
     from edgeclust.engine.stream import Stream
@@ -15,7 +16,9 @@ RESTART_SECONDS = 120.0
 """A bridge that is back within this time has only restarted."""
 
 
-class Bridges:
+class Bridges(Stateful):
+    SAVED = ("offline",)
+
     def __init__(self, stream: "Stream") -> None:
         self.stream = stream
         self.offline: dict[str, float] = {}

@@ -8,6 +8,7 @@ from edgeclust.engine.alerts.incidents import SILENT
 from edgeclust.engine.residency.slot import Slot
 from edgeclust.engine.silence.bridges import SEVERAL
 from edgeclust.events import MOST_MEMBERS, timestamp
+from edgeclust.state import Stateful
 
 if TYPE_CHECKING:
     from edgeclust.engine.stream import Stream
@@ -40,7 +41,9 @@ class Outage(Struct):
         return self.back >= len(self.away)
 
 
-class Outages:
+class Outages(Stateful):
+    SAVED = (("open", dict[int, Outage]), ("ended", dict[int, Outage]))
+
     def __init__(self, stream: "Stream") -> None:
         self.stream = stream
         self.open: dict[int, Outage] = {}

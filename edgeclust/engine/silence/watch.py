@@ -4,8 +4,6 @@ from collections.abc import Iterable
 from math import inf
 from typing import TYPE_CHECKING
 
-import msgspec
-
 from edgeclust.detection.constants import WEEK
 from edgeclust.detection.finding import Finding
 from edgeclust.engine.alerts.incidents import SILENT
@@ -15,7 +13,9 @@ from edgeclust.engine.silence.cadence import SAME_ROUND
 from edgeclust.engine.silence.outages import Outage, Outages
 from edgeclust.engine.silence.timetables import SiteHours
 from edgeclust.events import duration
-from edgeclust.state import State
+from edgeclust.state import (
+    Stateful,
+)
 
 if TYPE_CHECKING:
     from edgeclust.engine.stream import Stream
@@ -28,7 +28,9 @@ SEARCH_SECONDS = 60.0
 """Between searches for sources that stopped together, since each looks at every source."""
 
 
-class Silence:
+class Silence(Stateful):
+    SAVED = ("searched", ("hours", SiteHours), "bridges", "outages")
+
     def __init__(self, stream: "Stream") -> None:
         self.stream = stream
         self.bridges, self.outages = Bridges(stream), Outages(stream)
@@ -205,20 +207,3 @@ class Silence:
             stream.expect(slot)
         stream.context.time = stream.time
         self.outages.end(outage, "recovered", message)
-
-    def save(self) -> State:
-        return {
-            "searched": self.searched,
-            "hours": msgspec.to_builtins(self.hours),
-            "offline": self.bridges.offline,
-            "outages": msgspec.to_builtins([*self.outages.open.values()]),
-            "ended": msgspec.to_builtins([*self.outages.ended.values()]),
-        }
-
-    def restore(self, state: State) -> None:
-        self.searched, self.bridges.offline = state["searched"], state["offline"]
-        self.hours = msgspec.convert(state.get("hours", {}), SiteHours)  # they once were UTC's
-        self.outages.open, self.outages.ended = (
-            {outage.number: outage for outage in msgspec.convert(state[name], list[Outage])}
-            for name in ("outages", "ended")
-        )

@@ -4,8 +4,6 @@ from collections.abc import Callable
 from math import inf
 from weakref import proxy
 
-import msgspec
-
 from edgeclust import config
 from edgeclust.detection.constants import DAY, WARM_UP
 from edgeclust.detection.wording import number, with_unit
@@ -24,7 +22,10 @@ from edgeclust.meaning.kinds import FLAG, Kind
 from edgeclust.meaning.names import subject
 from edgeclust.meaning.rules import is_temperature, may_be_total
 from edgeclust.records import Reading
-from edgeclust.state import State, capture, reinstate
+from edgeclust.state import (
+    State,
+    Stateful,
+)
 
 AnyRole = Angle | Battery | SuspectedTotal | Flag | Probe | Setting
 
@@ -33,11 +34,20 @@ RECHARGED_SECONDS = 7 * DAY
 
 MOST_CODE = 8
 
-_ROLE_BYTES = 250
-_SAVED = ("source", "has_dialect", "totals", "recast", "signals", "upset_at", "low_at", "is_low")
 
+class FieldRoles(Stateful):
+    SAVED = (
+        ("roles", dict[str, AnyRole | None]),
+        "source",
+        "has_dialect",
+        "totals",
+        "recast",
+        "signals",
+        "upset_at",
+        "low_at",
+        "is_low",
+    )
 
-class FieldRoles:
     def __init__(self, settings: config.StreamConfig, features: Features) -> None:
         self.settings = settings
         self.features: Features = proxy(features)  # they call back, which would be a cycle
@@ -200,23 +210,16 @@ class FieldRoles:
         role = self.roles.get(field.name)
         return role.shown(field) if isinstance(role, Angle) else field
 
-    @property
-    def nbytes(self) -> int:
-        return 40 * len(self.roles) + _ROLE_BYTES * sum(map(bool, self.roles.values()))
-
     def save(self) -> State:
-        roles = msgspec.to_builtins(self.roles)
-        return {"own": capture(self, _SAVED), "roles": roles, "kinds": self.settings.kinds}
+        return super().save() | {"kinds": self.settings.kinds}
 
     def restore(self, state: State) -> None:
         """A field that the settings now give another kind starts afresh."""
-        reinstate(self, state["own"])
-        for name, role in msgspec.convert(state["roles"], dict[str, AnyRole | None]).items():
+        super().restore(state)
+        for name, role in self.roles.items():
             self._assign(name, role)
-            before, now = (
-                configured(name, k, self.source) for k in (state["kinds"], self.settings.kinds)
-            )
-            if before != now:
+            before = configured(name, state["kinds"], self.source)
+            if before != configured(name, self.settings.kinds, self.source):
                 self.recast.append(name)
         self.drop(self.recast.__contains__)
         if ignored := list(filter(self._is_ignored, self.roles)):

@@ -1,0 +1,60 @@
+"""Streams and their models as format 1 saved them, in today's shape."""
+
+from math import inf
+
+from edgeclust.detection.alarm import Alarm, Phase
+from edgeclust.detection.constants import WARM_UP
+from edgeclust.engine.alerts.incidents import SILENT, Case
+from edgeclust.state import State
+from edgeclust.structures.old_clusterers import upgraded_tracker
+
+CLIENT = ("key", "identity", "heard", "last_visit", "reported", "astray", "sites")
+
+
+def upgraded_stream(old: State) -> State:
+    """Each source was heard by its own clock, which had a lag. Now the stream has one time."""
+    state: State = old["own"] | {"context": old["context"], "slots": []}
+    time = state["time"]
+    for key, heard, last_message, clock, cadence, *rest in old["slots"]:
+        lag = cadence[-2]
+        state["slots"].append([key, heard + lag, last_message, clock, cadence, *rest, heard, -lag])
+        time = max(time, heard + lag)
+    dated, incidents = old["context"]["dated"], state["incidents"]
+    cases = {source: _case_of(incident) for source, incident in incidents["open"].items()}
+    timeline = {"time": time, "interrupted": state["interrupted"], "dated": dated}
+    return state | {"timeline": timeline, "incidents": incidents | {"cases": cases}}
+
+
+def _case_of(incident: State) -> Case:
+    """An incident was its own alarm."""
+    if incident["reason"] == SILENT:
+        return Case()
+    began, latest, _ = incident["episode"]
+    alarm = Alarm(Phase.FIRING, began, began, latest, worst=inf, settling=WARM_UP)
+    return Case(alarm, incident["number"], incident["time"] + latest - began)
+
+
+def upgraded_features(old: State) -> State:
+    is_whole, values, before = old["whole"]
+    return {
+        "names": old["names"],
+        "_fields": old["fields"],
+        **dict(zip(("_round", "_leader"), old["round"], strict=True)),
+        **dict(zip(("_last_time", "_last_interval"), old["last"], strict=True)),
+        "_whole_names": old["names"] if is_whole else None,
+        "_whole_values": values,
+        "_whole_before": before,
+    }
+
+
+def upgraded_browsing(old: State) -> State:
+    population = old["parts"]["population"]
+    for profile in population["profiles"].values():
+        profile["marks"], profile["weights"] = profile["rows"]
+        profile["size"] = len(profile["marks"])
+    population |= population["parts"] | {
+        "tracker": upgraded_tracker(population["parts"]["tracker"])
+    }
+    clients = {row[1]: dict(zip(CLIENT, row, strict=True)) for row in old["clients"]}
+    state: State = old["parts"] | {"clients": clients}
+    return state
