@@ -19,6 +19,8 @@ from setuptools.modified import newer_group
 FLAGS = ["-O3", "-g0", "-ffp-contract=off"]
 KILOBYTES_PER_JOB = 500_000  # the largest module's needs, with room to spare
 MEMORY = Path("/proc/meminfo")
+RUNTIME = "edgeclust._cython_runtime"
+"""Cython's own support code. Shared, it halves each module's memory and time to build."""
 
 
 class BuildHotLoops(build_ext):
@@ -42,14 +44,20 @@ class BuildHotLoops(build_ext):
 
     def build_extension(self, extension):
         c_file = Path(self.build_temp, f"{extension.name}.c")
-        if newer_group([*extension.sources, *Path("edgeclust").rglob("*.pxd")], c_file):
-            # A process for each: in ours, Cython's memory would add up to more than a small Pi has.
+        if extension.name == RUNTIME:
+            c_file = c_file.with_name("_cython_runtime.c")  # Cython names the module after it
+            cython("--generate-shared", c_file)
+        elif newer_group([*extension.sources, *Path("edgeclust").rglob("*.pxd")], c_file):
             draft = c_file.with_suffix(".draft")
-            cython = [sys.executable, "-m", "cython", "-I.", *extension.sources, "-o", draft]
-            subprocess.run(cython, check=True)
+            cython("-I.", "--shared", RUNTIME, *extension.sources, "-o", draft)
             draft.replace(c_file)
         extension.sources = [str(c_file)]
         super().build_extension(extension)
+
+
+def cython(*arguments):
+    """A process each time: in ours, Cython's memory would add up to more than a small Pi has."""
+    subprocess.run([sys.executable, "-m", "cython", *arguments], check=True)
 
 
 def jobs():
@@ -61,6 +69,7 @@ def jobs():
 
 
 def hot_loops():
+    yield Extension(RUNTIME, [], extra_compile_args=FLAGS)
     for path in sorted(Path("edgeclust").rglob("*.py")):
         if path.read_text().startswith("# cython:"):
             name = ".".join(path.with_suffix("").parts)

@@ -31,7 +31,9 @@ def test_each_module_marked_for_cython_is_built_and_no_other(monkeypatch):
     assert built["edgeclust.detection.tail"] == ["edgeclust/detection/tail.py"]
     # A mark on any line but the first would be missed without a word.
     marked = [p for p in (ROOT / "edgeclust").rglob("*.py") if "# cython:" in p.read_text()]
-    assert sorted(ROOT / source for (source,) in built.values()) == sorted(marked)
+    assert sorted(ROOT / source for sources in built.values() for source in sources) == sorted(
+        marked
+    )
 
 
 def house(hours=24 * 18):
