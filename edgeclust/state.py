@@ -1,3 +1,4 @@
+# cython: annotation_typing=False
 """State is data: how objects become msgpack, and the port through which it reaches the disk.
 
 A class declares its state once, as `SAVED`: the names of its attributes, each paired with its type
@@ -72,20 +73,23 @@ def unpack(data: bytes) -> Any:
 
 def capture(owner: object) -> State:
     """Attributes that are not set yet, as during warm-up, are left out."""
-    values = ((name, getattr(owner, name, _UNSET)) for name in declared(owner))
-    return {name: save(value) for name, value in values if value is not _UNSET}
+    state = {}
+    for name in declared(owner):
+        if (value := getattr(owner, name, _UNSET)) is not _UNSET:
+            state[name] = value if isinstance(value, (float, int, list)) else save(value)
+    return state
 
 
 def reinstate(owner: object, state: State) -> None:
     for name, kind in declared(owner).items():
-        if name not in state:
+        if (saved := state.get(name, _UNSET)) is _UNSET:
             continue
-        if kind is None and _has_state(part := getattr(owner, name, None)):
-            restore(part, state[name])
+        if kind is not None:
+            setattr(owner, name, convert(saved, kind, dec_hook=_build))
+        elif type(saved) is dict and _has_state(part := getattr(owner, name, None)):
+            restore(part, saved)
         else:
-            setattr(
-                owner, name, convert(state[name], kind, dec_hook=_build) if kind else state[name]
-            )
+            setattr(owner, name, saved)
 
 
 def save(value: Any) -> Any:

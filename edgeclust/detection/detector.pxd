@@ -6,7 +6,7 @@ from edgeclust.detection.signal cimport Signal
 @cython.final
 cdef class Sample:
     cdef public list fields
-    cdef public double seconds, step, local_time, distance, held_for
+    cdef public double seconds, step, local_time, distance, gain, held_for
     cdef public bint broken
 
 

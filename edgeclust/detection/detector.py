@@ -20,6 +20,7 @@ class Sample:
         self.broken = True  # whether readings were missed just before it
         self.local_time = float("nan")  # seconds since 1970 on the site's clock, if known
         self.distance = 0.0  # from the source's clusters, where 1 is their edge
+        self.gain = 1.0  # the source's sensitivity, less an allowance for having many fields
         self.held_for = 0.0  # how long a value may be one that is only remembered
 
 

@@ -26,13 +26,12 @@ cdef class Ensemble:
     cdef public int unheard, news
 
     cpdef double progress(self) noexcept
-    cdef void read(self, double value, Sample sample, double gain, bint learning)
+    cdef void read(self, double value, Sample sample, Highest top, bint learning)
     cdef bint _screen(self, Sample sample)
-    cdef void judge(self, int first, int last, Sample sample, double gain)
+    cdef void judge(self, int first, int last, Sample sample, Highest top)
     cdef void _fire(self, double bar)
     cdef bint _is_news(self, Tail tail, int slot, bint was_stopped)
     cdef void _learn(self, Sample sample)
-    cdef void _judge_one(self, Tail tail, double value, double gain, double resolution)
+    cdef double _score(self, Tail tail, double value, double gain, double resolution) noexcept
     cdef void lapse(self)
-    cdef void rank(self, Highest highest)
     cdef void conclude(self, double bar, Sample sample, bint learning)

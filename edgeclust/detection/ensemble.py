@@ -89,8 +89,9 @@ class Ensemble:
         slow: float = min(self.count / SLOW_WARM_UP, self.age / SLOW_WARM_UP_SECONDS)
         return min(max(self.count / WARM_UP, slow), 1.0)
 
-    def read(self, value: float, sample: Sample, gain: float, learning: cython.bint) -> None:
-        """Judge the next value of the panel's field."""
+    def read(self, value: float, sample: Sample, top: Highest, learning: cython.bint) -> None:
+        """Judge the next value of its field, and add the scores to `top`."""
+        slot: cython.int
         field: Signal = self.field
         field.reading = value
         if value != value:
@@ -103,13 +104,18 @@ class Ensemble:
             field.unbroken = 0
         is_starting: cython.bint = field.activity.note_start(field.value)
         field.activity.rests |= is_starting
-        self.judge(0, self.instants, sample, gain)
+        self.judge(0, self.instants, sample, None)
         strayed: cython.bint = self._screen(sample)
+        is_warm: cython.bint = self.progress() == 1
+        for slot in range(self.instants if is_warm else 0):
+            tail: Tail | None = self.tails[slot]
+            if tail is not None and (slot >= self.unheard or tail.firing):
+                top.add(tail.score)
         level: Tail | None = self.tails[0]
         field.climbing = level is not None and level.climbing
         field.follow(sample.seconds, strayed, learning and not (strayed or field.troubled))
         field.activity.rests |= is_starting
-        self.judge(self.instants, len(self.detectors), sample, gain)
+        self.judge(self.instants, len(self.detectors), sample, top if is_warm else None)
 
     def _screen(self, sample: Sample) -> cython.bint:
         """Excuse a first use, and hold back a lone odd reading. True if it is out of range."""
@@ -154,8 +160,13 @@ class Ensemble:
                 tail.judge(NAN, 1.0, 0.0, 0.0)
         self.field.unbroken, self.lapsed, self.is_clean, self.excused = 0, True, True, 0.0
 
-    def judge(self, first: cython.int, last: cython.int, sample: Sample, gain: float) -> None:
-        """Run a stretch of the detectors, and score their statistics."""
+    def judge(
+        self, first: cython.int, last: cython.int, sample: Sample, top: Highest | None
+    ) -> None:
+        """Run a stretch of the detectors, and score their statistics.
+
+        Only a detector's highest score goes to `top`, since its statistics would agree in any case.
+        """
         index: cython.int
         statistic: cython.int
         detector: Detector
@@ -166,16 +177,19 @@ class Ensemble:
         for index in range(first, last):
             detector = cython.cast(Detector, self.detectors[index])  # unchecked, for speed
             detector.measure(field, sample)
+            best: float = -INFINITY
             for statistic in range(detector.size):
                 value: float = detector.values[statistic]
                 tail = cython.cast(Tail, self.tails[slot])
                 if tail is None and value == value:
                     tail = self.tails[slot] = Tail(detector.STATISTICS[statistic])
                 if tail is not None:
-                    self._judge_one(tail, value, gain, detector.resolution)
+                    best = max(best, self._score(tail, value, sample.gain, detector.resolution))
                 slot += 1
+            if top is not None:
+                top.add(best)
 
-    def _judge_one(self, tail: Tail, value: float, gain: float, resolution: float) -> None:
+    def _score(self, tail: Tail, value: float, gain: float, resolution: float) -> float:
         """Statistics that follow the field's level get more room if it wanders, or if its peers
         have moved the same way."""
         field: Signal = self.field
@@ -185,24 +199,13 @@ class Ensemble:
             wander = field.wander
             if not field.troubled and (field.peer_slack * (value - tail.centre) > 0):
                 slack = fabs(field.peer_slack)
-        tail.judge(value, gain / (1 + slack), max(wander, slack), (1 + slack) * resolution)
-
-    def rank(self, highest: Highest) -> None:
-        """Add each detector's highest score, since its statistics would agree in any case."""
-        statistic: cython.int
-        detector: Detector
-        tail: Tail | None
-        slot: cython.int = 0
-        if self.progress() < 1:
-            return
-        for detector in self.detectors:
-            best: float = -INFINITY
-            for statistic in range(slot, slot + detector.size):
-                tail = self.tails[statistic]
-                if tail is not None and (statistic >= self.unheard or tail.firing):
-                    best = max(best, tail.score)
-            highest.add(best)
-            slot += detector.size
+        if slack:
+            gain, wander, resolution = (
+                gain / (1 + slack),
+                max(wander, slack),
+                (1 + slack) * resolution,
+            )
+        return tail.judge(value, gain, wander, resolution)
 
     def conclude(self, bar: float, sample: Sample, learning: cython.bint) -> None:
         """Statistics that score `bar` start to fire. If none fires, the sample is learned."""

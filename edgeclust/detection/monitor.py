@@ -11,12 +11,9 @@ from edgeclust.detection import constants
 from edgeclust.detection.detectors import OF_A_FIELD, OF_A_READING, OF_A_SOURCE
 from edgeclust.detection.finding import Evidence, Finding
 from edgeclust.state import State, capture, pack, reinstate, unpack
+from edgeclust.structures.arrays import Point
 
-if cython.compiled:
-    from cython.cimports.edgeclust.detection.detector import Sample
-    from cython.cimports.edgeclust.detection.ensemble import Ensemble, Highest
-    from cython.cimports.edgeclust.detection.signal import Signal
-else:
+if not cython.compiled:
     from edgeclust.detection.detector import Sample
     from edgeclust.detection.ensemble import Ensemble, Highest
     from edgeclust.detection.signal import Signal
@@ -31,48 +28,28 @@ MUCH = cython.declare(cython.double, constants.MUCH)
 MOST_FIELDS_NAMED = 4
 
 
-@cython.final
-@cython.cclass
 class Monitor:
     SAVED = ("score", "unusual", "troubled", "news", "stop")
     UNSAVED = ("panels", "whole", "sample")
 
-    panels = cython.declare(list, visibility="readonly")
-    whole = cython.declare(Ensemble, visibility="readonly")
-    sample = cython.declare(Sample, visibility="readonly")
-    score = cython.declare(cython.double, visibility="public")
-    """1 or more while the source is in trouble."""
-    troubled = cython.declare(cython.bint, visibility="public")
-    unusual = cython.declare(cython.bint, visibility="public")
-    """Whether the last reading deserves a notice."""
-    news = cython.declare(cython.bint, visibility="public")
-    """Whether it showed a fault that the open incident does not cover."""
-    stop = cython.declare(cython.bint, visibility="public")
-    progress = cython.declare(cython.double, visibility="readonly")
-    names: tuple[str, ...]
-    highest: Highest
-    sensitivity: float
-    gain: float
-    passed: Finding | None
-    """The finding of trouble that came and went between two readings."""
-
     def __init__(self, sensitivity: float) -> None:
-        self.sensitivity = self.gain = sensitivity
-        self.panels, self.names, self.sample, self.passed = [], (), Sample(), None
-        self.highest = Highest()
-        self.score = self.progress = 0.0
-        self.unusual = self.troubled = self.news = self.stop = False
+        self.sensitivity, self.sample, self.highest = sensitivity, Sample(), Highest()
+        self.score = 0.0  # 1 or more while the source is in trouble
+        self.unusual = False  # whether the last reading deserves a notice
+        self.news = False  # whether it showed a fault that the open incident does not cover
+        self.troubled = self.stop = False
+        self.passed: Finding | None = None  # trouble that came and went between two readings
         self.arrange([], ())
 
     def arrange(self, panels: list[Ensemble], names: tuple[str, ...]) -> None:
         """Watch these fields from now on. What was known of them together is learned afresh."""
         self.panels, self.names, self.whole = panels, names, Ensemble(OF_A_SOURCE, False)
         self.sample.fields = [panel.field for panel in panels]
-        self.gain = self.sensitivity / max(len(panels), 1) ** constants.CROWD
+        self.sample.gain = self.sensitivity / max(len(panels), 1) ** constants.CROWD
         self.progress = max([panel.progress() for panel in panels], default=0.0)
 
     def observe(
-        self, point: list[float], held: cython.int, distance: float, learning: cython.bint
+        self, point: Point, held: cython.int, distance: float, learning: cython.bint
     ) -> float:
         """Judge and learn `held` more samples of the last reading, and then a new one.
 
@@ -95,8 +72,7 @@ class Monitor:
             self.passed = None
         return max(self.score, highest)
 
-    @cython.cfunc
-    def _step(self, point: list[float] | None, learning: cython.bint) -> cython.void:
+    def _step(self, point: Point | None, learning: cython.bint) -> None:
         column: cython.Py_ssize_t
         panel: Ensemble
         whole: Ensemble = self.whole
@@ -104,35 +80,33 @@ class Monitor:
         together: Signal = whole.field
         together.activity.rests, together.activity.regular, together.peer_slack = False, True, 0.0
         together.wander = 0.0
+        self.highest.clear()
         for column in range(len(self.panels)):
             panel = self.panels[column]
             field: Signal = panel.field
             value: float = field.reading
             if point is not None:
                 value = point[column]
-            panel.read(value, self.sample, self.gain, learning)
+            panel.read(value, self.sample, self.highest, learning)
             is_clean &= panel.is_clean
             together.peer_slack = max(together.peer_slack, fabs(field.peer_slack))
             together.wander = max(together.wander, field.wander)
             together.activity.rests |= field.activity.rests
             together.activity.regular &= field.activity.regular or not field.activity.rests
         if is_clean:
-            whole.judge(0, len(whole.detectors), self.sample, self.gain)
+            top: Highest | None = self.highest if whole.progress() == 1 else None
+            whole.judge(0, len(whole.detectors), self.sample, top)
         else:
             whole.lapse()  # a field that is out of its own range is far from everything
         self._conclude(learning)
 
-    @cython.cfunc
-    def _conclude(self, learning: cython.bint) -> cython.void:
+    def _conclude(self, learning: cython.bint) -> None:
         """The combined score adds to the highest statistic a share of the next two."""
         panel: Ensemble
         top: Highest = self.highest
-        top.clear()
         excused: float = 0.0
         for panel in self.panels:
-            panel.rank(top)
             excused = max(excused, panel.excused)
-        self.whole.rank(top)
         second: float = AGREEMENT * _damped(top.second)
         third: float = AGREEMENT * _damped(top.third)
         combined: float = _damped(top.first) + max(second, 0.0) + max(third, 0.0)
@@ -147,7 +121,6 @@ class Monitor:
         # For ranking, the others also count against the highest when they are quiet.
         self.score = self._scaled(combined + second + third) if self.progress == 1 else 0.0
 
-    @cython.cfunc
     def _scaled(self, rank: float) -> float:
         """The same order, but from 1 up in trouble and under 1 otherwise."""
         last: float = self.score
@@ -159,8 +132,7 @@ class Monitor:
             score = max(squashed, ECHO * min(last, 1.0))
         return score
 
-    @cython.cfunc
-    def _hear(self, panel: Ensemble, bar: float, learning: cython.bint) -> cython.void:
+    def _hear(self, panel: Ensemble, bar: float, learning: cython.bint) -> None:
         panel.conclude(bar, self.sample, learning)
         self.troubled |= panel.field.troubled
         self.news |= panel.news >= 0 and panel is not self.whole
@@ -191,9 +163,9 @@ class Monitor:
             for _, detector, field, evidence in alike[: MOST_FIELDS_NAMED if self.troubled else 1]
         ]
         fields = {odd.name: odd for finding in findings[::-1] for odd in finding.fields}
-        order = dict.fromkeys([odd.name for finding in findings for odd in finding.fields])
+        names = dict.fromkeys([odd.name for finding in findings for odd in finding.fields])
         worst, *_ = findings  # an index would go unchecked here
-        return Finding(worst.reason, worst.message, [fields[name] for name in order])
+        return Finding(worst.reason, worst.message, [fields[name] for name in names])
 
     def settle(self, accept: bool) -> None:
         """The incident is over. If it is accepted, such trouble is usual from now on."""

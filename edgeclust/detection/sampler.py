@@ -4,17 +4,14 @@
 A device then looks the same whether it is polled, reports on change or repeats itself.
 """
 
-from dataclasses import dataclass
-
 import cython
 from cython.cimports.libc.math import exp, log
 
 from edgeclust.detection import constants
 from edgeclust.state import PUBLIC
+from edgeclust.structures.arrays import Point
 
-if cython.compiled:
-    from cython.cimports.edgeclust.detection.detector import Sample
-else:
+if not cython.compiled:
     from edgeclust.detection.detector import Sample
 
 FEW = cython.declare(cython.double, constants.FEW)
@@ -25,33 +22,19 @@ WARM_UP = cython.declare(cython.double, constants.WARM_UP)
 REPEAT = -1
 
 
-@cython.final
-@cython.cclass
-@dataclass(init=False, repr=False, eq=False)
 class Sampler:
     SAVED = PUBLIC
 
-    point: list[float]
-    time: float
-    gaps: float
-    log_step: float
-    step: float
-    """The geometric mean of the gaps, which neither bursts nor rests can drag far."""
-    longest: float
-    seconds: float
-    """The time that each sample of the last reading stands for."""
-    owed: float
-    """The time that has passed, less that which samples have stood for, in steps."""
-    is_surplus: cython.bint
-    """Whether the last reading came in a burst, and must not add to its mode's weight."""
-    broken: cython.bint
-    """Whether readings were missed before the last."""
-
     def __init__(self) -> None:
-        self.point, self.broken, self.is_surplus, self.owed = [], True, False, 0.0
-        self.time = self.gaps = self.log_step = self.step = self.longest = self.seconds = 0.0
+        self.point: list[float] = []
+        self.time = self.gaps = self.log_step = self.longest = 0.0
+        self.step = 0.0  # the geometric mean of the gaps, which neither bursts nor rests drag far
+        self.seconds = 0.0  # the time that each sample of the last reading stands for
+        self.owed = 0.0  # the time that has passed, less what samples have stood for, in steps
+        self.is_surplus = False  # whether it came in a burst, and must not add to its mode's weight
+        self.broken = True  # whether readings were missed before it
 
-    def take(self, point: list[float], now: float, resumed: cython.bint) -> int:
+    def take(self, point: Point, now: float, resumed: cython.bint) -> cython.int:
         """For how many samples the previous reading held before this one; or `REPEAT`."""
         gap: float = now - self.time
         is_soon: cython.bint = MUCH * gap < self.step or MANY * gap < 2 * self.longest

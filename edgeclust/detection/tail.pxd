@@ -15,6 +15,6 @@ cdef class Tail:
     cdef void fire(self) noexcept
     cdef void learn(self, double seconds) noexcept
     cdef bint _is_anchored(self) noexcept
-    cdef double _ranked(self, int rank, int known, double side) noexcept
-    cdef double _extreme(self, int known, double side) noexcept
+    cdef (double, double, double) _order_statistics(self, int known, double side) noexcept
+    cdef double _extreme(self, double first, double second) noexcept
     cdef void _close_block(self) noexcept

@@ -150,11 +150,12 @@ class Tail:
         if self.seconds >= LONGEST_BLOCK:
             self.travel -= self.travel / BLOCKS
         known: cython.int = int(min(self.blocks, BLOCKS))
-        self.typical_high = self._ranked(known // 2, known, 1.0)
-        self.typical_low = self._ranked(known // 2, known, -1.0)
+        highest, next_highest, self.typical_high = self._order_statistics(known, 1.0)
+        lowest, next_lowest, self.typical_low = self._order_statistics(known, -1.0)
         self.centre += (self.total / self.samples - self.centre) / min(known, FEW)
         self.centre = max(self.typical_low, min(self.centre, self.typical_high))
-        self.usual_high, self.usual_low = self._extreme(known, 1.0), self._extreme(known, -1.0)
+        self.usual_high = self._extreme(highest, next_highest)
+        self.usual_low = self._extreme(lowest, next_lowest)
         # Blocks are closed late, so this is a little short of a warm-up.
         if self.count >= 0.75 * WARM_UP or (2 * known >= FEW and self.age > 2 * DAY):
             # A stay, or a gap to peers, is slow by nature and not for want of evidence.
@@ -163,25 +164,24 @@ class Tail:
         self.high, self.low = -INFINITY, INFINITY
         self.total = self.samples = self.seconds = 0.0
 
-    def _ranked(self, rank: cython.int, known: cython.int, side: float) -> float:
-        """The maximum, or with a negative `side` the minimum, that `rank` others lie beyond."""
-        one: cython.int
-        other: cython.int
-        found: float = INFINITY
-        for one in range(known):
-            value: float = self.highs[one] if side > 0 else -self.lows[one]
-            beyond: cython.int = 0
-            for other in range(known):
-                beyond += (self.highs[other] if side > 0 else -self.lows[other]) > value
-            if beyond <= rank:
-                found = min(found, value)
-        return float(self.origin + side * found)
+    def _order_statistics(self, known: cython.int, side: float) -> tuple[float, float, float]:
+        """The first, second and median of the block maxima; with a negative `side`, the minima."""
+        block: cython.int
+        ordered = cython.declare(cython.double[16])
+        for block in range(known):
+            value: float = self.highs[block] if side > 0 else -self.lows[block]
+            place: cython.int = block
+            while place and ordered[place - 1] < value:
+                ordered[place] = ordered[place - 1]
+                place -= 1
+            ordered[place] = value
+        first: float = self.origin + side * ordered[0]
+        second: float = self.origin + side * ordered[min(known - 1, 1)]
+        return first, second, self.origin + side * ordered[known // 2]
 
-    def _extreme(self, known: cython.int, side: float) -> float:
+    def _extreme(self, first: float, second: float) -> float:
         """Between the two furthest, so that one odd block counts for half, and an absurd one not
         at all. A machine's longest stay counts in full."""
-        first: float = self._ranked(0, known, side)
-        second: float = self._ranked(1, known, side)
         if fabs(first - self.centre) > MANY * fabs(second - self.centre):
             return second
         return first if self.stop else (first + second) / 2

@@ -1,7 +1,7 @@
 """Numbers in a device's own units, as a person would write them."""
 
 from collections.abc import Iterable
-from math import floor, isclose, isfinite, log10
+from math import floor, isfinite, log10, remainder
 
 from msgspec import Struct
 
@@ -50,7 +50,8 @@ def decimals_of(readings: Iterable[float]) -> int | None:
     known = {*filter(isfinite, readings)}
     error = SINGLE_PRECISION * max(map(abs, known), default=0.0)
     for decimals in range(MOST_DECIMALS + 1):
-        if all(isclose(round(each, decimals), each, abs_tol=error) for each in known):
+        step = 10.0**-decimals
+        if all(abs(remainder(each, step)) <= error for each in known):
             return decimals
     return None
 

@@ -36,7 +36,7 @@ def locate(stream: Stream, name: str) -> tuple[Slot, str] | None:
     slot = stream.slot_of(name)
     if slot is None:
         return None
-    source = stream.memory.peek(slot, stream).resolve(name) if stream.shared else name
+    source = stream.browsing_model(slot).resolve(name) if stream.shared else name
     if source is None and slot.quarantined and name == stream.name:
         source = name
     return None if source is None else (slot, source)
@@ -163,7 +163,7 @@ def _false_alarm(stream: Stream, slot: Slot, source: str, incident: int | None =
     if learned := [reason for reason in reasons if reason not in FIXED]:
         stream.feedback.answer(source, is_open=is_open)
     if slot.outage_number:  # any incident of its own lies beneath, and stays
-        stream.expect(slot)
+        stream.deadlines.expect(slot)
         stream.silence.outages.excuse(slot, "false_alarm", FALSE_ALARM)
     elif is_open:
         _end(stream, slot, source, "false_alarm", FALSE_ALARM)
@@ -183,7 +183,7 @@ def _mute(stream: Stream, slot: Slot, source: str, seconds: float) -> str:
         _end(stream, slot, source, "muted", f"{_muted_for(seconds)} by the operator")
         hard_limits.stand_down(stream, slot, accepted=False)
     elif slot.guards:
-        stream.schedule(slot)  # a breach may have been waiting for the mute to end
+        stream.deadlines.schedule(slot)  # a breach may have been waiting for the mute to end
     return _muted_for(seconds)
 
 
@@ -210,7 +210,7 @@ def _note_incident(stream: Stream, slot: Slot, source: str) -> None:
 def _end(stream: Stream, slot: Slot, source: str, reason: str, message: str) -> None:
     """End its incident for now. A silence that goes on can be told again."""
     if stream.silence.is_silent(slot):
-        stream.expect(slot)
+        stream.deadlines.expect(slot)
     stream.silence.outages.excuse(slot, reason, message)
     stream.incidents.end(source, reason, message)
 
@@ -240,8 +240,8 @@ def _erase(stream: Stream, slot: Slot, source: str) -> str:
         stream.remove(slot, why)
         return why
     stream.retire(source, why)
-    if stream.memory.open(slot, stream).forget(source):
-        stream.remove(slot, why)
+    stream.memory.open(slot, stream)
+    stream.browsing_model(slot).forget(source)
     return why
 
 

@@ -15,7 +15,7 @@ from edgeclust.engine.rules.rule_changes import follow_rules
 from edgeclust.engine.stream import Stream
 from edgeclust.errors import UserError
 from edgeclust.events import Event
-from edgeclust.records import Command, Input, Presence, Resume, Tick, Via
+from edgeclust.records import Command, Input, Presence, Reading, Resume, Tick, Via, Visit
 from edgeclust.state import Pages, State
 
 log = logging.getLogger(__name__)
@@ -33,11 +33,13 @@ class Engine:
         """Oldest first, for the reader to clear."""
 
     def feed(self, name: str, item: Input) -> object:
-        """Any input, as the journal holds it. Loops call a stream's `observe` directly."""
+        """Any input, as the journal holds it. A record gives its verdict, a command its answer."""
         stream = self.streams[name]
+        if type(item) is Reading or type(item) is Visit:
+            return stream.observe(item)
         match item:
             case Tick():
-                stream.tick(item.time)
+                stream.deadlines.tick(item.time)
             case Resume():
                 stream.interrupt(dated=item.dated)
             case Via():
@@ -48,8 +50,6 @@ class Engine:
                 slot = stream.slot_of(item.source)
                 time = item.time + (slot.skew if slot else 0.0)  # by the source's own clock
                 return commands.execute(stream, msgspec.structs.replace(item, time=time))
-            case _:
-                return stream.observe(item)
         return None
 
     def times(self, now: float) -> dict[str, float]:

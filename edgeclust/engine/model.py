@@ -148,12 +148,6 @@ class Model(Protocol):
     def accept(self, source: str) -> None:
         """Take the source's present behaviour as normal."""
 
-    def resolve(self, name: str) -> str | None:
-        """The name in events of the source that an operator calls `name`, if it is known."""
-
-    def forget(self, source: str) -> bool:
-        """Erase all trace of the source. True if the model should then be dropped."""
-
     def describe(self) -> ModelStatus: ...
 
     @property

@@ -14,7 +14,7 @@ def ready_at(slot: Slot, model: Model) -> float | None:
     """By its own clock, if it keeps its pace. None once it is ready, or if there is no telling."""
     if not isinstance(model, SensorModel):
         return None
-    progress = model.monitor.progress if model.monitor.panels else model.cast.progress
+    progress = model.progress
     if not PACE_KNOWN <= progress < 1:
         return None
     step = model.sampler.step or slot.cadence.usual

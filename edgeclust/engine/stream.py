@@ -1,17 +1,16 @@
-"""One stream: it gives each record to its model, and keeps each source's deadline."""
+"""One stream: it gives each record to its model, and passes the verdict on."""
 
 import logging
-from heapq import heapify, heappop, heappush
 from math import inf
+from typing import TYPE_CHECKING, cast
 
 import msgspec
 
 from edgeclust import config
-from edgeclust.detection.constants import DAY, HOUR
 from edgeclust.engine.alerts.feedback import Feedback
 from edgeclust.engine.alerts.incidents import SILENT, Incident, Incidents
 from edgeclust.engine.alerts.mutes import WildcardMutes
-from edgeclust.engine.backlog import LONGEST_STALL, Backlog
+from edgeclust.engine.deadlines import QUARANTINE, Deadlines
 from edgeclust.engine.model import Context, Model, Verdict
 from edgeclust.engine.model_kinds import model_kind
 from edgeclust.engine.old_streams import upgraded_stream
@@ -21,7 +20,7 @@ from edgeclust.engine.residency.newcomers import Newcomers
 from edgeclust.engine.residency.slot import Slot
 from edgeclust.engine.rules import hard_limits
 from edgeclust.engine.rules.rulebook import Rulebook
-from edgeclust.engine.sensors.programmes import RUNNING_WATTS, Appliance, power_fields
+from edgeclust.engine.sensors.programmes import follow_power
 from edgeclust.engine.silence.outages import Outage
 from edgeclust.engine.silence.watch import Silence
 from edgeclust.engine.timeline import Timeline
@@ -34,12 +33,12 @@ from edgeclust.state import (
     Stateful,
 )
 
+if TYPE_CHECKING:
+    from edgeclust.engine.browsing.browsing_model import BrowsingModel
+
 log = logging.getLogger(__name__)
 
 RECORDS_PER_WEIGHING = 32
-QUARANTINE = DAY
-UNESTABLISHED_EXPIRY = 0.1
-"""As a share of the usual expiry."""
 
 
 class Stream(Stateful):
@@ -70,7 +69,7 @@ class Stream(Stateful):
         self.newcomers = Newcomers()
         self.silence = Silence(self)
         self.slots: dict[str, Slot] = {}
-        self.deadlines: list[tuple[float, str]] = []
+        self.deadlines = Deadlines(self)
         self.due = inf
         """Nothing happens before this time unless a record comes."""
         self.timeline = Timeline()
@@ -131,7 +130,7 @@ class Stream(Stateful):
         else:
             by_arrival = True
         if now >= self.due or timeline.interrupted:
-            self.advance(now)
+            self.deadlines.advance(now)
         elif now > timeline.time:
             timeline.time = now
         now = timeline.time
@@ -145,7 +144,7 @@ class Stream(Stateful):
         quiet = now - slot.heard
         slot.hear(time, now, by_arrival, self.silence.hours)
         if slot.due == inf:
-            self.schedule(slot)
+            self.deadlines.schedule(slot)
         if slot.outage_number:
             self.note_incident(slot, key, quiet)
             self.silence.hear(slot)
@@ -157,21 +156,7 @@ class Stream(Stateful):
             context.dated, context.resumed, slot.resumed = timeline.dated, slot.resumed, False
         told = len(context.events)
         try:
-            if slot.plans is not None and type(record) is Reading:
-                record = self.rulebook.sift(slot, record)
-            verdict: Verdict = slot.model.observe(record, context)
-            if slot.guards:
-                hard_limits.enforce(self, slot, verdict, quiet)
-                if (due := hard_limits.deadline(self, slot)) < slot.due:
-                    self.schedule(slot, due)
-            elif verdict.score >= 1.0 or verdict.unusual or verdict.source in self.incidents.cases:
-                if self.shared and self.mutes.until:
-                    self.mutes.welcome(slot, verdict.source)
-                self.feedback.follow(verdict, slot.model, quiet)
-            if type(record) is Reading and record.names is not slot.unmetered:
-                self._follow_power(slot, record)
-            if slot.records % RECORDS_PER_WEIGHING == 0:
-                self.memory.weigh(slot, self)
+            verdict = self._judge(slot, record, quiet)
         except Exception as bug:
             self._quarantine(slot, bug)
             return None
@@ -179,25 +164,32 @@ class Stream(Stateful):
             self._close_incidents_of_the_departed(told)
         if not slot.expected and not self.shared and (slot.established or verdict.progress >= 1):
             slot.established = slot.expected = True
-            self.schedule(slot)
+            self.deadlines.schedule(slot)
         slot.records += 1
         return verdict
 
-    def advance(self, time: float) -> None:
-        """Meet each deadline up to `time` at its own time, so that when we tick does not matter."""
-        timeline = self.timeline
-        if timeline.interrupted:
-            self._skip_outage(time)
-        while self.deadlines and self.deadlines[0][0] <= time:
-            due, key = heappop(self.deadlines)
-            slot = self.slots.get(key)
-            if slot is not None and slot.due == due:
-                if due > timeline.time:
-                    timeline.time = due
-                self._meet_deadline(slot)
-        if time > timeline.time:
-            timeline.time = time
-        self.due = self.deadlines[0][0] if self.deadlines else inf
+    def _judge(self, slot: Slot, record: Record, quiet: float) -> Verdict:
+        if slot.plans is not None and type(record) is Reading:
+            record = self.rulebook.sift(slot, record)
+        verdict: Verdict = slot.model.observe(record, self.context)
+        flipped = hard_limits.amend(self, slot, verdict) if slot.guards else None
+        self.pass_on(slot, verdict, quiet)
+        if flipped is not None:
+            hard_limits.conclude(self, slot, flipped)
+        if type(record) is Reading and record.names is not slot.unmetered:
+            follow_power(slot, record, self.context)
+        if slot.guards or (slot.machine and slot.machine.due < inf):
+            self.deadlines.bring_forward(slot)
+        if slot.records % RECORDS_PER_WEIGHING == 0:
+            self.memory.weigh(slot, self)
+        return verdict
+
+    def pass_on(self, slot: Slot, verdict: Verdict, quiet: float) -> None:
+        """To the source's alarm, unless all is calm. It had been quiet for so many seconds."""
+        if verdict.score >= 1.0 or verdict.unusual or verdict.source in self.incidents.cases:
+            if self.shared and self.mutes.until:  # a sensor is muted when it gets its slot
+                self.mutes.welcome(slot, verdict.source)
+            self.feedback.follow(verdict, self.memory.peek(slot, self), quiet)
 
     def interrupt(self, *, dated: bool) -> None:
         """We were not listening, or the clock jumped, between the last input and the next."""
@@ -208,20 +200,11 @@ class Stream(Stateful):
         self.timeline = Timeline(self.time, interrupted=True, is_table=is_table)
         for slot in self.slots.values():
             slot.due = slot.outage = inf
-        self._reschedule()
-
-    def tick(self, time: float) -> None:
-        """Time has passed while we listened to every source."""
-        resuming = self.timeline.interrupted
-        self.advance(time)
-        for slot in self.slots.values() if resuming else ():
-            if slot.due == inf:
-                slot.heard = time
-                self.schedule(slot)
+        self.deadlines.rebuild()
 
     def hear_bridge(self, news: Presence) -> None:
         if self.timeline.offset is not None or not self.has_own_clock:
-            self.advance(self.timeline.at(news.arrived))
+            self.deadlines.advance(self.timeline.at(news.arrived))
         self.silence.hear_bridge(news.bridge, online=news.online)
 
     def remove(self, slot: Slot, why: str) -> None:
@@ -239,7 +222,7 @@ class Stream(Stateful):
         self.silence.bridges.offline.clear()
         for slot in self.slots.values():
             self.withdraw(slot, why)
-            self.expect(slot)
+            self.deadlines.expect(slot)
 
     def withdraw(self, slot: Slot, why: str) -> None:
         """End what is open on a model's sources, and put it away."""
@@ -260,6 +243,10 @@ class Stream(Stateful):
         if announce:
             self.context.emit("source_gone", source, why)
 
+    def browsing_model(self, slot: Slot) -> "BrowsingModel":
+        """That of a shared stream's one slot. Open the slot first to change it."""
+        return cast("BrowsingModel", self.memory.peek(slot, self))
+
     def sources(self, slot: Slot) -> list[str]:
         if not self.shared:
             return [slot.key]
@@ -271,13 +258,7 @@ class Stream(Stateful):
         self.rulebook.register(slot)
         if not self.shared:
             self.mutes.welcome(slot, slot.key)
-        self.schedule(slot)
-
-    def expect(self, slot: Slot) -> None:
-        """Mind a learned source's silence again."""
-        if slot.established and not (slot.expected or slot.quarantined or slot.is_ignored):
-            slot.expected = True
-            self.schedule(slot)
+        self.deadlines.schedule(slot)
 
     def follow_skew(self, slot: Slot, skew: float) -> None:
         """A mute ends by its source's clock, so it must move when that does."""
@@ -289,9 +270,11 @@ class Stream(Stateful):
         """The stream's time, given a record that states its own."""
         timeline = self.timeline
         if not self.slots or (timeline.offset is None and record.arrived is not None):
-            self._move_to(timeline.start_with(record))
+            self.deadlines.move_to(timeline.start_with(record))
         elif timeline.interrupted:
-            self._skip_outage(self.time if record.arrived is None else timeline.at(record.arrived))
+            self.deadlines.skip_outage(
+                self.time if record.arrived is None else timeline.at(record.arrived)
+            )
         return timeline.believe(record, self.slots.get(key), len(self.slots) == 1)
 
     def _wake(self, key: str, slot: Slot | None, record: Record) -> Slot | None:
@@ -305,111 +288,6 @@ class Stream(Stateful):
             self._quarantine(slot, bug)
             return None
         return slot
-
-    def _follow_power(self, slot: Slot, reading: Reading) -> None:
-        """A source's machine is behind the first of its fields to draw power."""
-        names, machine = reading.names, slot.machine
-        if machine is None:
-            fields = power_fields(slot.key, names)
-            drawing = (name for name in fields if reading.values[names.index(name)] > RUNNING_WATTS)
-            if not (field := next(drawing, None)):
-                slot.unmetered = None if fields else names
-                return
-            machine = slot.machine = Appliance(field)
-        elif machine.field not in names:
-            return
-        watts = reading.values[names.index(machine.field)]
-        machine.follow(watts, slot.key, self.context, not slot.records)
-        if machine.due < inf and slot.run_due < slot.due:
-            self.schedule(slot, slot.run_due)
-
-    def _deadline(self, slot: Slot) -> float:
-        if slot.expected:
-            return self.silence.deadline(slot)
-        if slot.quarantined:
-            return slot.heard + QUARANTINE
-        share = 1 if slot.established or self.shared else UNESTABLISHED_EXPIRY
-        return slot.heard + share * self.expiry
-
-    def schedule(self, slot: Slot, due: float | None = None) -> None:
-        """Look at it again at `due`, or at its deadline."""
-        now = self.timeline.time
-        if due is None:
-            due = self._deadline(slot)
-        if slot.machine and slot.run_due < due:
-            due = slot.run_due
-        if slot.guards:
-            due = min(due, hard_limits.deadline(self, slot))
-        if due < now:
-            due = now
-        elif slot.expected and due > now + HOUR:
-            due = now + HOUR  # what it learns, or an end to its mute, may bring a silence forward
-        slot.due = due
-        heappush(self.deadlines, (due, slot.key))
-        if due < self.due:
-            self.due = due
-
-    def _reschedule(self) -> None:
-        self.deadlines = [(slot.due, key) for key, slot in self.slots.items()]
-        heapify(self.deadlines)
-        self.due = self.deadlines[0][0] if self.deadlines else inf
-
-    def _meet_deadline(self, slot: Slot) -> None:
-        if slot.machine and slot.run_due <= slot.due:
-            self._tell_time(slot)
-            slot.machine.finish(slot.key, self.context)
-        if slot.guards and hard_limits.deadline(self, slot) <= slot.due:
-            self._tell_time(slot)
-            hard_limits.enforce(self, slot, None)
-        if (deadline := self._deadline(slot)) > slot.due:
-            self.schedule(slot, deadline)
-            return
-        self._tell_time(slot)
-        if slot.expected:
-            self.silence.miss(slot)
-        elif slot.quarantined:
-            self.remove(slot, "its quarantine is over; it will be learned afresh")
-        elif self.timeline.is_table:
-            slot.due = inf  # its history has ended, which does not mean that the device has gone
-        elif self._must_stay(slot):
-            self.schedule(slot, slot.due + DAY)
-        else:
-            self.memory.counts["sources_expired"] += 1
-            self.remove(slot, f"forgotten after {duration(slot.due - slot.heard)} without a report")
-
-    def _must_stay(self, slot: Slot) -> bool:
-        """Whether expiry would end an incident with no cure, or undo what the operator asked."""
-        # A wildcard would mute it again if it came back, but a mute by name would be lost.
-        until, by_wildcard = self.incidents.muted_until.get(slot.key), self.mutes.end_for(slot.key)
-        is_muted_for_good = until == inf and by_wildcard < inf
-        is_breached = any(guard.since < inf for guard in slot.guards)
-        return self.silence.is_silent(slot) or is_breached or is_muted_for_good or slot.is_ignored
-
-    def _tell_time(self, slot: Slot) -> None:
-        """That of its deadline, by the source's own clocks."""
-        quiet = slot.due - slot.heard
-        self.context.time, self.context.now = slot.due + slot.skew, slot.clock + quiet
-
-    def _skip_outage(self, time: float) -> None:
-        """Time in which we did not listen counts as nobody's silence."""
-        outage = abs(time - self.time)
-        queued = bool(self.slots) and not (self.has_own_clock or self.timeline.is_table)
-        self.draining_until = time + LONGEST_STALL if queued else 0.0
-        for slot in self.slots.values():
-            slot.outage = (slot.outage or 0.0) + outage
-            slot.backlog = Backlog.after(slot.outage, time) if queued else None
-        self._move_to(time)
-
-    def _move_to(self, time: float) -> None:
-        """Set the stream's time without any passing."""
-        for slot in self.slots.values():
-            slot.heard += time - self.time
-            slot.due += time - self.time
-            # Hours of the day cannot be moved, so one that keeps them is awaited afresh.
-            slot.awaited = time if slot.habits.timetable else slot.awaited + time - self.time
-        self.silence.shift(time - self.time)
-        self.timeline.time, self.timeline.interrupted = time, False
-        self._reschedule()
 
     def _close_incidents_of_the_departed(self, since: int) -> None:
         for event in self.context.events[since:]:
@@ -428,7 +306,7 @@ class Stream(Stateful):
         message = f"its model failed with {fault}; not watched for {duration(QUARANTINE)}"
         self.context.emit("source_quarantined", name, message)
         slot.quarantined, slot.expected, slot.machine, slot.guards = True, False, None, ()
-        self.schedule(slot)
+        self.deadlines.schedule(slot)
 
     def save(self) -> State:
         slots = [slot.save() for slot in self.slots.values()]
@@ -443,4 +321,4 @@ class Stream(Stateful):
             self.rulebook.register(slot)
             self.silence.bridges.register(slot)
         self.silence.follow_zone()
-        self._reschedule()
+        self.deadlines.rebuild()

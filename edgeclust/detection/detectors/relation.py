@@ -101,25 +101,25 @@ class Relation(Detector):
             self._refit(sample.fields)
 
     def _refit(self, fields: list[Signal]) -> None:
-        """Gauss-Jordan elimination. A linear algebra library's result varies by processor."""
-        table, width = np.asarray(self.table), len(fields)
-        lower = table[PRECISION + width :]
-        used = [at for at, each in enumerate(fields) if _is_telling(each) and lower[at, at] > 1e-99]
-        grid = np.ix_(used, used)
-        matrix = (lower + np.tril(lower, -1).T)[grid]
-        steps = np.array([fields[at].resolution for at in used])
-        matrix += np.diag(RIDGE * matrix.diagonal() + steps * steps / 4)
-        for pivot in range(len(used)):
-            own, row, column = matrix[pivot, pivot], matrix[pivot].copy(), matrix[:, pivot].copy()
-            matrix -= np.outer(column, row / own)
-            matrix[pivot], matrix[:, pivot], matrix[pivot, pivot] = (
-                row / own,
-                -column / own,
-                1 / own,
-            )
-        table[PRECISION : PRECISION + width] = 0.0
-        if len(used) > 1:
-            table[PRECISION:][grid] = matrix
+        """Invert the covariance of the fields that predict anything, and leave the rest at 0."""
+        one: cython.Py_ssize_t
+        other: cython.Py_ssize_t
+        covariance: Matrix = self.table[PRECISION + len(fields) :]
+        precision: Matrix = self.table[PRECISION : PRECISION + len(fields)]
+        precision[:, :] = 0.0
+        used = []
+        for one in range(len(fields)):
+            if _is_telling(fields[one]) and covariance[one, one] > 1e-99:
+                used.append(one)
+        if len(used) < 2:
+            return
+        for one in used:
+            for other in used:
+                precision[one, other] = covariance[max(one, other), min(one, other)]
+            step: float = fields[one].resolution
+            precision[one, one] += RIDGE * precision[one, one] + step * step / 4
+        for one in used:
+            _eliminate(precision, one)
 
     def explain(self, field: Signal, sample: Sample, evidence: Evidence) -> Finding:
         """Two fields that part are equally far from each other. A fault is mostly a loss, so of
@@ -134,6 +134,23 @@ class Relation(Detector):
         odd = wording.field(evidence.names[at], value, guess - reach, guess + reach)
         message = "{name} is {value}; going by the other fields, it would be {usual}"
         return Finding("novel", message, [odd])
+
+
+@cython.cfunc
+def _eliminate(matrix: Matrix, pivot: cython.Py_ssize_t) -> cython.void:
+    """A step of Gauss-Jordan inversion. A linear algebra library's result varies by processor."""
+    row: cython.Py_ssize_t
+    column: cython.Py_ssize_t
+    own: float = matrix[pivot, pivot]
+    for column in range(matrix.shape[1]):
+        matrix[pivot, column] /= own
+    for row in range(matrix.shape[0]):
+        if row != pivot:
+            factor: float = matrix[row, pivot]
+            for column in range(matrix.shape[1]):
+                matrix[row, column] -= factor * matrix[pivot, column]
+            matrix[row, pivot] = -factor / own
+    matrix[pivot, pivot] = 1 / own
 
 
 def _is_telling(field: Signal) -> bool:

@@ -194,15 +194,16 @@ class BrowsingModel(Stateful):
             client.volume.settle(accept=True)
 
     def resolve(self, name: str) -> str | None:
+        """The name in events of the client that an operator calls `name`, if it is known."""
         client = self._named(name) or self.clients.get(self.names.principal(name))
         client = client or next((c for c in self.clients.values() if alias(c.key) == name), None)
         return client.name if client else None
 
-    def forget(self, source: str) -> bool:
+    def forget(self, source: str) -> None:
+        """Erase all trace of a client."""
         if client := self._named(source):
             self._remove([client])
             self.population.pool()
-        return False
 
     def describe(self) -> ModelStatus:
         sources = [

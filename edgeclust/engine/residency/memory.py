@@ -24,7 +24,7 @@ SLOT_BYTES = 1024
 LOW_WATER = 0.9
 """Sources are admitted below this share of the limit, which leaves the rest room to grow."""
 REFUSALS_PER_SEARCH = 64
-BYTES_WEIGHED_PER_RECORD = 1024
+BYTES_WEIGHED_PER_RECORD = 256
 MOST_WAITING = 4096
 """Sources known by name alone. They are outside the limit, so that they displace no model."""
 
@@ -137,8 +137,10 @@ class Memory(Stateful):
 
     def weigh(self, slot: Slot, owner: Owner) -> None:
         """Account for a model's growth. If all are busy, the youngest make way."""
-        if slot.records % (1 << (slot.nbytes // BYTES_WEIGHED_PER_RECORD).bit_length()):
-            return  # a larger model takes longer to weigh, so it is weighed less often
+        # The wait doubles as a model settles. A large one takes longer to weigh, so it waits more.
+        wait = min(slot.records // 2, slot.nbytes // BYTES_WEIGHED_PER_RECORD)
+        if slot.records % (1 << wait.bit_length()):
+            return
         nbytes = weigh(slot.loaded)
         self.used += nbytes - slot.nbytes
         slot.nbytes = nbytes

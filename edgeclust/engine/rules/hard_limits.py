@@ -21,28 +21,30 @@ def deadline(stream: "Stream", slot: Slot) -> float:
     return min((_due(stream, slot, guard) for guard in slot.guards), default=inf)
 
 
-def enforce(stream: "Stream", slot: Slot, verdict: Verdict | None, quiet: float = 0.0) -> None:
-    """Follow a reading's verdict with the limits added. There is none if only time has passed."""
-    now, time = stream.context.now, slot.heard if verdict else slot.due
-    case = stream.incidents.cases.get(slot.key)
-    if case and any(guard.came_back_at(now) for guard in slot.guards):
-        case.troubled_at = stream.context.time  # a value holds until the next reading
-    flipped = [guard for guard in slot.guards if _due(stream, slot, guard) <= time]
-    for guard in flipped:
-        guard.flip(now)
-    risen = [guard for guard in flipped if guard.is_raised]
-    if risen and not verdict:
-        verdict = Verdict(slot.key)
+def amend(stream: "Stream", slot: Slot, verdict: Verdict) -> list[LimitCheck]:
+    """Add its limits to the verdict on a reading. Returns those just raised or lowered."""
+    flipped = _flip(stream, slot, slot.heard)
+    _add_to(verdict, slot.guards, [each for each in flipped if each.is_raised], stream.context.now)
+    return flipped
+
+
+def conclude(stream: "Stream", slot: Slot, flipped: list[LimitCheck]) -> None:
+    """Follows `amend`, once the verdict has been passed on."""
+    if flipped:
+        _close(stream, slot, "recovered", f"{flipped[0].field} is back within its limit")
+
+
+def meet_deadline(stream: "Stream", slot: Slot) -> None:
+    """A limit is due, though no reading has come."""
+    now, flipped = stream.context.now, _flip(stream, slot, slot.due)
+    if risen := [each for each in flipped if each.is_raised]:
         if stream.silence.is_silent(slot):
             news = risen[0].explain(now).message
             stream.silence.outages.excuse(slot, "superseded", news)
             stream.incidents.end(slot.key, "superseded", news)
-    if verdict:
-        _add_to(verdict, slot.guards, risen, now)
-        if verdict.score >= 1 or verdict.unusual or slot.key in stream.incidents.cases:
-            stream.feedback.follow(verdict, stream.memory.peek(slot, stream), quiet)
-    if flipped:
-        _close(stream, slot, "recovered", f"{flipped[0].field} is back within its limit")
+        _add_to(verdict := Verdict(slot.key), slot.guards, risen, now)
+        stream.pass_on(slot, verdict, 0.0)
+    conclude(stream, slot, flipped)
 
 
 def stand_down(stream: "Stream", slot: Slot, *, accepted: bool) -> bool:
@@ -51,7 +53,7 @@ def stand_down(stream: "Stream", slot: Slot, *, accepted: bool) -> bool:
     for guard in raised:
         guard.stand_down(accepted=accepted)
     if raised:
-        stream.schedule(slot)
+        stream.deadlines.schedule(slot)
     return bool(raised)
 
 
@@ -71,6 +73,16 @@ def adopt(stream: "Stream", slot: Slot) -> None:
             slot.guards += (guard,)
     if any(guard.is_raised for guard in former):
         _close(stream, slot, "forgotten", "its limit has been changed")
+
+
+def _flip(stream: "Stream", slot: Slot, time: float) -> list[LimitCheck]:
+    now, case = stream.context.now, stream.incidents.cases.get(slot.key)
+    if case and any(guard.came_back_at(now) for guard in slot.guards):
+        case.troubled_at = stream.context.time  # a value holds until the next reading
+    flipped = [guard for guard in slot.guards if _due(stream, slot, guard) <= time]
+    for guard in flipped:
+        guard.flip(now)
+    return flipped
 
 
 def _due(stream: "Stream", slot: Slot, guard: LimitCheck) -> float:

@@ -23,7 +23,7 @@ def follow_rules(stream: Stream) -> None:
         _ignore_fields(stream, slot)
         hard_limits.adopt(stream, slot)
         if slot.due < inf:
-            stream.schedule(slot)
+            stream.deadlines.schedule(slot)
 
 
 def _ignore_source(stream: Stream, slot: Slot) -> None:
@@ -35,7 +35,7 @@ def _ignore_source(stream: Stream, slot: Slot) -> None:
     elif slot.is_ignored and not is_ignored:
         slot.outage = (slot.outage or 0.0) + stream.time - slot.heard
         slot.unwatched, slot.heard = "", stream.time
-        stream.expect(slot)
+        stream.deadlines.expect(slot)
 
 
 def _ignore_fields(stream: Stream, slot: Slot) -> None:

@@ -96,13 +96,14 @@ class Modes(Stateful):
     def _emit(self, change: Change, source: str, names: tuple[str, ...], context: Context) -> None:
         kind, news = NEWS[change.kind]
         others = " and ".join(_title(self._cluster(other)) for other in change.others)
+        fields = self._fields(change.cluster, names)
         context.emit(
             kind,
             source,
-            news.format(mode=self._portray(change.cluster, names), others=others),
+            news.format(mode=self._portray(change.cluster, fields), others=others),
             cluster=change.cluster.id,
             others=change.others or None,
-            fields=self._fields(change.cluster, names),
+            fields=fields,
         )
 
     def describe(self, names: tuple[str, ...]) -> list[ClusterStatus]:
@@ -120,19 +121,18 @@ class Modes(Stateful):
         """What the operator calls the present mode."""
         return self._cluster(self.current).name
 
-    def _portray(self, cluster: Cluster, names: tuple[str, ...]) -> str:
+    def _portray(self, cluster: Cluster, fields: list[Field]) -> str:
         """Such as "mode 2 (power 84 to 96)"."""
-        marks = ", ".join(map(named_span, self._marks(cluster, names)))
+        marks = ", ".join(map(named_span, self._marks(cluster, fields)))
         return f"{_title(cluster)} ({marks})" if marks else _title(cluster)
 
-    def _marks(self, cluster: Cluster, names: tuple[str, ...]) -> list[Field]:
+    def _marks(self, cluster: Cluster, fields: list[Field]) -> list[Field]:
         """The fields that best tell the cluster from the others."""
         others = [other for other in self.clusterer.clusters() if other.id != cluster.id]
 
         def distinctness(at: int) -> float:
             return sum(_separation(cluster, other, at) for other in others)
 
-        fields = self._fields(cluster, names)
         return [
             fields[at] for at in sorted(range(len(fields)), key=distinctness)[::-1][:MOST_MARKS]
         ]

@@ -7,6 +7,7 @@ for a spike to be ruled out, and a plug that reports on change sends nothing mor
 import re
 from functools import lru_cache
 from math import inf, isclose
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -14,6 +15,10 @@ from edgeclust.detection.constants import FEW, HOUR, MUCH
 from edgeclust.engine.model import Context
 from edgeclust.events import rounded, timestamp
 from edgeclust.meaning.names import words
+from edgeclust.records import Reading
+
+if TYPE_CHECKING:
+    from edgeclust.engine.residency.slot import Slot
 
 RUNNING_WATTS = 10.0
 """Above standby: less takes a lit display for work, and more takes a slow drum for a pause."""
@@ -174,6 +179,21 @@ class Appliance(Struct, array_like=True, gc=False):
             if pause < LONGEST_PAUSE and alike > max(len(rests) / 2, 1):
                 return pause * (1 + ALIKE)
         return WAIT
+
+
+def follow_power(slot: "Slot", reading: Reading, context: Context) -> None:
+    """A source's appliance is behind the first of its fields to draw power."""
+    names, machine = reading.names, slot.machine
+    if machine is None:
+        fields = power_fields(slot.key, names)
+        drawing = (name for name in fields if reading.values[names.index(name)] > RUNNING_WATTS)
+        if not (field := next(drawing, None)):
+            slot.unmetered = None if fields else names
+            return
+        machine = slot.machine = Appliance(field)
+    if machine.field in names:
+        watts = reading.values[names.index(machine.field)]
+        machine.follow(watts, slot.key, context, not slot.records)
 
 
 @lru_cache(maxsize=1024)

@@ -1,14 +1,19 @@
+# cython: cdivision=False
 """One sensor source's model: its features, its operating modes, and how strange it looks."""
 
 from collections.abc import Callable
-from math import isnan, nan
+from dataclasses import dataclass
+from datetime import tzinfo
+from math import isnan
+
+import cython
 
 from edgeclust import config
+from edgeclust.detection import constants
 from edgeclust.detection.bands import Band, band_of
-from edgeclust.detection.constants import HOUR
 from edgeclust.detection.finding import Finding
-from edgeclust.detection.monitor import Monitor, of_a_field
-from edgeclust.detection.sampler import REPEAT, Sampler
+from edgeclust.detection.monitor import of_a_field
+from edgeclust.detection.sampler import REPEAT
 from edgeclust.detection.symptoms import Symptom, symptoms_of
 from edgeclust.engine.model import Context, ModelStatus, SourceStatus, Verdict
 from edgeclust.engine.old_streams import upgraded_features
@@ -28,14 +33,27 @@ from edgeclust.records import Reading
 from edgeclust.state import (
     Pages,
     State,
-    Stateful,
+    capture,
+    reinstate,
 )
-from edgeclust.structures.arrays import Point
 from edgeclust.structures.tracker import Tracker
 from edgeclust.zones import find_zone, utc_offset
 
+if cython.compiled:
+    from cython.cimports.edgeclust.detection.monitor import Monitor
+    from cython.cimports.edgeclust.detection.sampler import Sampler
+else:
+    from edgeclust.detection.monitor import Monitor
+    from edgeclust.detection.sampler import Sampler
 
-class SensorModel(Stateful):
+HOUR = cython.declare(cython.double, constants.HOUR)
+NAN = cython.declare(cython.double, float("nan"))
+
+
+@cython.final
+@cython.cclass
+@dataclass(init=False, repr=False, eq=False)
+class SensorModel:
     SAVED = (
         "features",
         "cast",
@@ -52,6 +70,20 @@ class SensorModel(Stateful):
 
     SHARED = False
 
+    features: Features
+    cast: FieldRoles
+    sampler: Sampler
+    monitor: Monitor
+    notations: Notations
+    modes: Modes
+    logbook: ReadingHistory
+    zone: tzinfo
+    source: str
+    score: float
+    hour: float
+    zone_offset: float
+    inherited: Stop | None
+
     def __init__(self, settings: config.StreamConfig, pages: Pages, budget: int) -> None:
         self.features = Features()
         self.cast = FieldRoles(settings, self.features)
@@ -64,11 +96,12 @@ class SensorModel(Stateful):
         self.zone = find_zone(settings.timezone)
         self.source = ""
         self.score = self.hour = self.zone_offset = 0.0
-        self.inherited: Stop | None = None
+        self.inherited = None
 
     def observe(self, record: Reading, context: Context) -> Verdict:
         source = self.source = record.source
-        monitor, cast, news = self.monitor, self.cast, False
+        monitor: Monitor = self.monitor
+        cast, news = self.cast, False
         if record.units is not None:
             self.features.take_units(record)
         record = cast.sift(record, context)
@@ -97,21 +130,25 @@ class SensorModel(Stateful):
             self.logbook.note(point, verdict, context, self._bands)
         return verdict
 
-    def _judge(self, point: Point, held: int, is_partial: bool, context: Context) -> None:
-        modes, monitor, names = self.modes, self.monitor, self.features.names
+    @cython.cfunc
+    def _judge(
+        self, point: list[float], held: cython.int, is_partial: cython.bint, context: Context
+    ) -> cython.void:
+        monitor: Monitor = self.monitor
+        time: float = context.time
+        modes, names = self.modes, self.features.names
         if len(point) > len(monitor.panels):
-            added = [of_a_field(self._is_load(name)) for name in names[len(monitor.panels) :]]
-            monitor.arrange(monitor.panels + added, names)
-        if context.time // HOUR != self.hour:
+            self._add_fields(names)
+        if not self.hour * HOUR <= time < (self.hour + 1) * HOUR:
             self._turn_hour(context)
-        warm = monitor.progress == 1.0
-        learning = self.source not in context.frozen and self.inherited is None
-        distance = modes.observe(point, held, warm, learning and not self.sampler.is_surplus)
+        warm: cython.bint = monitor.progress == 1.0
+        learning: cython.bint = self.source not in context.frozen and self.inherited is None
+        distance: float = modes.observe(point, held, warm, learning and not self.sampler.is_surplus)
         if warm and modes.clusterer.tracker.changes:
             modes.announce(self.source, names, context)
-        local_time = context.time + self.zone_offset if context.dated else nan
+        local_time: float = time + self.zone_offset if context.dated else NAN
         # A field that has vanished keeps its value for a while, and must not seem frozen.
-        held_for = 2 * MIN_HOLD_SECONDS if is_partial else 0.0
+        held_for: float = 2 * MIN_HOLD_SECONDS if is_partial else 0.0
         self.sampler.describe(monitor.sample, local_time, held_for)
         was_calm, self.score = self.score < 1.0, monitor.observe(point, held, distance, learning)
         if self.score >= 1.0 and was_calm and learning:
@@ -123,6 +160,11 @@ class SensorModel(Stateful):
                 self.score = max(self.score, 1.0)
             else:
                 self.inherited = None
+
+    def _add_fields(self, names: tuple[str, ...]) -> None:
+        known = self.monitor.panels
+        added = [of_a_field(self._is_load(name)) for name in names[len(known) :]]
+        self.monitor.arrange(known + added, names)
 
     def _is_load(self, name: str) -> bool:
         return is_load(subject(name, self.source))
@@ -199,12 +241,6 @@ class SensorModel(Stateful):
             self.sampler.interrupt()
             self.score, self.inherited = 0.0, None
 
-    def resolve(self, name: str) -> str | None:
-        return name
-
-    def forget(self, source: str) -> bool:
-        return True
-
     def describe(self) -> ModelStatus:
         names = self.features.names
         status = SourceStatus(
@@ -223,10 +259,13 @@ class SensorModel(Stateful):
     def tracker(self) -> Tracker:
         return self.modes.clusterer.tracker
 
+    def save(self) -> State:
+        return capture(self)
+
     def restore(self, state: State) -> None:
         if watch := state.get("watch"):
             state = state | {"features": upgraded_features(state["features"])}
-        super().restore(state)
+        reinstate(self, state)
         if watch:
             self.inherited = inherit(self.monitor, watch, self.features.names, self._is_load)
         if self.hour and (moved := utc_offset(self.hour * HOUR, self.zone) - self.zone_offset):

@@ -93,7 +93,7 @@ class Outages(Stateful):
         if len(outage.listed) < MOST_MEMBERS and slot.key not in outage.listed:
             outage.listed.append(slot.key)
         slot.outage_number, slot.expected, self.changed[slot.key] = outage.number, False, None
-        self.stream.schedule(slot)
+        self.stream.deadlines.schedule(slot)
 
     def leave(self, slot: Slot, *, is_back: bool = False) -> Outage | None:
         """Returns the outage that it has left, if that is still open."""

@@ -59,7 +59,7 @@ class Silence(Stateful):
         elif outage := self._outage_of(slot):
             self.outages.join(outage, slot)
         elif now < self.searched + SEARCH_SECONDS:
-            self.stream.schedule(slot, self.searched + SEARCH_SECONDS)
+            self.stream.deadlines.schedule(slot, self.searched + SEARCH_SECONDS)
         else:
             self._search(now)
 
@@ -77,7 +77,7 @@ class Silence(Stateful):
     def hear_bridge(self, bridge: str, *, online: bool) -> None:
         if not online:
             for slot in self.bridges.lose(bridge):
-                self.stream.schedule(slot)
+                self.stream.deadlines.schedule(slot)
         elif self.bridges.offline.pop(bridge, None) is not None:
             for outage in self.outages.of_bridge(bridge):
                 self._recover(outage, "the bridge is online again")
@@ -178,7 +178,7 @@ class Silence(Stateful):
         quiet = [other for other in carried if other.heard <= since]
         if len(quiet) < NEARLY_ALL * len(carried):
             del self.bridges.offline[bridge]  # it is back, or these never depended on it
-            self.stream.schedule(slot)
+            self.stream.deadlines.schedule(slot)
             return
         members = [other for other in self._candidates(quiet, now) if other.expected]
         if outages := self.outages.of_bridge(bridge):
@@ -196,7 +196,7 @@ class Silence(Stateful):
         message = f"no report for {duration(quiet)}; it usually reports within {usual}"
         self.stream.incidents.begin(slot.key, Finding(SILENT, message), 1.0, slot.heard + slot.skew)
         slot.expected = False
-        self.stream.schedule(slot)
+        self.stream.deadlines.schedule(slot)
 
     def _recover(self, outage: Outage, message: str) -> None:
         """Those still away get their whole patience again, and then an alert of their own."""
@@ -204,6 +204,6 @@ class Silence(Stateful):
         self.bridges.offline.pop(outage.bridge, None)
         for slot in self.affected(outage):
             slot.awaited = stream.time
-            stream.expect(slot)
+            stream.deadlines.expect(slot)
         stream.context.time = stream.time
         self.outages.end(outage, "recovered", message)

@@ -1,3 +1,4 @@
+# cython: annotation_typing=False
 """From lines to cells."""
 
 import csv

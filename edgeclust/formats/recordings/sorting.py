@@ -1,3 +1,4 @@
+# cython: annotation_typing=False
 """Putting a table's rows in time order, in bounded memory."""
 
 import sqlite3
