@@ -4,7 +4,7 @@ import numpy as np
 
 from edgeclust import config
 from edgeclust.engine.browsing.browsing_model import BrowsingModel
-from edgeclust.engine.model import Context
+from edgeclust.engine.context import Context
 from edgeclust.records import Visit
 from edgeclust.state import pack, unpack
 from edgeclust.storage.scratch import ScratchPages

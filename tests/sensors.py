@@ -7,7 +7,7 @@ import numpy as np
 from edgeclust import config
 from edgeclust.detection.peer_groups import PeerGroups
 from edgeclust.engine.alerts.incidents import Incidents
-from edgeclust.engine.model import Context
+from edgeclust.engine.context import Context
 from edgeclust.engine.sensors.sensor import SensorModel
 from edgeclust.records import Reading
 from edgeclust.state import pack, unpack

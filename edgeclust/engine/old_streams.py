@@ -5,6 +5,7 @@ from math import inf
 from edgeclust.detection.alarm import Alarm, Phase
 from edgeclust.detection.constants import WARM_UP
 from edgeclust.engine.alerts.incidents import SILENT, Case
+from edgeclust.engine.silence.cadence import Cadence
 from edgeclust.state import State
 from edgeclust.structures.old_clusterers import upgraded_tracker
 
@@ -17,7 +18,9 @@ def upgraded_stream(old: State) -> State:
     time = state["time"]
     for key, heard, last_message, clock, cadence, *rest in old["slots"]:
         lag = cadence[-2]
-        state["slots"].append([key, heard + lag, last_message, clock, cadence, *rest, heard, -lag])
+        cadence = dict(zip(Cadence.SAVED, cadence, strict=False))
+        slot = key, heard + lag, last_message, clock, cadence, *rest, heard, -lag, None, None, True
+        state["slots"].append(slot)
         time = max(time, heard + lag)
     dated, incidents = old["context"]["dated"], state["incidents"]
     cases = {source: _case_of(incident) for source, incident in incidents["open"].items()}

@@ -1,9 +1,11 @@
+# cython: cdivision=True
 """One stream: it gives each record to its model, and passes the verdict on."""
 
 import logging
 from math import inf
 from typing import TYPE_CHECKING, cast
 
+import cython
 import msgspec
 
 from edgeclust import config
@@ -11,13 +13,12 @@ from edgeclust.engine.alerts.feedback import Feedback
 from edgeclust.engine.alerts.incidents import SILENT, Incident, Incidents
 from edgeclust.engine.alerts.mutes import WildcardMutes
 from edgeclust.engine.deadlines import QUARANTINE, Deadlines
-from edgeclust.engine.model import Context, Model, Verdict
+from edgeclust.engine.model import Model, Verdict
 from edgeclust.engine.model_kinds import model_kind
 from edgeclust.engine.old_streams import upgraded_stream
 from edgeclust.engine.residency.admission import admit
 from edgeclust.engine.residency.memory import Memory
 from edgeclust.engine.residency.newcomers import Newcomers
-from edgeclust.engine.residency.slot import Slot
 from edgeclust.engine.rules import hard_limits
 from edgeclust.engine.rules.rulebook import Rulebook
 from edgeclust.engine.sensors.programmes import follow_power
@@ -31,14 +32,23 @@ from edgeclust.state import (
     Pages,
     State,
     Stateful,
+    capture,
+    declared,
+    reinstate,
 )
 
+if cython.compiled:
+    from cython.cimports.edgeclust.engine.context import Context
+    from cython.cimports.edgeclust.engine.residency.slot import Slot
+else:
+    from edgeclust.engine.context import Context
+    from edgeclust.engine.residency.slot import Slot
 if TYPE_CHECKING:
     from edgeclust.engine.browsing.browsing_model import BrowsingModel
 
 log = logging.getLogger(__name__)
 
-RECORDS_PER_WEIGHING = 32
+RECORDS_PER_WEIGHING = cython.declare(cython.int, 32)
 
 
 class Stream(Stateful):
@@ -119,9 +129,11 @@ class Stream(Stateful):
     def observe(self, record: Record) -> Verdict | None:
         """Judge and learn a record. None if its source has no model."""
         key = "" if self.shared else record.source
-        time = now = record.time
-        timeline, context = self.timeline, self.context
-        by_arrival = False
+        time: float = record.time
+        now: float = time
+        timeline = self.timeline
+        context: Context = self.context
+        by_arrival: cython.bint = False
         if timeline.is_table:
             if now < timeline.time and not timeline.interrupted:
                 self.begin_history(is_table=True)  # the next file
@@ -134,14 +146,14 @@ class Stream(Stateful):
         elif now > timeline.time:
             timeline.time = now
         now = timeline.time
-        slot = self.slots.get(key)
+        slot: Slot | None = self.slots.get(key)
         if slot is None or not slot.dirty:
             slot = self._wake(key, slot, record)
             if slot is None:
                 return None
         if time - now != slot.skew:
             self.follow_skew(slot, time - now)
-        quiet = now - slot.heard
+        quiet: float = now - slot.heard
         slot.hear(time, now, by_arrival, self.silence.hours)
         if slot.due == inf:
             self.deadlines.schedule(slot)
@@ -154,7 +166,7 @@ class Stream(Stateful):
             context.dated, context.resumed, slot.resumed = False, True, True
         else:
             context.dated, context.resumed, slot.resumed = timeline.dated, slot.resumed, False
-        told = len(context.events)
+        told: cython.Py_ssize_t = len(context.events)
         try:
             verdict = self._judge(slot, record, quiet)
         except Exception as bug:
@@ -309,13 +321,16 @@ class Stream(Stateful):
         self.deadlines.schedule(slot)
 
     def save(self) -> State:
-        slots = [slot.save() for slot in self.slots.values()]
+        # Without their names, since a snapshot holds thousands.
+        slots = [list(capture(slot).values()) for slot in self.slots.values()]
         return super().save() | {"name": self.name, "settings": self.settings, "slots": slots}
 
     def restore(self, state: State) -> None:
         state = state if "timeline" in state else upgraded_stream(state)
         super().restore(state)
-        for slot in msgspec.convert(state["slots"], list[Slot]):
+        for values in state["slots"]:
+            slot = Slot("")
+            reinstate(slot, dict(zip(declared(slot), values, strict=False)))
             self.slots[slot.key] = slot
             self.memory.register(slot, self)
             self.rulebook.register(slot)

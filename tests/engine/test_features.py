@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edgeclust.engine.model import Context
+from edgeclust.engine.context import Context
 from edgeclust.engine.sensors.features import MAX_FIELDS, Features
 from edgeclust.records import Reading
 from edgeclust.state import pack, unpack

@@ -5,7 +5,8 @@ import pytest
 from edgeclust.detection.constants import CALM_SECONDS, DAY, FEW, HOUR, LASTING, MANY, MUCH
 from edgeclust.detection.finding import Finding
 from edgeclust.engine.alerts.incidents import SILENT, Incidents
-from edgeclust.engine.model import Context, Verdict
+from edgeclust.engine.context import Context
+from edgeclust.engine.model import Verdict
 from edgeclust.events import timestamp
 from edgeclust.state import pack, unpack
 

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from edgeclust import config
 from edgeclust.cli.options import Options
 from edgeclust.engine.browsing.browsing_model import BrowsingModel
+from edgeclust.engine.context import Context
 from edgeclust.engine.engine import Engine
 from edgeclust.engine.engine_status import describe
-from edgeclust.engine.model import Context
 from edgeclust.errors import UserError
 from edgeclust.events import timestamp
 from edgeclust.formats import recordings

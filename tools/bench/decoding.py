@@ -7,7 +7,7 @@ import json
 import time
 
 from edgeclust.config import StreamConfig
-from edgeclust.engine.model import Context
+from edgeclust.engine.context import Context
 from edgeclust.engine.sensors.features import Features
 from edgeclust.formats.messages.decoder import Decoder
 from edgeclust.records import Message

@@ -7,7 +7,8 @@ from msgspec import Struct, field
 
 from edgeclust.detection.alarm import Alarm, Phase, Step
 from edgeclust.detection.finding import Finding
-from edgeclust.engine.model import ALARM, Context, Model, Verdict
+from edgeclust.engine.context import Context
+from edgeclust.engine.model import ALARM, Model, Verdict
 from edgeclust.events import duration, rounded, timestamp
 from edgeclust.state import (
     Stateful,

@@ -13,13 +13,8 @@ from edgeclust.detection.symptoms import Symptom
 from edgeclust.engine.browsing.clients import NOBODY, Client, Names, alias
 from edgeclust.engine.browsing.membership import announce
 from edgeclust.engine.browsing.volume import BUCKET_SECONDS, VOLUME_BYTES, Volume
-from edgeclust.engine.model import (
-    ClusterStatus,
-    Context,
-    ModelStatus,
-    SourceStatus,
-    Verdict,
-)
+from edgeclust.engine.context import Context
+from edgeclust.engine.model import ClusterStatus, ModelStatus, SourceStatus, Verdict
 from edgeclust.engine.old_streams import upgraded_browsing
 from edgeclust.errors import UserError
 from edgeclust.events import duration

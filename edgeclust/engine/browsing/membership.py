@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from edgeclust.engine.browsing.clients import Client
-from edgeclust.engine.model import Context
+from edgeclust.engine.context import Context
 from edgeclust.events import EventType
 from edgeclust.structures.tracker import NOISE, Change, Tracker
 

@@ -79,7 +79,8 @@ def _is_real(slot: Slot) -> bool:
 
 
 def _new_slot(stream: "Stream", key: str, time: float, skew: float) -> Slot:
-    slot = Slot(key, stream.time, time, stated=time, skew=skew, admitted=False)
+    slot = Slot(key, stream.time, time)
+    slot.skew = skew
     if stream.time < stream.draining_until:
         slot.backlog = Backlog.after(LONGEST_STALL, stream.time)
     return slot

@@ -9,7 +9,7 @@ from collections import Counter
 from typing import Protocol
 
 from edgeclust.engine.model import Model
-from edgeclust.engine.residency.slot import HeldPages, Slot
+from edgeclust.engine.residency.slot import Slot
 from edgeclust.state import (
     Pages,
     Stateful,
@@ -216,3 +216,28 @@ class Memory(Stateful):
             self.spent += slot.nbytes
             self.counts["pages_written"] += 1
             self.page_out(slot)
+
+
+class HeldPages:
+    """The page store as one model sees it. Its slot lists the pages, so none outlives it."""
+
+    def __init__(self, store: Pages, held: list[int]) -> None:
+        self.store, self.held = store, held
+
+    @property
+    def has_room(self) -> bool:
+        return self.store.has_room
+
+    def reserve(self) -> int:
+        self.held.append(page := self.store.reserve())
+        return page
+
+    def write(self, page: int, data: bytes) -> None:
+        self.store.write(page, data)
+
+    def read(self, page: int) -> bytes | None:
+        return self.store.read(page)
+
+    def free(self, page: int) -> None:
+        self.held.remove(page)
+        self.store.free(page)

@@ -13,7 +13,7 @@ from sys import intern
 from msgspec import Struct
 
 from edgeclust.detection.constants import DAY, HOUR
-from edgeclust.engine.model import Context
+from edgeclust.engine.context import Context
 from edgeclust.engine.sensors.counters import Counter, Metronome
 from edgeclust.meaning.names import subject
 from edgeclust.meaning.rules import is_load, suggests_counter

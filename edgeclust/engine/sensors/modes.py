@@ -5,7 +5,8 @@ from math import isnan
 
 from edgeclust import algorithms, config
 from edgeclust.detection.wording import field, named_span
-from edgeclust.engine.model import ClusterStatus, Context
+from edgeclust.engine.context import Context
+from edgeclust.engine.model import ClusterStatus
 from edgeclust.events import EventType, Field
 from edgeclust.state import (
     Pages,

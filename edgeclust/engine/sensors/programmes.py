@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from edgeclust.detection.constants import FEW, HOUR, MUCH
-from edgeclust.engine.model import Context
+from edgeclust.engine.context import Context
 from edgeclust.events import rounded, timestamp
 from edgeclust.meaning.names import words
 from edgeclust.records import Reading

@@ -12,7 +12,8 @@ from msgspec import Struct
 
 from edgeclust.detection.bands import Band
 from edgeclust.detection.constants import DAY, HOUR
-from edgeclust.engine.model import Context, Verdict
+from edgeclust.engine.context import Context
+from edgeclust.engine.model import Verdict
 from edgeclust.engine.sensors.rollup import Rollup
 from edgeclust.state import (
     Pages,

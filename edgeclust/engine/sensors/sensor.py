@@ -15,7 +15,7 @@ from edgeclust.detection.finding import Finding
 from edgeclust.detection.monitor import of_a_field
 from edgeclust.detection.sampler import REPEAT
 from edgeclust.detection.symptoms import Symptom, symptoms_of
-from edgeclust.engine.model import Context, ModelStatus, SourceStatus, Verdict
+from edgeclust.engine.model import ModelStatus, SourceStatus, Verdict
 from edgeclust.engine.old_streams import upgraded_features
 from edgeclust.engine.sensors.features import MIN_HOLD_SECONDS, Features
 from edgeclust.engine.sensors.inheritance import Stop, inherit
@@ -42,9 +42,11 @@ from edgeclust.zones import find_zone, utc_offset
 if cython.compiled:
     from cython.cimports.edgeclust.detection.monitor import Monitor
     from cython.cimports.edgeclust.detection.sampler import Sampler
+    from cython.cimports.edgeclust.engine.context import Context
 else:
     from edgeclust.detection.monitor import Monitor
     from edgeclust.detection.sampler import Sampler
+    from edgeclust.engine.context import Context
 
 HOUR = cython.declare(cython.double, constants.HOUR)
 NAN = cython.declare(cython.double, float("nan"))

@@ -1,27 +1,29 @@
+# cython: cdivision=True
 """How often a source reports, and so how long a silence is too long."""
 
-from msgspec import Struct
+import cython
 
 from edgeclust.detection.constants import DAY
 
 SHORTEST_SILENCE = 300.0
 SILENCE_IN_GAPS = 4.0
 IDLE_IN_GAPS = 4.0
-LONGEST_GAP_HALF_LIFE = 14 * DAY
+LONGEST_GAP_HALF_LIFE = cython.declare(cython.double, 14 * DAY)
 SAME_ROUND = 1.0
 """Messages closer than this, such as a device's sibling topics, are one report."""
 
 
-class Cadence(Struct, array_like=True, gc=False):
-    usual: float = 0.0
-    longest: float = 0.0
-    regularity: float = 0.0
-    """The recent share of gaps that were close to the usual one."""
-    age: float = 0.0
+class Cadence:
+    SAVED = ("usual", "longest", "regularity", "age")
+
+    def __init__(self) -> None:
+        self.usual = self.longest = 0.0  # of the gaps: an EWMA, and a maximum that decays
+        self.regularity = 0.0  # the recent share of gaps that were close to the usual one
+        self.age = 0.0
 
     def note(self, gap: float) -> None:
         """Learn a gap of at least `SAME_ROUND`."""
-        usual = self.usual or gap
+        usual: float = self.usual or gap
         if gap > self.longest:
             # One failure must not hide the next, yet a nightly pause is learned in a few nights.
             self.longest = min(gap, 2 * self.patience) if self.age else gap

@@ -13,7 +13,8 @@ from math import inf, isfinite, nan
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeclust.engine.model import Context, Verdict
+from edgeclust.engine.context import Context
+from edgeclust.engine.model import Verdict
 from edgeclust.engine.sensors.features import Features
 from edgeclust.events import Field
 from edgeclust.records import Reading, Record

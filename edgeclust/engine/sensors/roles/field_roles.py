@@ -7,7 +7,7 @@ from weakref import proxy
 from edgeclust import config
 from edgeclust.detection.constants import DAY, WARM_UP
 from edgeclust.detection.wording import number, with_unit
-from edgeclust.engine.model import Context
+from edgeclust.engine.context import Context
 from edgeclust.engine.rules.rulebook import is_ignored_field
 from edgeclust.engine.sensors.features import MAX_FIELDS, Features
 from edgeclust.engine.sensors.roles.angle import Angle
