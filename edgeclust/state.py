@@ -12,6 +12,8 @@ A compiled class cannot inherit from `Stateful`, so it only declares `SAVED`.
 """
 
 from array import array
+from collections.abc import Sequence
+from types import GenericAlias
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
@@ -90,6 +92,27 @@ def reinstate(owner: object, state: State) -> None:
             restore(part, saved)
         else:
             setattr(owner, name, saved)
+
+
+def to_columns(owners: Sequence[object]) -> State:
+    """The state of many objects of one class, with each name written only once."""
+    columns: State = {}
+    for name in declared(owners[0]) if owners else ():
+        column = [getattr(owner, name) for owner in owners]
+        columns[name] = to_columns(column) if _has_state(column[0]) else column
+    return columns
+
+
+def from_columns(owners: Sequence[object], columns: State) -> None:
+    for name, kind in declared(owners[0]).items() if owners else ():
+        if type(column := columns.get(name)) is dict:
+            from_columns([getattr(owner, name) for owner in owners], column)
+        elif column is not None:
+            column = column.tolist() if isinstance(column, np.ndarray) else column
+            for owner, value in zip(
+                owners, convert(column, GenericAlias(list, kind)) if kind else column, strict=True
+            ):
+                setattr(owner, name, value)
 
 
 def save(value: Any) -> Any:

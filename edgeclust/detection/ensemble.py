@@ -8,13 +8,6 @@ from cython.cimports.libc.math import fabs
 
 from edgeclust.detection import constants
 from edgeclust.detection.detectors import OF_A_READING, Registry
-from edgeclust.detection.finding import Statistic
-from edgeclust.state import (
-    State,
-    capture,
-    declared,
-    reinstate,
-)
 
 if not cython.compiled:
     from edgeclust.detection.activity import Activity
@@ -307,23 +300,3 @@ class Ensemble:
             for statistic in range(len(detector.STATISTICS)):
                 yield name, detector, statistic, slot
                 slot += 1
-
-    def save(self) -> State:
-        detectors: State = {}
-        for name, detector, statistic, slot in self.places():
-            if not statistic:
-                detectors[name] = [detector.VERSION, capture(detector)]
-            tail = self.tails[slot]
-            detectors[name].append(tail and list(capture(tail).values()))
-        return capture(self) | {"detectors": detectors, "tail": [*declared(Tail(Statistic()))]}
-
-    def restore(self, state: State) -> None:
-        """A detector that is new, or has changed, warms up alone."""
-        reinstate(self, state)
-        for name, detector, statistic, slot in self.places():
-            version, saved, *tails = state["detectors"].get(name, (None, None))
-            if version == detector.VERSION:
-                reinstate(detector, saved)
-                if values := tails[statistic]:
-                    tail = self.tails[slot] = Tail(detector.STATISTICS[statistic])
-                    reinstate(tail, dict(zip(state["tail"], values, strict=True)))

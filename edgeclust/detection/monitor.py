@@ -1,16 +1,15 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
 """All of one source's detectors, and the one score that they add up to."""
 
-import zlib
-
 import cython
 from cython.cimports.libc.math import fabs, log
 
 from edgeclust import events
 from edgeclust.detection import constants
 from edgeclust.detection.detectors import OF_A_FIELD, OF_A_READING, OF_A_SOURCE
+from edgeclust.detection.ensemble_state import restore_ensembles, save_ensembles
 from edgeclust.detection.finding import Evidence, Finding
-from edgeclust.state import State, capture, pack, reinstate, unpack
+from edgeclust.state import State, capture, reinstate
 from edgeclust.structures.arrays import Point
 
 if not cython.compiled:
@@ -182,20 +181,18 @@ class Monitor:
         self.settle(True)
 
     def save(self) -> State:
-        panels = [panel.save() for panel in (*self.panels, self.whole)]
         return capture(self) | {
-            "distance": self.sample.distance,
-            "panels": zlib.compress(pack(panels), 1),  # mostly names and zeros, which wear the card
             "names": self.names,
+            "distance": self.sample.distance,
+            "of_fields": save_ensembles(self.panels),
+            "of_source": save_ensembles([self.whole]),
         }
 
     def restore(self, state: State) -> None:
-        *of_fields, whole = unpack(zlib.decompress(state["panels"]))
-        panels = [of_a_field(False) for _ in of_fields]
-        for panel, saved in zip(panels, of_fields, strict=True):
-            panel.restore(saved)
+        panels = [of_a_field(False) for _ in state["of_fields"]["own"].get("count", ())]
+        restore_ensembles(panels, state["of_fields"])
         self.arrange(panels, tuple(state["names"]))
-        self.whole.restore(whole)
+        restore_ensembles([self.whole], state["of_source"])
         self.sample.distance = state["distance"]
         reinstate(self, state)
 

@@ -1,31 +1,42 @@
 """Streams and their models as format 1 saved them, in today's shape."""
 
 from math import inf
+from operator import add
+from typing import Any
 
 from edgeclust.detection.alarm import Alarm, Phase
 from edgeclust.detection.constants import WARM_UP
 from edgeclust.engine.alerts.incidents import SILENT, Case
-from edgeclust.engine.silence.cadence import Cadence
 from edgeclust.state import State
 from edgeclust.structures.old_clusterers import upgraded_tracker
 
+SLOT = (
+    *("key", "heard", "last_message", "clock", "cadence", "records", "established", "resumed"),
+    *("quarantined", "due", "expected", "resident", "nbytes", "page", "held"),
+)
+CADENCE = ("usual", "longest", "regularity", "age", "lag")
 CLIENT = ("key", "identity", "heard", "last_visit", "reported", "astray", "sites")
 
 
 def upgraded_stream(old: State) -> State:
     """Each source was heard by its own clock, which had a lag. Now the stream has one time."""
-    state: State = old["own"] | {"context": old["context"], "slots": []}
-    time = state["time"]
-    for key, heard, last_message, clock, cadence, *rest in old["slots"]:
-        lag = cadence[-2]
-        cadence = dict(zip(Cadence.SAVED, cadence, strict=False))
-        slot = key, heard + lag, last_message, clock, cadence, *rest, heard, -lag, None, None, True
-        state["slots"].append(slot)
-        time = max(time, heard + lag)
-    dated, incidents = old["context"]["dated"], state["incidents"]
+    state, slots = old["own"] | {"context": old["context"]}, _columns(SLOT, old["slots"])
+    cadences = slots["cadence"] = _columns(CADENCE, slots["cadence"])
+    slots["stated"], slots["skew"] = slots["heard"], [-lag for lag in cadences["lag"]]
+    slots["heard"] = [*map(add, slots["heard"], cadences["lag"])]
+    slots["admitted"] = [True] * len(old["slots"])
+    time, incidents = max([state["time"], *slots["heard"]]), state["incidents"]
+    state["timeline"] = {
+        "time": time,
+        "interrupted": state["interrupted"],
+        "dated": old["context"]["dated"],
+    }
     cases = {source: _case_of(incident) for source, incident in incidents["open"].items()}
-    timeline = {"time": time, "interrupted": state["interrupted"], "dated": dated}
-    return state | {"timeline": timeline, "incidents": incidents | {"cases": cases}}
+    return dict(state, slots=slots, incidents=incidents | {"cases": cases})
+
+
+def _columns(names: tuple[str, ...], rows: list[list[Any]]) -> State:
+    return {name: [row[place] for row in rows] for place, name in enumerate(names)}
 
 
 def _case_of(incident: State) -> Case:

@@ -32,9 +32,8 @@ from edgeclust.state import (
     Pages,
     State,
     Stateful,
-    capture,
-    declared,
-    reinstate,
+    from_columns,
+    to_columns,
 )
 
 if cython.compiled:
@@ -321,16 +320,15 @@ class Stream(Stateful):
         self.deadlines.schedule(slot)
 
     def save(self) -> State:
-        # Without their names, since a snapshot holds thousands.
-        slots = [list(capture(slot).values()) for slot in self.slots.values()]
+        slots = to_columns([*self.slots.values()])
         return super().save() | {"name": self.name, "settings": self.settings, "slots": slots}
 
     def restore(self, state: State) -> None:
         state = state if "timeline" in state else upgraded_stream(state)
         super().restore(state)
-        for values in state["slots"]:
-            slot = Slot("")
-            reinstate(slot, dict(zip(declared(slot), values, strict=False)))
+        slots = [Slot(key) for key in state["slots"].get("key", ())]
+        from_columns(slots, state["slots"])
+        for slot in slots:
             self.slots[slot.key] = slot
             self.memory.register(slot, self)
             self.rulebook.register(slot)

@@ -1,7 +1,6 @@
 """What every detector must do. A new one needs an entry in `CASES`."""
 
 import ast
-import zlib
 from collections.abc import Callable
 from functools import cache
 from itertools import pairwise
@@ -13,6 +12,7 @@ import numpy as np
 import pytest
 
 from edgeclust.detection import constants, detectors, monitor
+from edgeclust.detection.ensemble_state import save_ensembles
 from edgeclust.state import pack, unpack
 from edgeclust.weighing import weigh
 from tests.sensors import HOUR, MINUTE, Bench, noise, room, rooms, running, shifts, watts
@@ -218,7 +218,7 @@ def test_its_state_has_a_ceiling(name):
     trial = Trial(name)
     for _ in range(2):
         trial.run(0, trial.case.onset)
-        size = len(pack(trial.panel().save()["detectors"][name]))
+        size = len(pack([save_ensembles([trial.panel()])["detectors"][name], trial.tails()]))
         assert size <= MOST_BYTES.get(name, USUAL_MOST_BYTES)
 
 
@@ -236,27 +236,28 @@ def test_missing_values_neither_alarm_nor_blind_it(name):
     assert b"null" not in msgspec.json.encode(trial.events)
 
 
-def opened(saved):
-    state = unpack(pack(saved))
-    state["monitor"]["panels"] = unpack(zlib.decompress(state["monitor"]["panels"]))
-    return state
+def without(name, saved):
+    """Saved ensembles, less one detector and its tails."""
+    kept = [at for at, (_, owner, _) in enumerate(saved["owners"]) if owner != name]
+    tails = {key: [column[at] for at in kept] for key, column in saved["tails"].items() if kept}
+    tails = {key: np.array(column, float) for key, column in tails.items()}
+    detectors = {key: each for key, each in saved["detectors"].items() if key != name}
+    return [saved["own"], detectors, tails, [saved["owners"][at] for at in kept]]
 
 
 @each_detector
 def test_a_detector_of_another_version_warms_up_alone(name):
     trial = Trial(name)
     trial.run(0, trial.case.onset)
-    before, state = (opened(trial.sensor.save()) for _ in range(2))
-    for panel in state["monitor"]["panels"]:
-        if name in panel["detectors"]:
-            panel["detectors"][name][0] -= 1
-    state["monitor"]["panels"] = zlib.compress(pack(state["monitor"]["panels"]))
+    before, state = (unpack(pack(trial.sensor.save())) for _ in range(2))
+    part = "of_source" if name in detectors.OF_A_SOURCE else "of_fields"
+    state["monitor"][part]["detectors"][name][0] -= 1
     del trial.sensors["device"]
     trial.sensor.restore(state)
     assert not trial.tails()
-    after = opened(trial.sensor.save())
-    for panel in before["monitor"]["panels"] + after["monitor"]["panels"]:
-        panel["detectors"].pop(name, None)
+    after = unpack(pack(trial.sensor.save()))
+    for each in (before, after):
+        each["monitor"][part] = without(name, each["monitor"][part])
     assert pack(after["monitor"]) == pack(before["monitor"])
 
     trial.verdicts = []
