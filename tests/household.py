@@ -55,7 +55,7 @@ class Household:
         """Go on with a new engine, which knows only what the old one saved."""
         old, self.engine = self.engine, Engine(self.engine.memory.pages)
         saved = pack(old.save())
-        while old.memory.settle_one():
+        while old.memory.write_one():
             pass
         self.engine.restore(unpack(saved))
         self.events.extend(old.events)

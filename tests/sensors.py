@@ -66,10 +66,10 @@ class Bench:
         self.sensors.clear()
         for source, state in saved.items():
             self.sensors[source].restore(unpack(state))
-        incidents, kinship = pack(self.incidents.save()), pack(self.context.kinship.save())
-        self.incidents, self.context.kinship = Incidents(self.context), PeerGroups()
+        incidents, peer_groups = pack(self.incidents.save()), pack(self.context.peer_groups.save())
+        self.incidents, self.context.peer_groups = Incidents(self.context), PeerGroups()
         self.incidents.restore(unpack(incidents))
-        self.context.kinship.restore(unpack(kinship))
+        self.context.peer_groups.restore(unpack(peer_groups))
 
     @property
     def notices(self):

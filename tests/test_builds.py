@@ -61,9 +61,9 @@ def test_every_detector_comes_to_judge_the_house():
     judging = {
         name
         for sensor in bench.sensors.values()
-        for panel in (*sensor.monitor.panels, sensor.monitor.whole)
-        for name, _, _, slot in panel.places()
-        if panel.tails[slot] and np.isfinite(panel.tails[slot].margin)
+        for ensemble in (*sensor.monitor.ensembles, sensor.monitor.joint)
+        for name, _, _, slot in ensemble.places()
+        if ensemble.tails[slot] and np.isfinite(ensemble.tails[slot].margin)
     }
     assert judging == FIELD_REGISTRY.keys() | OF_A_SOURCE.keys()
 

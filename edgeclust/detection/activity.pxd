@@ -9,8 +9,8 @@ cdef class Activity:
     cdef public bint is_load, running, switches, rests, regular
 
     cdef bint is_machine(self) noexcept
-    cdef bint is_by_hand(self) noexcept
-    cdef bint is_new_to_us(self) noexcept
+    cdef bint is_manual(self) noexcept
+    cdef bint is_in_first_week(self) noexcept
     cdef bint is_idle_beside(self, double value, double level) noexcept
     cdef bint note_start(self, double value) noexcept
     cdef void follow(self, double value, double seconds, bint unbroken, bint learning) noexcept

@@ -35,23 +35,23 @@ class Activity:
         self.floor = self.noise = self.band = self.rested = self.rest_share = 0.0
         self.top = 0.0  # the level at which it does most of its work
         self.stay = -INFINITY  # seconds since it started or stopped, if that was seen
-        # The logarithms of its rests, weighted by their lengths.
+        # The mean and variance of the logarithms of its rests, weighted by their lengths.
         self.runs = self.rests_weight = self.rests_mean = self.rests_variance = 0.0
         self.running = self.switches = self.rests = self.regular = False
 
     def is_machine(self) -> cython.bint:
-        """One that does not rest near zero must be regular, and keep to two levels."""
+        """Whether it runs and rests. Unless it rests near zero, it must do so regularly."""
         if self.rests or not (self.switches and self.regular):
             return self.rests
         if_two: float = (1 - self.rest_share) * (self.top - self.floor)
         return bool(self.mean - self.floor > (1 - NEAR_ZERO) * if_two)
 
-    def is_by_hand(self) -> cython.bint:
+    def is_manual(self) -> cython.bint:
         return self.rests and not self.regular
 
-    def is_new_to_us(self) -> cython.bint:
-        """A person takes a week to show the ways in which they use an appliance."""
-        return self.is_load and self.is_by_hand() and self.age < WEEK
+    def is_in_first_week(self) -> cython.bint:
+        """Whether a manual appliance is too new to have shown all the ways that it is used."""
+        return self.is_load and self.is_manual() and self.age < WEEK
 
     def is_idle_beside(self, value: float, level: float) -> cython.bint:
         """Whether a rise from `level` to `value` is an appliance being switched on.
@@ -107,7 +107,7 @@ class Activity:
         self.rest_share += share * ((not self.running) - self.rest_share)
         self.lowest, self.highest = min(self.lowest, value), max(self.highest, value)
         if not self.running:
-            # Once it has a habit, a dip below its floor is a power cut and not a better floor.
+            # Once it has run several times, a dip is a power cut and not a lower floor.
             if value < self.floor - self.band and self.runs < FEW:
                 self.floor, self.rested = value, 0.0
             self.rested += seconds

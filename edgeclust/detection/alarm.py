@@ -69,7 +69,7 @@ class Alarm(Struct):
     began: float = 0.0
     """The start of the trouble, which may since have come and gone."""
     returned: float = 0.0
-    """The start of its present bout."""
+    """The start of its present episode."""
     latest: float = -inf
     adopted: bool = False
     recurrences: int = 0
@@ -88,6 +88,7 @@ class Alarm(Struct):
     settling: int = 0
     """Scores to go before another alert. A fault takes a while to show its size."""
     noted: float = -inf
+    """When it last earned a notice."""
     notice_gap: float = CALM_SECONDS
     """It doubles while notices keep coming, so that a habitual oddity is seldom mentioned."""
 

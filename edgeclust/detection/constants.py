@@ -23,13 +23,13 @@ SLOW_WARM_UP = 100
 MARGIN = 0.56
 """The room beyond the usual extreme, as a share of its distance from the centre: more is
 quieter, and misses more."""
-SWEEPS = 30.0
+RANGE_CROSSINGS = 30.0
 """A statistic that has crossed its range only this often gets twice the margin: more spares
 young and wandering signals, but is longer blind to their faults."""
 WANDER = 4.0
 """The same for a field's quick mean, which noise cannot help across: more spares a slow signal
 that is also noisy, and misses more of its drift."""
-CROWD = 0.3
+FIELD_COUNT_POWER = 0.3
 """Margins grow as the number of fields to this power: more keeps a wide source as quiet as a
 narrow one, at the cost of each field's watch."""
 
@@ -41,7 +41,7 @@ RELEASE = 0.5
 """A statistic stops firing below this score: lower flaps less, and ends later."""
 UNUSUAL = 0.85
 """The combined score that earns a notice: lower tells of more that comes to nothing."""
-ECHO = 0.995
+SCORE_DECAY = 0.995
 """The share of a score that the next keeps: more ranks whole episodes, and less ranks moments."""
 LONE_SECONDS = 240.0
 """A source that reports more often than this needs a second odd reading: longer shrugs off more
@@ -69,7 +69,7 @@ SHAPES = 32
 RIDGE = 0.01
 """Added to each variance in a regression: more is safer with fields that copy each other, and
 blunter."""
-LIKENESS = 0.4
+PEER_CORRELATION = 0.4
 """The correlation that makes two sources peers: less finds more peers, which excuse more."""
 
 # The alarm.

@@ -7,7 +7,7 @@ from edgeclust.detection.tail cimport Tail
 
 
 @cython.final
-cdef class Highest:
+cdef class TopThree:
     cdef double first, second, third
 
     cdef void clear(self) noexcept
@@ -19,19 +19,19 @@ cdef class Ensemble:
     cdef readonly Signal field
     cdef readonly list detectors, tails
     cdef object registry
-    cdef int instants
-    cdef public double age, strayed_low, strayed_high, excused
+    cdef int per_reading
+    cdef public double age, lowest_outside, highest_outside, excused
     cdef public long long count, troubled_for
-    cdef public bint doubted, is_clean, involved, stop, lapsed
-    cdef public int unheard, news
+    cdef public bint is_held_back, is_clean, in_incident, stop, skipped
+    cdef public int excused_count, news
 
     cpdef double progress(self) noexcept
-    cdef void read(self, double value, Sample sample, Highest top, bint learning)
+    cdef void read(self, double value, Sample sample, TopThree top, bint learning)
     cdef bint _screen(self, Sample sample)
-    cdef void judge(self, int first, int last, Sample sample, Highest top)
-    cdef void _fire(self, double bar)
-    cdef bint _is_news(self, Tail tail, int slot, bint was_stopped)
+    cdef void judge(self, int first, int last, Sample sample, TopThree top)
+    cdef void _fire(self, double threshold)
+    cdef bint _is_news(self, Tail tail, int place, bint was_stopped)
     cdef void _learn(self, Sample sample)
     cdef double _score(self, Tail tail, double value, double gain, double resolution) noexcept
-    cdef void lapse(self)
-    cdef void conclude(self, double bar, Sample sample, bint learning)
+    cdef void skip(self)
+    cdef void conclude(self, double threshold, Sample sample, bint learning)

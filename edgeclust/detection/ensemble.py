@@ -1,5 +1,9 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
-"""The detectors of one field, or of a whole source, with a tail for each statistic."""
+"""The detectors of one field, or of a whole source, with a tail model for each statistic.
+
+Each sample is judged (`read`), and then either starts statistics firing or is learned (`conclude`).
+The monitor decides which, from the scores of all of the source's ensembles.
+"""
 
 from collections.abc import Iterator
 
@@ -30,7 +34,7 @@ LARGEST = cython.declare(cython.double, 1e30)
 """Values are clipped to this, and those under its inverse to 0, to fit in single precision."""
 
 
-class Highest:
+class TopThree:
     """The three highest of some scores."""
 
     def clear(self) -> None:
@@ -45,51 +49,40 @@ class Highest:
 
 class Ensemble:
     SAVED = (
-        "field",
-        "age",
-        "count",
-        "troubled_for",
-        "strayed_low",
-        "strayed_high",
-        "excused",
-        "doubted",
-        "is_clean",
-        "news",
-        "stop",
-        "unheard",
-        "lapsed",
-        "involved",
-    )
+        "field", "age", "count", "troubled_for", "lowest_outside", "highest_outside", "excused",
+        "is_held_back", "is_clean", "news", "stop", "excused_count", "skipped", "in_incident",
+    )  # fmt: skip
     UNSAVED = ("detectors", "tails")
 
     def __init__(self, registry: Registry, is_load: bool) -> None:
         self.registry, self.field = registry, Signal(is_load)
         self.detectors = [kind() for kind in registry.values()]
-        self.instants = len(registry.keys() & OF_A_READING.keys())
+        self.per_reading = len(registry.keys() & OF_A_READING.keys())
         # A tail is made when its statistic first has a value. A field's first is that of its level.
         self.tails: list[Tail | None] = [None for each in self.detectors for _ in each.STATISTICS]
-        self.age, self.count, self.troubled_for = 0.0, 0, 0
-        self.strayed_low, self.strayed_high = INFINITY, -INFINITY  # in the present incident
+        self.age, self.count = 0.0, 0  # the seconds and samples learned
+        self.troubled_for = 0  # samples in a row with a statistic firing
+        self.lowest_outside, self.highest_outside = INFINITY, -INFINITY  # in the present incident
         self.excused = 0.0  # the score of a reading that is odd, but no reason to wake anyone
-        self.doubted = False  # whether the last reading was held back to await the next
+        self.is_held_back = False  # whether the last reading was held back to await the next
         self.is_clean = True  # whether it was neither that, nor out of range
-        self.unheard = 0  # how many of the first statistics are excused
+        self.excused_count = 0  # how many of the first statistics are excused
         self.news = -1  # the place of a statistic that shows what the open incident does not
-        self.involved = self.stop = self.lapsed = False
+        self.in_incident = self.stop = self.skipped = False
 
     def progress(self) -> float:
         """Of its warm-up, from 0 to 1."""
         slow: float = min(self.count / SLOW_WARM_UP, self.age / SLOW_WARM_UP_SECONDS)
         return min(max(self.count / WARM_UP, slow), 1.0)
 
-    def read(self, value: float, sample: Sample, top: Highest, learning: cython.bint) -> None:
+    def read(self, value: float, sample: Sample, top: TopThree, learning: cython.bint) -> None:
         """Judge the next value of its field, and add the scores to `top`."""
-        slot: cython.int
+        place: cython.int
         field: Signal = self.field
         field.reading = value
         if value != value:
             field.value = value
-            self.lapse()
+            self.skip()
             return
         field.value = max(-LARGEST, min(value, LARGEST)) if fabs(value) * LARGEST > 1 else 0.0
         field.is_stale = sample.held_for > 0 and field.value == field.past(0, 0)
@@ -97,64 +90,69 @@ class Ensemble:
             field.unbroken = 0
         is_starting: cython.bint = field.activity.note_start(field.value)
         field.activity.rests |= is_starting
-        self.judge(0, self.instants, sample, None)
-        strayed: cython.bint = self._screen(sample)
+        self.judge(0, self.per_reading, sample, None)
+        is_outside: cython.bint = self._screen(sample)
         is_warm: cython.bint = self.progress() == 1
-        for slot in range(self.instants if is_warm else 0):
-            tail: Tail | None = self.tails[slot]
-            if tail is not None and (slot >= self.unheard or tail.firing):
+        for place in range(self.per_reading if is_warm else 0):
+            tail: Tail | None = self.tails[place]
+            if tail is not None and (place >= self.excused_count or tail.firing):
                 top.add(tail.score)
         level: Tail | None = self.tails[0]
         field.climbing = level is not None and level.climbing
-        field.follow(sample.seconds, strayed, learning and not (strayed or field.troubled))
+        field.follow(sample.seconds, is_outside, learning and not (is_outside or field.troubled))
         field.activity.rests |= is_starting
-        self.judge(self.instants, len(self.detectors), sample, top if is_warm else None)
+        self.judge(self.per_reading, len(self.detectors), sample, top if is_warm else None)
 
     def _screen(self, sample: Sample) -> cython.bint:
-        """Excuse a first use, and hold back a lone odd reading. True if it is out of range."""
-        slot: cython.int
+        """Excuse an appliance's first use, and hold back an odd reading until a second confirms it.
+
+        Returns whether the field is outside its usual range.
+        """
+        place: cython.int
         tail: Tail | None
         field: Signal = self.field
         level: Tail | None = self.tails[0]
-        was_doubted: cython.bint = self.doubted
-        self.excused, self.unheard, self.doubted, self.is_clean = 0.0, 0, False, True
+        was_held_back: cython.bint = self.is_held_back
+        self.excused, self.excused_count, self.is_held_back, self.is_clean = 0.0, 0, False, True
         if level is None or self.progress() < 1:
             return False
         if level.score > 0 and not level.firing:
             activity: Activity = field.activity
-            is_barely_used: cython.bint = activity.is_new_to_us() and level.usual_high < STANDBY
+            is_barely_used: cython.bint = activity.is_in_first_week() and level.usual_high < STANDBY
             if is_barely_used or activity.is_idle_beside(field.value, level.usual_high):
-                self.excused, self.unheard, self.is_clean = level.score, self.instants, False
+                self.excused, self.excused_count = level.score, self.per_reading
+                self.is_clean = False
                 return False
             if fabs(field.peer_slack) > 1:
                 self.excused = level.score * (1 + fabs(field.peer_slack))
         sudden: float = 0.0
-        for slot in range(self.instants):
-            tail = self.tails[slot]
+        for place in range(self.per_reading):
+            tail = self.tails[place]
             if tail is not None and not tail.firing:
                 sudden = max(sudden, tail.score)
-        # A slow source is taken at its word, unless that could be an inrush or is absurd.
+        # A slow source cannot wait for a second reading, unless this one may be a motor's
+        # inrush or is absurdly far out.
         can_wait: cython.bint = sample.step < LONE_SECONDS or field.activity.is_load
-        if sudden >= (RELEASE if can_wait else MANY) and not was_doubted and field.count:
-            self.excused, self.unheard, self.doubted = sudden, self.instants, True
+        if sudden >= (RELEASE if can_wait else MANY) and not was_held_back and field.count:
+            self.excused, self.excused_count, self.is_held_back = sudden, self.per_reading, True
             field.value = field.past(0, 0)
             self.is_clean = not level.firing
         elif level.score >= (RELEASE if level.firing else 1.0):
-            self.strayed_low = min(self.strayed_low, field.value)
-            self.strayed_high = max(self.strayed_high, field.value)
+            self.lowest_outside = min(self.lowest_outside, field.value)
+            self.highest_outside = max(self.highest_outside, field.value)
             self.is_clean = False
         return not self.is_clean
 
-    def lapse(self) -> None:
+    def skip(self) -> None:
         """There is nothing to judge in this sample."""
         tail: Tail | None
         for tail in self.tails:
             if tail is not None:
                 tail.judge(NAN, 1.0, 0.0, 0.0)
-        self.field.unbroken, self.lapsed, self.is_clean, self.excused = 0, True, True, 0.0
+        self.field.unbroken, self.skipped, self.is_clean, self.excused = 0, True, True, 0.0
 
     def judge(
-        self, first: cython.int, last: cython.int, sample: Sample, top: Highest | None
+        self, first: cython.int, last: cython.int, sample: Sample, top: TopThree | None
     ) -> None:
         """Run a stretch of the detectors, and score their statistics.
 
@@ -165,94 +163,91 @@ class Ensemble:
         detector: Detector
         tail: Tail | None
         field: Signal = self.field
-        self.lapsed = False
-        slot: cython.int = first  # each detector of a reading has one statistic
+        self.skipped = False
+        place: cython.int = first  # each detector of a reading has one statistic
         for index in range(first, last):
             detector = cython.cast(Detector, self.detectors[index])  # unchecked, for speed
             detector.measure(field, sample)
             best: float = -INFINITY
             for statistic in range(detector.size):
                 value: float = detector.values[statistic]
-                tail = cython.cast(Tail, self.tails[slot])
+                tail = cython.cast(Tail, self.tails[place])
                 if tail is None and value == value:
-                    tail = self.tails[slot] = Tail(detector.STATISTICS[statistic])
+                    tail = self.tails[place] = Tail(detector.STATISTICS[statistic])
                 if tail is not None:
                     best = max(best, self._score(tail, value, sample.gain, detector.resolution))
-                slot += 1
+                place += 1
             if top is not None:
                 top.add(best)
 
     def _score(self, tail: Tail, value: float, gain: float, resolution: float) -> float:
-        """Statistics that follow the field's level get more room if it wanders, or if its peers
-        have moved the same way."""
+        """Statistics that follow the field's level get a wider margin if the level wanders
+        slowly, or if the field's peers have moved the same way."""
         field: Signal = self.field
         wander: float = 0.0
         slack: float = 0.0
-        if (tail.both_ways and not tail.relative) or not self.instants:
+        if (tail.both_ways and not tail.relative) or not self.per_reading:
             wander = field.wander
             if not field.troubled and (field.peer_slack * (value - tail.centre) > 0):
                 slack = fabs(field.peer_slack)
         if slack:
-            gain, wander, resolution = (
-                gain / (1 + slack),
-                max(wander, slack),
-                (1 + slack) * resolution,
-            )
-        return tail.judge(value, gain, wander, resolution)
+            gain, resolution = gain / (1 + slack), (1 + slack) * resolution
+        return tail.judge(value, gain, max(wander, slack), resolution)
 
-    def conclude(self, bar: float, sample: Sample, learning: cython.bint) -> None:
-        """Statistics that score `bar` start to fire. If none fires, the sample is learned."""
+    def conclude(self, threshold: float, sample: Sample, learning: cython.bint) -> None:
+        """Statistics that score `threshold` start to fire. If none fires, the sample is learned."""
         field: Signal = self.field
         self.news = -1
-        if (bar < INFINITY or self.involved) and self.progress() == 1:
-            self._fire(bar)
+        if (threshold < INFINITY or self.in_incident) and self.progress() == 1:
+            self._fire(threshold)
         self.troubled_for = self.troubled_for + 1 if field.troubled else 0
-        if learning and not (field.troubled or self.lapsed):
+        if learning and not (field.troubled or self.skipped):
             self._learn(sample)
 
-    def _fire(self, bar: float) -> None:
+    def _fire(self, threshold: float) -> None:
         """With hysteresis: one that has fired in this incident needs only `RELEASE`."""
         statistic: cython.int
         detector: Detector
         tail: Tail | None
-        slot: cython.int = -1
+        place: cython.int = -1
         is_back: cython.bint = False
         was_stopped: cython.bint = self.stop
         self.field.troubled = self.stop = False
         for detector in self.detectors:
             detector.firing = False
             for statistic in range(detector.size):  # noqa: B007
-                slot += 1
-                tail = self.tails[slot]
-                if tail is None or (slot < self.unheard and not tail.firing):
+                place += 1
+                tail = self.tails[place]
+                if tail is None or (place < self.excused_count and not tail.firing):
                     continue
-                if not tail.firing and self.news < 0 and self._is_news(tail, slot, was_stopped):
-                    self.news = slot
-                tail.firing = tail.score >= (min(RELEASE, bar) if tail.involved else bar)
+                if not tail.firing and self.news < 0 and self._is_news(tail, place, was_stopped):
+                    self.news = place
+                least: float = min(RELEASE, threshold) if tail.in_incident else threshold
+                tail.firing = tail.score >= least
                 if tail.firing:
-                    is_back |= tail.involved and not self.troubled_for
+                    is_back |= tail.in_incident and not self.troubled_for
                     tail.fire()
-                    detector.firing = self.field.troubled = self.involved = True
+                    detector.firing = self.field.troubled = self.in_incident = True
                     self.stop |= tail.stop
         if is_back:
             self.news = -1
 
-    def _is_news(self, tail: Tail, slot: cython.int, was_stopped: cython.bint) -> cython.bint:
+    def _is_news(self, tail: Tail, place: cython.int, was_stopped: cython.bint) -> cython.bint:
         """Another kind of fault, a stop, or a leap in the midst of a fault that has settled."""
-        if not tail.involved and (not self.troubled_for or (tail.stop and not was_stopped)):
+        if not tail.in_incident and (not self.troubled_for or (tail.stop and not was_stopped)):
             return bool(tail.score >= 1)
-        is_settled: cython.bint = self.troubled_for > MANY and not self.field.unstrayed
-        return is_settled and slot < self.instants and tail.score >= MUCH
+        is_settled: cython.bint = self.troubled_for > MANY and not self.field.in_range_for
+        return is_settled and place < self.per_reading and tail.score >= MUCH
 
     def _learn(self, sample: Sample) -> None:
-        slot: cython.int
+        place: cython.int
         tail: Tail | None
         self.count += 1
         self.age += sample.seconds
-        glitched: cython.int = self.unheard if self.doubted and self.excused >= 1 else 0
-        for slot in range(glitched, len(self.tails)):
-            tail = cython.cast(Tail, self.tails[slot])
-            if tail is not None and not tail.involved:
+        glitched: cython.int = self.excused_count if self.is_held_back and self.excused >= 1 else 0
+        for place in range(glitched, len(self.tails)):
+            tail = cython.cast(Tail, self.tails[place])
+            if tail is not None and not tail.in_incident:
                 tail.learn(sample.seconds)
         for detector in self.detectors:
             cython.cast(Detector, detector).learn(self.field, sample)
@@ -260,32 +255,32 @@ class Ensemble:
     def suspects(self, firing: bool) -> list[tuple[int, Detector, int, Tail]]:
         """The statistics that are firing, or else all, each with its place and its detector."""
         return [
-            (slot, detector, at, tail)
-            for _, detector, at, slot in (self.places() if self.progress() == 1 else ())
-            if (tail := self.tails[slot]) and (tail.firing or not firing)
+            (place, detector, at, tail)
+            for _, detector, at, place in (self.places() if self.progress() == 1 else ())
+            if (tail := self.tails[place]) and (tail.firing or not firing)
         ]
 
     def settle(self, accept: bool) -> None:
         """The incident is over. If it is accepted, what each statistic reached is usual."""
-        self.strayed_low, self.strayed_high = INFINITY, -INFINITY
-        self.field.troubled = self.involved = self.stop = False
-        for _, detector, _, slot in self.places():
-            if (tail := self.tails[slot]) and tail.involved:
-                tail.involved = tail.firing = detector.firing = False
+        self.lowest_outside, self.highest_outside = INFINITY, -INFINITY
+        self.field.troubled = self.in_incident = self.stop = False
+        for _, detector, _, place in self.places():
+            if (tail := self.tails[place]) and tail.in_incident:
+                tail.in_incident = tail.firing = detector.firing = False
                 if accept:
                     tail.admit(tail.worst)
 
     def has_changed(self) -> bool:
         """Whether the field has stopped or left its range, so that its past is no guide."""
-        return self.stop or self.strayed_low <= self.strayed_high
+        return self.stop or self.lowest_outside <= self.highest_outside
 
     def renewed(self) -> "Ensemble":
-        """A fresh panel that knows only this one's range, widened to what the field now does."""
-        level, panel = self.tails[0], Ensemble(self.registry, self.field.activity.is_load)
+        """A fresh ensemble that knows only this one's range, widened to what the field now does."""
+        level, ensemble = self.tails[0], Ensemble(self.registry, self.field.activity.is_load)
         assert level
-        low, high = min(level.usual_low, self.strayed_low), max(level.usual_high, self.strayed_high)
-        panel.seed(low, high, self.count)
-        return panel
+        low = min(level.usual_low, self.lowest_outside)
+        ensemble.seed(low, max(level.usual_high, self.highest_outside), self.count)
+        return ensemble
 
     def seed(self, low: float, high: float, count: int) -> None:
         """Start from a known range, so that a gross fault alerts while the rest warms up."""
@@ -294,9 +289,9 @@ class Ensemble:
         level.seed(max(low, -LARGEST), min(high, LARGEST), self.count)
 
     def places(self) -> Iterator[tuple[str, Detector, int, int]]:
-        """Each one's detector by name, its place in that detector, and its place in `tails`."""
-        slot = 0
+        """For each statistic: its detector's name, the detector, its index there and in `tails`."""
+        place = 0
         for name, detector in zip(self.registry, self.detectors, strict=True):
             for statistic in range(len(detector.STATISTICS)):
-                yield name, detector, statistic, slot
-                slot += 1
+                yield name, detector, statistic, place
+                place += 1

@@ -15,12 +15,12 @@ def save_ensembles(ensembles: list[Ensemble]) -> State:
     """They must all have the same detectors."""
     detectors: State = {}
     tails, owners = [], []
-    for name, detector, statistic, slot in ensembles[0].places() if ensembles else ():
+    for name, detector, statistic, place in ensembles[0].places() if ensembles else ():
         if not statistic:
             alike = [each.detectors[len(detectors)] for each in ensembles]
             detectors[name] = [detector.VERSION, _compact(to_columns(alike))]
         for number, each in enumerate(ensembles):
-            if tail := each.tails[slot]:
+            if tail := each.tails[place]:
                 tails.append(tail)
                 owners.append((number, name, statistic))
     own, of_tails = _compact(to_columns(ensembles)), _compact(to_columns(tails))
@@ -30,11 +30,11 @@ def save_ensembles(ensembles: list[Ensemble]) -> State:
 def restore_ensembles(ensembles: list[Ensemble], state: State) -> None:
     from_columns(ensembles, state["own"])
     places, index = {}, -1
-    for name, detector, statistic, slot in ensembles[0].places() if ensembles else ():
+    for name, detector, statistic, place in ensembles[0].places() if ensembles else ():
         index += not statistic
         version, columns = state["detectors"].get(name, (None, None))
         if version == detector.VERSION:
-            places[name, statistic] = slot
+            places[name, statistic] = place
             if not statistic:
                 from_columns([each.detectors[index] for each in ensembles], columns)
     tails = [Tail(Statistic()) for _ in state["owners"]]

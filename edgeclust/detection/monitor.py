@@ -14,13 +14,13 @@ from edgeclust.structures.arrays import Point
 
 if not cython.compiled:
     from edgeclust.detection.detector import Sample
-    from edgeclust.detection.ensemble import Ensemble, Highest
+    from edgeclust.detection.ensemble import Ensemble, TopThree
     from edgeclust.detection.signal import Signal
 
 AGREEMENT = cython.declare(cython.double, constants.AGREEMENT)
 UNUSUAL = cython.declare(cython.double, constants.UNUSUAL)
 FIELD_REGISTRY = OF_A_READING | OF_A_FIELD
-ECHO = cython.declare(cython.double, constants.ECHO)
+SCORE_DECAY = cython.declare(cython.double, constants.SCORE_DECAY)
 INFINITY = cython.declare(cython.double, float("inf"))
 MANY = cython.declare(cython.double, constants.MANY)
 MUCH = cython.declare(cython.double, constants.MUCH)
@@ -29,23 +29,23 @@ MOST_FIELDS_NAMED = 4
 
 class Monitor:
     SAVED = ("score", "unusual", "troubled", "news", "stop")
-    UNSAVED = ("panels", "whole", "sample")
+    UNSAVED = ("ensembles", "joint", "sample")
 
     def __init__(self, sensitivity: float) -> None:
-        self.sensitivity, self.sample, self.highest = sensitivity, Sample(), Highest()
+        self.sensitivity, self.sample, self.top = sensitivity, Sample(), TopThree()
         self.score = 0.0  # 1 or more while the source is in trouble
         self.unusual = False  # whether the last reading deserves a notice
         self.news = False  # whether it showed a fault that the open incident does not cover
         self.troubled = self.stop = False
-        self.passed: Finding | None = None  # trouble that came and went between two readings
+        self.transient: Finding | None = None  # trouble that came and went between two readings
         self.arrange([], ())
 
-    def arrange(self, panels: list[Ensemble], names: tuple[str, ...]) -> None:
+    def arrange(self, ensembles: list[Ensemble], names: tuple[str, ...]) -> None:
         """Watch these fields from now on. What was known of them together is learned afresh."""
-        self.panels, self.names, self.whole = panels, names, Ensemble(OF_A_SOURCE, False)
-        self.sample.fields = [panel.field for panel in panels]
-        self.sample.gain = self.sensitivity / max(len(panels), 1) ** constants.CROWD
-        self.progress = max([panel.progress() for panel in panels], default=0.0)
+        self.ensembles, self.names, self.joint = ensembles, names, Ensemble(OF_A_SOURCE, False)
+        self.sample.fields = [ensemble.field for ensemble in ensembles]
+        self.sample.gain = self.sensitivity / max(len(ensembles), 1) ** constants.FIELD_COUNT_POWER
+        self.progress = max([ensemble.progress() for ensemble in ensembles], default=0.0)
 
     def observe(
         self, point: Point, held: cython.int, distance: float, learning: cython.bint
@@ -56,105 +56,105 @@ class Monitor:
         """
         sample: Sample = self.sample
         highest: float = 0.0
-        self.news, self.passed = False, None
+        self.news, self.transient = False, None
         sample.local_time -= held * sample.seconds
         while held:
             was_troubled: cython.bint = self.troubled
             self._step(None, learning)
             if self.troubled and not was_troubled:
-                self.passed, highest = self.explain([]), self.score
+                self.transient, highest = self.explain([]), self.score
             sample.local_time += sample.seconds
             held -= 1
         sample.distance = distance
         self._step(point, learning)
         if self.troubled:
-            self.passed = None
+            self.transient = None
         return max(self.score, highest)
 
     def _step(self, point: Point | None, learning: cython.bint) -> None:
         column: cython.Py_ssize_t
-        panel: Ensemble
-        whole: Ensemble = self.whole
+        ensemble: Ensemble
+        joint: Ensemble = self.joint
         is_clean: cython.bint = True
-        together: Signal = whole.field
+        together: Signal = joint.field
         together.activity.rests, together.activity.regular, together.peer_slack = False, True, 0.0
         together.wander = 0.0
-        self.highest.clear()
-        for column in range(len(self.panels)):
-            panel = self.panels[column]
-            field: Signal = panel.field
+        self.top.clear()
+        for column in range(len(self.ensembles)):
+            ensemble = self.ensembles[column]
+            field: Signal = ensemble.field
             value: float = field.reading
             if point is not None:
                 value = point[column]
-            panel.read(value, self.sample, self.highest, learning)
-            is_clean &= panel.is_clean
+            ensemble.read(value, self.sample, self.top, learning)
+            is_clean &= ensemble.is_clean
             together.peer_slack = max(together.peer_slack, fabs(field.peer_slack))
             together.wander = max(together.wander, field.wander)
             together.activity.rests |= field.activity.rests
             together.activity.regular &= field.activity.regular or not field.activity.rests
         if is_clean:
-            top: Highest | None = self.highest if whole.progress() == 1 else None
-            whole.judge(0, len(whole.detectors), self.sample, top)
+            top: TopThree | None = self.top if joint.progress() == 1 else None
+            joint.judge(0, len(joint.detectors), self.sample, top)
         else:
-            whole.lapse()  # a field that is out of its own range is far from everything
+            joint.skip()  # a field that is out of its own range is far from everything
         self._conclude(learning)
 
     def _conclude(self, learning: cython.bint) -> None:
-        """The combined score adds to the highest statistic a share of the next two."""
-        panel: Ensemble
-        top: Highest = self.highest
+        """Combine the scores: the highest, plus a share of the next two."""
+        ensemble: Ensemble
+        top: TopThree = self.top
         excused: float = 0.0
-        for panel in self.panels:
-            excused = max(excused, panel.excused)
+        for ensemble in self.ensembles:
+            excused = max(excused, ensemble.excused)
         second: float = AGREEMENT * _damped(top.second)
         third: float = AGREEMENT * _damped(top.third)
         combined: float = _damped(top.first) + max(second, 0.0) + max(third, 0.0)
-        bar: float = min(top.first, 1.0) if combined >= 1 else INFINITY
+        threshold: float = min(top.first, 1.0) if combined >= 1 else INFINITY
         self.troubled = self.stop = False
-        for panel in self.panels:
-            self._hear(panel, bar, learning)
-        self._hear(self.whole, bar, learning and not self.troubled)
+        for ensemble in self.ensembles:
+            self._conclude_one(ensemble, threshold, learning)
+        self._conclude_one(self.joint, threshold, learning and not self.troubled)
         self.unusual = combined >= UNUSUAL or excused >= 1
         if excused >= 1:
             combined = max(combined, _damped(excused))
-        # For ranking, the others also count against the highest when they are quiet.
+        # For ranking readings, the next two also count when they are negative.
         self.score = self._scaled(combined + second + third) if self.progress == 1 else 0.0
 
     def _scaled(self, rank: float) -> float:
-        """The same order, but from 1 up in trouble and under 1 otherwise."""
+        """Keeps the order of `rank`, but is 1 or more exactly while there is trouble."""
         last: float = self.score
         squashed: float = 1 - 1 / (1 + MUCH * max(rank, 1.0))
         squashed /= 2 - min(rank, 1.0)
         if self.troubled:
-            score: float = max(max(rank, 1.0) + squashed / MANY, 1 + ECHO * (last - 1))
+            score: float = max(max(rank, 1.0) + squashed / MANY, 1 + SCORE_DECAY * (last - 1))
         else:
-            score = max(squashed, ECHO * min(last, 1.0))
+            score = max(squashed, SCORE_DECAY * min(last, 1.0))
         return score
 
-    def _hear(self, panel: Ensemble, bar: float, learning: cython.bint) -> None:
-        panel.conclude(bar, self.sample, learning)
-        self.troubled |= panel.field.troubled
-        self.news |= panel.news >= 0 and panel is not self.whole
-        self.stop |= panel.stop
+    def _conclude_one(self, ensemble: Ensemble, threshold: float, learning: cython.bint) -> None:
+        ensemble.conclude(threshold, self.sample, learning)
+        self.troubled |= ensemble.field.troubled
+        self.news |= ensemble.news >= 0 and ensemble is not self.joint
+        self.stop |= ensemble.stop
         if self.progress < 1:
-            self.progress = max(self.progress, panel.progress())
+            self.progress = max(self.progress, ensemble.progress())
 
     def explain(self, modes: list[list[events.Field]]) -> Finding:
         """From the first detector that fired, for its worst field, with its other fields attached.
 
         New trouble is explained before old.
         """
-        if self.passed is not None:
-            return self.passed
+        if self.transient is not None:
+            return self.transient
         suspects = []
-        for name, panel in zip((*self.names, ""), (*self.panels, self.whole), strict=True):
-            for order, detector, statistic, tail in panel.suspects(self.troubled):
+        for name, ensemble in zip((*self.names, ""), (*self.ensembles, self.joint), strict=True):
+            for order, detector, statistic, tail in ensemble.suspects(self.troubled):
                 low, high = tail.usual_low, tail.usual_high
                 evidence = Evidence(statistic, tail.value, low, high, name, self.names, modes)
-                rank = (order != panel.news, not name, order, -tail.score)
+                rank = (order != ensemble.news, not name, order, -tail.score)
                 if not self.troubled:
                     rank = (False, False, 0, -tail.score)
-                suspects.append((rank, detector, panel.field, evidence))
+                suspects.append((rank, detector, ensemble.field, evidence))
         suspects.sort(key=lambda suspect: suspect[0])
         alike = [each for each in suspects if type(each[1]) is type(suspects[0][1])]
         findings = [
@@ -168,31 +168,34 @@ class Monitor:
 
     def settle(self, accept: bool) -> None:
         """The incident is over. If it is accepted, such trouble is usual from now on."""
-        for panel in (*self.panels, self.whole):
-            panel.settle(accept)
+        for ensemble in (*self.ensembles, self.joint):
+            ensemble.settle(accept)
         if accept:
             self.score, self.troubled, self.stop = 0.0, False, False
 
     def accept(self) -> None:
         """Take the present behaviour for a lasting change."""
-        panels = [panel.renewed() if panel.has_changed() else panel for panel in self.panels]
-        if panels != self.panels or self.whole.involved:
-            self.arrange(panels, self.names)
+        ensembles = [
+            ensemble.renewed() if ensemble.has_changed() else ensemble
+            for ensemble in self.ensembles
+        ]
+        if ensembles != self.ensembles or self.joint.in_incident:
+            self.arrange(ensembles, self.names)
         self.settle(True)
 
     def save(self) -> State:
         return capture(self) | {
             "names": self.names,
             "distance": self.sample.distance,
-            "of_fields": save_ensembles(self.panels),
-            "of_source": save_ensembles([self.whole]),
+            "of_fields": save_ensembles(self.ensembles),
+            "of_source": save_ensembles([self.joint]),
         }
 
     def restore(self, state: State) -> None:
-        panels = [of_a_field(False) for _ in state["of_fields"]["own"].get("count", ())]
-        restore_ensembles(panels, state["of_fields"])
-        self.arrange(panels, tuple(state["names"]))
-        restore_ensembles([self.whole], state["of_source"])
+        ensembles = [of_a_field(False) for _ in state["of_fields"]["own"].get("count", ())]
+        restore_ensembles(ensembles, state["of_fields"])
+        self.arrange(ensembles, tuple(state["names"]))
+        restore_ensembles([self.joint], state["of_source"])
         self.sample.distance = state["distance"]
         reinstate(self, state)
 

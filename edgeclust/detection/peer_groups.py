@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from edgeclust.detection.constants import FEW, HOUR, LIKENESS, MANY
+from edgeclust.detection.constants import FEW, HOUR, MANY, PEER_CORRELATION
 from edgeclust.state import (
     Stateful,
 )
@@ -47,10 +47,10 @@ class PeerGroup(Stateful):
             last, was_at = self.rows.popitem()
             self.table[at], self.table[was_at] = self.table[was_at], nan
             if last != source:
-                self.rows[last] = self.rows.pop(source)
-                self.rows = dict(sorted(self.rows.items(), key=lambda item: item[1]))
+                self.rows = {last if key == source else key: row for key, row in self.rows.items()}
 
     def turn(self, hour: int) -> None:
+        """Start a new hour: age the rows, regroup them daily, and measure the gaps."""
         table = self.table[: len(self.rows)]
         table[:, HEARD] += 1
         latest = np.where(table[:, HEARD] <= STRIDE, table[:, LATEST], nan)
@@ -117,13 +117,13 @@ def _groups(histories: Any) -> Any:
         if free.sum() < FEWEST:
             break
         # The leader is the row most like the rest, and its followers' mean then stands for it.
-        crowd = (steps * steps[free].sum(axis=0)).sum(axis=1)
-        leader = int(np.where(free, crowd, -np.inf).argmax())
-        members = free & ((steps * steps[leader]).sum(axis=1) >= LIKENESS)
+        affinity = (steps * steps[free].sum(axis=0)).sum(axis=1)
+        leader = int(np.where(free, affinity, -np.inf).argmax())
+        members = free & ((steps * steps[leader]).sum(axis=1) >= PEER_CORRELATION)
         if members.sum() >= FEWEST:
             centre = steps[members].sum(axis=0)
             likeness = (steps * centre).sum(axis=1) / np.sqrt((centre * centre).sum())
-            members = free & (likeness >= LIKENESS)
+            members = free & (likeness >= PEER_CORRELATION)
             groups[members] = group
         free &= ~members
         free[leader] = False

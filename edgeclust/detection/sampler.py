@@ -30,7 +30,7 @@ class Sampler:
         self.time = self.gaps = self.log_step = self.longest = 0.0
         self.step = 0.0  # the geometric mean of the gaps, which neither bursts nor rests drag far
         self.seconds = 0.0  # the time that each sample of the last reading stands for
-        self.owed = 0.0  # the time that has passed, less what samples have stood for, in steps
+        self.uncounted = 0.0  # the time that has passed, less what samples have stood for, in steps
         self.is_surplus = False  # whether it came in a burst, and must not add to its mode's weight
         self.broken = True  # whether readings were missed before it
 
@@ -57,9 +57,9 @@ class Sampler:
         samples: cython.int = int(min(gap / self.step + 1 / MUCH, MANY)) if is_paced else 1
         self.seconds = gap / max(samples, 1)
         if is_paced:
-            self.owed = min(self.owed + gap / self.step - max(samples, 1), 1.0)
-            self.is_surplus = self.owed <= -1
-            self.owed += self.is_surplus
+            self.uncounted = min(self.uncounted + gap / self.step - max(samples, 1), 1.0)
+            self.is_surplus = self.uncounted <= -1
+            self.uncounted += self.is_surplus
         return max(samples - 1, 0)
 
     def describe(self, sample: Sample, local_time: float, held_for: float) -> None:

@@ -27,21 +27,22 @@ class Signal:
         self.history = filled(SCALES * WINDOW)
         self.reading = float("nan")  # as it came
         self.value = float("nan")  # the same, or the one before if it may be a glitch
-        self.steady = 0.0  # the median of the last three values, which no spike can move
-        self.quick_mean = self.slow_mean = 0.0  # of the last 8 and 64
+        self.median = 0.0  # the median of the last three values, which no spike can move
+        self.quick_mean = self.slow_mean = 0.0  # of the last 8 and 64 values
         self.resolution = 0.0  # the least step, once seen at two levels: a switch has none
         self.least_step, self.least_step_at, self.moves = float("inf"), 0.0, 0.0
         # How far it lies from its peers, and the extra margin that their own move earns it on
         # that side: negative if they have fallen.
         self.peer_gap, self.peer_slack = float("nan"), 0.0
-        # The extra margin for a quick mean that has seldom crossed its range, and so may not have
-        # shown all of it. Noise in single readings would hide that.
-        self.wander = self.travel = self.least = self.most = self.previous = self.eighths = 0.0
+        # `wander` is an extra margin for a field that moves slowly, and so may not have shown all
+        # of its range yet. It compares the range of the block means with their path length.
+        self.wander = self.path_length = self.block_mean = 0.0
+        self.least = self.most = self.previous = 0.0
         self.count = 0
         self.unbroken = 0  # samples since readings were last missed
-        self.unstrayed = 0  # samples since it was last out of its range
+        self.in_range_for = 0  # samples since it was last out of its range
         self.is_stale = False  # whether its value may only be remembered from an earlier reading
-        self.climbing = False  # whether it is beyond a range that it seldom leaves
+        self.climbing = False  # whether it is moving beyond a range that it seldom leaves
         self.troubled = False  # whether one of its statistics is firing
 
     def has_peers(self) -> cython.bint:
@@ -53,7 +54,7 @@ class Signal:
         latest: cython.longlong = self.count >> (2 * scale)
         return float(self.history[scale * 16 + ((latest - back) & 15)])
 
-    def follow(self, seconds: float, strayed: cython.bint, learning: cython.bint) -> None:
+    def follow(self, seconds: float, is_outside: cython.bint, learning: cython.bint) -> None:
         """Add `value` to the history."""
         value: float = self.value
         last: float = self.past(0, 0) if self.count else value
@@ -62,7 +63,7 @@ class Signal:
             self._note_step(last)
         self.count += 1
         self.unbroken += 1
-        self.unstrayed = 0 if strayed else self.unstrayed + 1
+        self.in_range_for = 0 if is_outside else self.in_range_for + 1
         self.history[self.count & 15] = value
         self.quick_mean = self._mean(0, FEW)
         if not self.count & 3:
@@ -70,13 +71,13 @@ class Signal:
             self.slow_mean = self._mean(1, _WINDOW)
         if not self.count & 15:
             self.history[2 * _WINDOW + ((self.count >> 4) & 15)] = self._mean(1, 4)
-        self.steady = max(min(value, last), min(max(value, last), before))
-        self.eighths += self.steady / FEW
+        self.median = max(min(value, last), min(max(value, last), before))
+        self.block_mean += self.median / FEW
         if not self.count % FEW:
-            if learning and self.unstrayed > FEW and not self.climbing:
-                self._note_travel()
-            self.eighths = 0.0
-        self.activity.follow(self.steady, seconds, self.unbroken > 1, learning and self.count > 2)
+            if learning and self.in_range_for > FEW and not self.climbing:
+                self._note_path()
+            self.block_mean = 0.0
+        self.activity.follow(self.median, seconds, self.unbroken > 1, learning and self.count > 2)
 
     def _mean(self, scale: cython.int, size: cython.int) -> float:
         """Summed afresh, so that an absurd value leaves no trace once it has left the window."""
@@ -86,16 +87,16 @@ class Signal:
             total += self.past(scale, back)
         return float(total / size)
 
-    def _note_travel(self) -> None:
-        mean: float = self.eighths
+    def _note_path(self) -> None:
+        mean: float = self.block_mean
         if self.least == self.most == 0:
             self.least = self.most = self.previous = mean
-        self.travel += fabs(mean - self.previous) - self.travel * FADE
+        self.path_length += fabs(mean - self.previous) - self.path_length * FADE
         shrink: float = (self.most - self.least) * FADE / 2
         self.least, self.most = min(self.least + shrink, mean), max(self.most - shrink, mean)
         self.previous = mean
         span: float = self.most - self.least
-        self.wander = (WANDER * span / max(self.travel, span)) ** 2 if span > 0 else 0.0
+        self.wander = (WANDER * span / max(self.path_length, span)) ** 2 if span > 0 else 0.0
 
     def _note_step(self, last: float) -> None:
         self.moves += 1

@@ -53,21 +53,26 @@ class Symptom(Struct, array_like=True, gc=False):
 
 
 def symptoms_of(monitor: "Monitor", names: tuple[str, ...]) -> list[Symptom]:
-    panels = [*zip(names, monitor.panels, strict=False), ("", monitor.whole)]
-    return [each for name, panel in panels if panel.involved for each in _of_panel(name, panel)]
+    ensembles = [*zip(names, monitor.ensembles, strict=False), ("", monitor.joint)]
+    return [
+        each
+        for name, ensemble in ensembles
+        if ensemble.in_incident
+        for each in _of_ensemble(name, ensemble)
+    ]
 
 
-def _of_panel(name: str, panel: "Ensemble") -> Iterator[Symptom]:
-    activity = panel.field.activity
-    for detector, _, place, slot in panel.places():
-        if not ((tail := panel.tails[slot]) and tail.involved):
+def _of_ensemble(name: str, ensemble: "Ensemble") -> Iterator[Symptom]:
+    activity = ensemble.field.activity
+    for detector, _, at, place in ensemble.places():
+        if not ((tail := ensemble.tails[place]) and tail.in_incident):
             continue
         low, high = tail.typical_low, tail.typical_high
-        symptom = Symptom(name, f"{detector} {place}", tail.worst, low, high, tail.firing)
+        symptom = Symptom(name, f"{detector} {at}", tail.worst, low, high, tail.firing)
         symptom.is_primary = symptom.may_last = tail.stop
         symptom.is_movement = detector not in OF_TIMES
         if detector == "level":
-            symptom.is_primary, symptom.is_stepped = True, panel.field.moves < MANY
+            symptom.is_primary, symptom.is_stepped = True, ensemble.field.moves < MANY
             symptom.may_last = symptom.is_stepped or activity.is_load or activity.switches
         elif detector == "season":
             symptom.statistic = detector  # an hour is as odd by the day as by the week

@@ -1,5 +1,9 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
-"""The tail model: how extreme a statistic is beside its own past."""
+"""The tail model: how extreme a statistic is beside its own past.
+
+It is the block maxima method of extreme value theory, with order statistics in place of a fitted
+distribution. The past is cut into blocks, of which only each one's maximum and minimum are kept.
+"""
 
 import cython
 from cython.cimports.libc.math import exp, fabs
@@ -42,12 +46,13 @@ class Tail:
     def __init__(self, kind: Statistic) -> None:
         self.both_ways, self.stop, self.anchored, self.gross, self.relative = kind
         self.highs, self.lows = filled(BLOCKS), filled(BLOCKS)
-        self.origin = 0.0  # of those, which are in single precision
+        self.origin = 0.0  # subtracted from those, so that single precision is enough
         # The block in progress.
         self.high, self.low = -INFINITY, INFINITY
         self.total = self.samples = self.seconds = 0.0
-        # The whole history. `travel` is the length of the statistic's path.
-        self.count = self.age = self.last = self.travel = self.blocks = 0.0
+        # The whole history. `path_length` sums the steps from each value to the next.
+        self.count = self.age = self.last = self.path_length = self.blocks = 0.0
+        # `typical_high` is the median of the maxima, and `usual_high` is near the greatest.
         self.centre = self.typical_high = self.typical_low = self.usual_high = self.usual_low = 0.0
         self.margin = INFINITY
         # The latest judgement, and the threshold that it was made against.
@@ -56,7 +61,7 @@ class Tail:
         self.firing = False
         self.is_steady = False  # whether it has been through its range many times
         self.climbing = False  # whether it is nonetheless leaving that range
-        self.involved = False  # in the open incident, and so not learning
+        self.in_incident = False  # in the open incident, and so not learning
         self.worst = 0.0  # its furthest value in that incident
 
     def judge(self, value: float, gain: float, wander: float, resolution: float) -> float:
@@ -87,14 +92,15 @@ class Tail:
         return float(self.score)
 
     def fire(self) -> None:
-        """An incident teaches only the threshold that it crossed, and only once.
+        """An incident is learned as one value, at the threshold that it crossed.
 
-        So something harmless that is a little beyond it is soon usual, and a gross fault is not.
+        Each incident thus raises the threshold a little. Something harmless that is just beyond it
+        soon stops alerting, while a gross fault goes on doing so.
         """
-        if not self.involved:
+        if not self.in_incident:
             taught: float = self.limit if self.score > 1 else self.value
             self.high, self.low = max(self.high, taught), min(self.low, taught)
-            self.involved, self.worst = True, self.value
+            self.in_incident, self.worst = True, self.value
         elif fabs(self.value - self.centre) > fabs(self.worst - self.centre):
             self.worst = self.value
 
@@ -103,22 +109,23 @@ class Tail:
         value: float = self.value
         if value != value or self._is_anchored():
             return
-        self.travel += min(fabs(value - self.last), self.usual_high - self.usual_low)
+        self.path_length += min(fabs(value - self.last), self.usual_high - self.usual_low)
         self.last, self.high, self.low = value, max(self.high, value), min(self.low, value)
         self.total += value
         self.samples += 1
         self.seconds += seconds
-        # A steady signal's excursion prolongs the block, or a slow thaw would be learned.
-        lean: float = 2 * self.total / self.samples - self.centre
-        is_high: cython.bint = min(self.high, lean) > self.usual_high
-        self.climbing = self.is_steady and (is_high or max(self.low, lean) < self.usual_low)
+        # A block stays open longer while a steady signal is leaving its range. Otherwise a slow
+        # fault, such as a thaw, would be learned block by block.
+        projected: float = 2 * self.total / self.samples - self.centre
+        is_high: cython.bint = min(self.high, projected) > self.usual_high
+        self.climbing = self.is_steady and (is_high or max(self.low, projected) < self.usual_low)
         due: float = max(self.seconds / LONGEST_BLOCK, self.samples * FEW / max(self.count, 1.0))
         if self.samples >= FEW and due >= (FEW if self.climbing else 1.0):
             self._close_block()
 
     def admit(self, value: float) -> None:
         """Take a value for usual from now on."""
-        for _ in range(2):  # once could be taken for an absurd value
+        for _ in range(2):  # a single block would be taken for an outlier
             self.high = max(self.high, self.usual_high, value)
             self.low = min(self.low, self.usual_low, value)
             self.total += self.centre
@@ -129,7 +136,7 @@ class Tail:
         """Start from a range that `count` samples have shown."""
         self.usual_high, self.usual_low, self.centre = high, low, (low + high) / 2
         for _ in range(BLOCKS // 2):
-            self.count, self.travel = count, constants.SWEEPS * (high - low)
+            self.count, self.path_length = count, constants.RANGE_CROSSINGS * (high - low)
             self.admit(self.centre)
 
     def _is_anchored(self) -> cython.bint:
@@ -148,7 +155,7 @@ class Tail:
         self.count += self.samples
         self.age += self.seconds
         if self.seconds >= LONGEST_BLOCK:
-            self.travel -= self.travel / BLOCKS
+            self.path_length -= self.path_length / BLOCKS
         known: cython.int = int(min(self.blocks, BLOCKS))
         highest, next_highest, self.typical_high = self._order_statistics(known, 1.0)
         lowest, next_lowest, self.typical_low = self._order_statistics(known, -1.0)
@@ -158,9 +165,9 @@ class Tail:
         self.usual_low = self._extreme(lowest, next_lowest)
         # Blocks are closed late, so this is a little short of a warm-up.
         if self.count >= 0.75 * WARM_UP or (2 * known >= FEW and self.age > 2 * DAY):
-            # A stay, or a gap to peers, is slow by nature and not for want of evidence.
-            travel: float = self.travel * (MUCH if self.stop or self.relative else 1.0)
-            self.margin = _margin(self.usual_high - self.usual_low, travel, self.age)
+            # Durations and gaps to peers cross their range slowly by nature, so allow for that.
+            path_length: float = self.path_length * (MUCH if self.stop or self.relative else 1.0)
+            self.margin = _margin(self.usual_high - self.usual_low, path_length, self.age)
         self.high, self.low = -INFINITY, INFINITY
         self.total = self.samples = self.seconds = 0.0
 
@@ -180,17 +187,20 @@ class Tail:
         return first, second, self.origin + side * ordered[known // 2]
 
     def _extreme(self, first: float, second: float) -> float:
-        """Between the two furthest, so that one odd block counts for half, and an absurd one not
-        at all. A machine's longest stay counts in full."""
+        """The mean of the two furthest blocks, or the second if the first is an outlier.
+
+        For a machine's time in one state, the longest counts in full.
+        """
         if fabs(first - self.centre) > MANY * fabs(second - self.centre):
             return second
         return first if self.stop else (first + second) / 2
 
 
 @cython.cfunc
-def _margin(width: float, travel: float, age: float) -> float:
+def _margin(width: float, path_length: float, age: float) -> float:
     """More room for a statistic that has shown little of its range, or only part of a day."""
-    unseen: float = constants.SWEEPS * width / max(travel, width) if width > 0 else 0.0
+    crossings: float = constants.RANGE_CROSSINGS
+    unseen: float = crossings * width / max(path_length, width) if width > 0 else 0.0
     days: float = age / DAY
     first_day: float = days * exp(1 - days)  # 1 at a day's age, when most is new
     return float(MARGIN * (1 + unseen * unseen) * (1 + first_day))

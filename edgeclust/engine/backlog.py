@@ -9,11 +9,11 @@ FIRST_RECORD_WITHIN = 10.0
 """Even after an outage that seems shorter: a Pi without a clock restarts where it stopped."""
 LONGEST_STALL = 60.0
 LONGEST_DRAIN = 3600.0
-"""A source that is still in a hurry after this has changed its pace."""
+"""A source that still sends fast after this has changed its pace."""
 
 
 class Backlog(Struct, array_like=True, gc=False):
-    """A leaky bucket: each record buys half of the source's usual time between records."""
+    """A leaky bucket: each record prolongs it by half of the source's usual interval."""
 
     until: float
     ends: float

@@ -182,7 +182,7 @@ def _mute(stream: Stream, slot: Slot, source: str, seconds: float) -> str:
         _note_incident(stream, slot, source)
         _end(stream, slot, source, "muted", f"{_muted_for(seconds)} by the operator")
         hard_limits.stand_down(stream, slot, accepted=False)
-    elif slot.guards:
+    elif slot.limit_checks:
         stream.deadlines.schedule(slot)  # a breach may have been waiting for the mute to end
     return _muted_for(seconds)
 

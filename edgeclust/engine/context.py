@@ -9,7 +9,7 @@ from edgeclust.events import Event, EventType, timestamp
 
 
 class Context:
-    SAVED = ("serial", ("frozen", set), "surplus_fields", "kinship")
+    SAVED = ("serial", ("frozen", set), "surplus_fields", "peer_groups")
 
     def __init__(self, stream: str, events: list[Event]) -> None:
         self.stream, self.events = stream, events
@@ -27,7 +27,7 @@ class Context:
         """Sources to judge but not learn."""
         self.is_muted: Callable[[str], bool] = lambda source: False
         self.has_incident: Callable[[str], bool] = lambda source: False
-        self.kinship = PeerGroups()
+        self.peer_groups = PeerGroups()
         self.shared_time: Callable[[], float] = lambda: self.time
         """The time that all of the stream's sources have in common."""
         self.surplus_fields: dict[str, list[str]] = {}

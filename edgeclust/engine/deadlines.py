@@ -57,9 +57,9 @@ class Deadlines:
         stream, now = self.stream, self.stream.timeline.time
         if due is None:
             due = self._deadline(slot)
-        if slot.machine and slot.run_due < due:
+        if slot.appliance and slot.run_due < due:
             due = slot.run_due
-        if slot.guards:
+        if slot.limit_checks:
             due = min(due, hard_limits.deadline(stream, slot))
         if due < now:
             due = now
@@ -120,10 +120,10 @@ class Deadlines:
 
     def _meet(self, slot: Slot) -> None:
         stream = self.stream
-        if slot.machine and slot.run_due <= slot.due:
+        if slot.appliance and slot.run_due <= slot.due:
             self._set_context(slot)
-            slot.machine.finish(slot.key, stream.context)
-        if slot.guards and hard_limits.deadline(stream, slot) <= slot.due:
+            slot.appliance.finish(slot.key, stream.context)
+        if slot.limit_checks and hard_limits.deadline(stream, slot) <= slot.due:
             self._set_context(slot)
             hard_limits.meet_deadline(stream, slot)
         if (deadline := self._deadline(slot)) > slot.due:
@@ -149,7 +149,7 @@ class Deadlines:
         # A wildcard would mute it again if it came back, but a mute by name would be lost.
         until = stream.incidents.muted_until.get(slot.key)
         is_muted_for_good = until == inf and stream.mutes.end_for(slot.key) < inf
-        is_breached = any(guard.since < inf for guard in slot.guards)
+        is_breached = any(check.since < inf for check in slot.limit_checks)
         return stream.silence.is_silent(slot) or is_breached or is_muted_for_good or slot.is_ignored
 
     def _set_context(self, slot: Slot) -> None:

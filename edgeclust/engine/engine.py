@@ -127,7 +127,7 @@ class Engine:
             )
 
     def save(self) -> State:
-        """All but the models, which are in pages once `memory.settle_one` has no more to write."""
+        """All but the models, which are in pages once `memory.write_one` has no more to write."""
         self.memory.checkpoint()
         return {
             "limits": self.limits,

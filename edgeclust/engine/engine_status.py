@@ -186,7 +186,7 @@ def _describe_slot(stream: Stream, slot: Slot, whole: StreamReport) -> list[Sour
             report.records, report.memory = slot.records, slot.nbytes
             report.paged_out = not slot.resident
         if isinstance(held, SensorModel):
-            report.notation, report.low_battery = held.notations.all(), held.cast.low_battery
+            report.notation, report.low_battery = held.notations.all(), held.roles.low_battery
         if report.is_warming_up and (ready := ready_at(slot, held)):
             report.ready_at = timestamp(ready)
         reports.append(report)

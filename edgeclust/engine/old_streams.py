@@ -64,8 +64,8 @@ def upgraded_features(old: State) -> State:
 def upgraded_browsing(old: State) -> State:
     population = old["parts"]["population"]
     for profile in population["profiles"].values():
-        profile["marks"], profile["weights"] = profile["rows"]
-        profile["size"] = len(profile["marks"])
+        profile["ranges"], profile["weights"] = profile["rows"]
+        profile["size"] = len(profile["ranges"])
     population |= population["parts"] | {
         "tracker": upgraded_tracker(population["parts"]["tracker"])
     }

@@ -82,7 +82,7 @@ class SourcePast(Struct, kw_only=True):
     latest: list[Field] = []
     notations: dict[str, Notation] = {}
 
-    def bouts(self, number: int | None) -> list[PastIncident]:
+    def episodes(self, number: int | None) -> list[PastIncident]:
         """Each time that one incident opened. By default, the one that is open or else the last."""
         if number is None and self.incidents:
             still_open = [each for each in self.incidents if not each.closed]
@@ -165,10 +165,10 @@ def _open_now(engine: Engine) -> Iterator[PastIncident]:
             yield _opened((name, outage.name, outage.number), alert, sorted(outage.listed))
 
 
-def intervals(logbook: ReadingHistory, names: tuple[str, ...]) -> dict[str, list[Interval]]:
+def intervals(history: ReadingHistory, names: tuple[str, ...]) -> dict[str, list[Interval]]:
     """By field and in order: the history, with each excerpt in its place where that is finer."""
-    history = logbook.history.rows()
-    excerpts = [outline.rows() for outline in logbook.excerpts()]
+    history = history.hours.rows()
+    excerpts = [rollup.rows() for rollup in history.excerpts()]
     fields = {}
     for column, name in enumerate(names):
         known = _of_field(history, column)

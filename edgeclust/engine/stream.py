@@ -52,16 +52,9 @@ RECORDS_PER_WEIGHING = cython.declare(cython.int, 32)
 
 class Stream(Stateful):
     SAVED = (
-        "context",
-        ("timeline", Timeline),
-        "incidents",
-        "silence",
-        "newcomers",
-        "draining_until",
-        "feedback",
-        "mutes",
-        "rulebook",
-    )
+        "context", ("timeline", Timeline), "incidents", "silence", "newcomers", "draining_until",
+        "feedback", "mutes", "rulebook",
+    )  # fmt: skip
 
     def __init__(
         self, name: str, settings: config.StreamConfig, memory: Memory, events: list[Event]
@@ -181,15 +174,15 @@ class Stream(Stateful):
 
     def _judge(self, slot: Slot, record: Record, quiet: float) -> Verdict:
         if slot.plans is not None and type(record) is Reading:
-            record = self.rulebook.sift(slot, record)
+            record = self.rulebook.filter(slot, record)
         verdict: Verdict = slot.model.observe(record, self.context)
-        flipped = hard_limits.amend(self, slot, verdict) if slot.guards else None
+        flipped = hard_limits.amend(self, slot, verdict) if slot.limit_checks else None
         self.pass_on(slot, verdict, quiet)
         if flipped is not None:
             hard_limits.conclude(self, slot, flipped)
-        if type(record) is Reading and record.names is not slot.unmetered:
+        if type(record) is Reading and record.names is not slot.powerless_names:
             follow_power(slot, record, self.context)
-        if slot.guards or (slot.machine and slot.machine.due < inf):
+        if slot.limit_checks or (slot.appliance and slot.appliance.due < inf):
             self.deadlines.bring_forward(slot)
         if slot.records % RECORDS_PER_WEIGHING == 0:
             self.memory.weigh(slot, self)
@@ -199,7 +192,7 @@ class Stream(Stateful):
         """To the source's alarm, unless all is calm. It had been quiet for so many seconds."""
         if verdict.score >= 1.0 or verdict.unusual or verdict.source in self.incidents.cases:
             if self.shared and self.mutes.until:  # a sensor is muted when it gets its slot
-                self.mutes.welcome(slot, verdict.source)
+                self.mutes.extend_to(slot, verdict.source)
             self.feedback.follow(verdict, self.memory.peek(slot, self), quiet)
 
     def interrupt(self, *, dated: bool) -> None:
@@ -249,7 +242,7 @@ class Stream(Stateful):
         self.incidents.forget(source)
         self.feedback.forget(source)
         self.context.frozen.discard(source)
-        self.context.kinship.forget(source)
+        self.context.peer_groups.forget(source)
         self.context.surplus_fields.pop(source, None)
         if announce:
             self.context.emit("source_gone", source, why)
@@ -268,7 +261,7 @@ class Stream(Stateful):
         self.memory.register(slot, self)
         self.rulebook.register(slot)
         if not self.shared:
-            self.mutes.welcome(slot, slot.key)
+            self.mutes.extend_to(slot, slot.key)
         self.deadlines.schedule(slot)
 
     def follow_skew(self, slot: Slot, skew: float) -> None:
@@ -316,7 +309,7 @@ class Stream(Stateful):
             self.incidents.forget(source)
         message = f"its model failed with {fault}; not watched for {duration(QUARANTINE)}"
         self.context.emit("source_quarantined", name, message)
-        slot.quarantined, slot.expected, slot.machine, slot.guards = True, False, None, ()
+        slot.quarantined, slot.expected, slot.appliance, slot.limit_checks = True, False, None, ()
         self.deadlines.schedule(slot)
 
     def save(self) -> State:

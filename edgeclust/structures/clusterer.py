@@ -50,14 +50,9 @@ class Clusterer(Stateful, ABC, Generic[P]):
 
     Params: ClassVar[type[Any]]
     SAVED: ClassVar[Saved] = (
-        "tracker",
-        "count",
-        "next_regroup",
-        "dims",
-        ("fields", tuple),
-        "sample",
+        "tracker", "count", "next_regroup", "dims", ("fields", tuple), "sample",
         ("calibration", Calibration),
-    )
+    )  # fmt: skip
     """An algorithm lists the attributes that it adds, as `edgeclust.state` describes."""
     UNSAVED = ("scale",)
 

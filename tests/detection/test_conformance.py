@@ -13,7 +13,7 @@ import pytest
 
 from edgeclust.detection import constants, detectors, monitor
 from edgeclust.detection.ensemble_state import save_ensembles
-from edgeclust.state import pack, unpack
+from edgeclust.state import pack, to_columns, unpack
 from edgeclust.weighing import weigh
 from tests.sensors import HOUR, MINUTE, Bench, noise, room, rooms, running, shifts, watts
 
@@ -143,14 +143,14 @@ class Trial(Bench):
             self.fired.append(reading.time)
             self.alerts += any(event.type == "anomaly" for event in self.events[before:])
 
-    def panel(self, source="device"):
+    def ensemble(self, source="device"):
         monitor = self.sensors[source].monitor
-        return monitor.whole if self.name in detectors.OF_A_SOURCE else monitor.panels[0]
+        return monitor.joint if self.name in detectors.OF_A_SOURCE else monitor.ensembles[0]
 
     def tails(self, source="device"):
-        panel = self.panel(source)
-        slots = [slot for name, _, _, slot in panel.places() if name == self.name]
-        return [panel.tails[slot] for slot in slots if panel.tails[slot]]
+        ensemble = self.ensemble(source)
+        slots = [slot for name, _, _, slot in ensemble.places() if name == self.name]
+        return [ensemble.tails[slot] for slot in slots if ensemble.tails[slot]]
 
     def is_judging(self):
         return any(np.isfinite(tail.margin) for tail in self.tails())
@@ -218,7 +218,9 @@ def test_its_state_has_a_ceiling(name):
     trial = Trial(name)
     for _ in range(2):
         trial.run(0, trial.case.onset)
-        size = len(pack([save_ensembles([trial.panel()])["detectors"][name], trial.tails()]))
+        size = len(
+            pack([save_ensembles([trial.ensemble()])["detectors"][name], to_columns(trial.tails())])
+        )
         assert size <= MOST_BYTES.get(name, USUAL_MOST_BYTES)
 
 
@@ -268,7 +270,7 @@ def test_a_detector_of_another_version_warms_up_alone(name):
 
 def test_a_source_of_three_fields_fits_in_50_kilobytes():
     trial, _ = plain("relation")
-    assert weigh(trial.sensor) - weigh(trial.sensor.logbook) <= 50_000  # that judges nothing
+    assert weigh(trial.sensor) - weigh(trial.sensor.history) <= 50_000  # that judges nothing
 
 
 def test_there_are_few_tuned_constants_and_each_says_what_it_trades():

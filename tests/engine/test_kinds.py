@@ -204,7 +204,7 @@ def test_restored_roles_continue_exactly():
     state, slot.model = pack(slot.model.save()), restored.stream.build(ScratchPages())
     slot.model.restore(unpack(state))
     assert restored.send(20, **fields) == original.send(20, **fields)
-    assert pack(restored.model.cast.save()) == pack(original.model.cast.save())
+    assert pack(restored.model.roles.save()) == pack(original.model.roles.save())
 
 
 def test_fields_that_were_learned_as_levels_go_on_without_an_alert():
@@ -220,12 +220,12 @@ def test_fields_that_were_learned_as_levels_go_on_without_an_alert():
     device.send(4 * DAY, **fields(0, is_later=False))
     # Older state has no roles, and seeds each field with its range.
     state = unpack(pack(device.model.save()))
-    del state["cast"]
+    del state["roles"]
     device.configure()
     device.send(**fields(4 * DAY, is_later=False))
     [slot] = device.stream.slots.values()
     slot.model = device.stream.build(ScratchPages())
     slot.model.restore(state)
-    slot.model.monitor.panels[0].seed(5000, 5000 + 4 * DAY, 4 * DAY)
+    slot.model.monitor.ensembles[0].seed(5000, 5000 + 4 * DAY, 4 * DAY)
     assert not device.alerts(2 * DAY, **fields(4 * DAY // 3 + 1, is_later=True))
     assert device.columns == ["wind_direction", "zaehler per hour"]

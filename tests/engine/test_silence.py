@@ -7,10 +7,10 @@ import pytest
 
 from edgeclust.engine.engine import Engine
 from edgeclust.engine.model import Verdict
-from edgeclust.engine.sensors.sensor import SensorModel
 from edgeclust.records import Command, Reading, Resume, Tick
 from edgeclust.state import pack, unpack
 from edgeclust.storage.scratch import ScratchPages
+from tests.models import observe_with
 from tests.plant import DAY, HOUR, MINUTE, settings
 
 MONDAY = 1_767_571_200
@@ -25,7 +25,7 @@ def warm_after_a_day(monkeypatch):
     def observe(self, record, context):
         return Verdict(record.source, progress=float(context.now >= DAY))
 
-    monkeypatch.setattr(SensorModel, "observe", observe)
+    observe_with(monkeypatch, observe)
 
 
 def play(times, until, engine=None):
@@ -134,7 +134,7 @@ def test_a_member_that_stays_away_gets_its_own_alert_even_after_a_restart():
     assert showing(engine) == sorted(PACES)
     restored = Engine(engine.memory.pages)
     saved = pack(engine.save())
-    while engine.memory.settle_one():
+    while engine.memory.write_one():
         pass
     restored.restore(unpack(saved))
     engine.events.clear()

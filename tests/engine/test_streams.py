@@ -12,6 +12,7 @@ from edgeclust.events import timestamp
 from edgeclust.records import Command, Reading, Resume, Tick
 from edgeclust.storage.scratch import ScratchPages
 from tests.devices import START, fridge, interleave, readings
+from tests.models import observe_with
 
 HOUR, DAY = 3600, 86400
 
@@ -124,7 +125,7 @@ def test_a_bug_quarantines_one_source_for_a_day(monkeypatch):
             raise ZeroDivisionError
         return observe(self, record, context)
 
-    monkeypatch.setattr(SensorModel, "observe", buggy)
+    observe_with(monkeypatch, buggy)
     engine = engine_after(readings(interleave(fridge(3000), fridge(3000, topic="unlucky"))))
     news = [
         (event.type, event.source) for event in engine.events if event.type.startswith("source")

@@ -127,7 +127,7 @@ class Office:
 
     def restart(self):
         state = pack(self.engine.save())
-        while self.engine.memory.settle_one():
+        while self.engine.memory.write_one():
             pass
         self.engine = Engine(self.pages)
         self.engine.restore(unpack(state))

@@ -73,20 +73,9 @@ class Profile:
     """
 
     SAVED = (
-        "marks",
-        "weights",
-        "size",
-        "visits",
-        "age",
-        "trust",
-        "gained",
-        "evidence",
-        "news",
-        "strangers",
-        "usual_evidence",
-        "usual_strangers",
-        "variance",
-    )
+        "marks", "weights", "size", "visits", "age", "trust", "gained", "evidence", "news",
+        "strangers", "usual_evidence", "usual_strangers", "variance",
+    )  # fmt: skip
 
     marks: Marks  # site, clock at the last visit
     weights: Weights  # count, trust

@@ -18,7 +18,7 @@ Registry = dict[str, type[Detector]]
 
 OF_A_READING: Registry = {"level": Level, "surprise": Surprise}
 """These see a reading before it joins its field's history, and so can keep a glitch out of it.
-Each has one statistic, and the level comes first: a panel screens readings by it."""
+Each has one statistic, and the level comes first: an ensemble screens readings by it."""
 
 OF_A_FIELD: Registry = {
     "frozen": Frozen,

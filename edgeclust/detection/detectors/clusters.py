@@ -42,7 +42,7 @@ class Clusters(Detector):
         self.count += 1
         for slot in range(FEW):
             least = min(least, self.distances[slot])
-        is_excused: cython.bint = field.activity.is_by_hand() or field.peer_slack > 1
+        is_excused: cython.bint = field.activity.is_manual() or field.peer_slack > 1
         self.values[0] = NAN if is_excused else least
 
     def explain(self, field: Signal, sample: Sample, evidence: Evidence) -> Finding:

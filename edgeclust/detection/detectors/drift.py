@@ -40,15 +40,15 @@ class Drift(Detector):
     @cython.cfunc
     def measure(self, field: Signal, sample: Sample) -> cython.void:
         # Other trouble is left out, or it would linger here for a day.
-        is_clean: cython.bint = field.unstrayed > MANY and (self.firing or not field.troubled)
+        is_clean: cython.bint = field.in_range_for > MANY and (self.firing or not field.troubled)
         if sample.seconds > 0 and is_clean:
             self.age += sample.seconds
-            self.mean += (field.steady - self.mean) * min(sample.seconds / min(self.age, DAY), 1.0)
+            self.mean += (field.median - self.mean) * min(sample.seconds / min(self.age, DAY), 1.0)
         # A day's average tells nothing of an appliance that runs at whim, or only a few times.
-        is_fitful: cython.bint = field.activity.rests and (
+        is_intermittent: cython.bint = field.activity.rests and (
             not field.activity.regular or field.activity.rests_mean > log(DAY / MUCH)
         )
-        is_judged: cython.bint = self.age >= DAY and not (is_fitful or field.has_peers())
+        is_judged: cython.bint = self.age >= DAY and not (is_intermittent or field.has_peers())
         self.values[0] = self.values[1] = self.mean if is_judged else NAN
         self.resolution = max(field.resolution, sqrt(field.activity.variance) / MUCH)
 

@@ -24,7 +24,7 @@ NAN = cython.declare(cython.double, float("nan"))
 @cython.cclass
 @dataclass(init=False, repr=False, eq=False)
 class Peers(Detector):
-    """An EWMA over some hours of the gap that `detection.kinship` measures."""
+    """An EWMA over some hours of the gap that `detection.peer_groups` measures."""
 
     STATISTICS = (Statistic(both_ways=True, relative=True),)
 
@@ -36,7 +36,7 @@ class Peers(Detector):
 
     @cython.cfunc
     def measure(self, field: Signal, sample: Sample) -> cython.void:
-        if not field.has_peers() or not field.unstrayed:
+        if not field.has_peers() or not field.in_range_for:
             self.values[0] = NAN
             return
         self.gap += (field.peer_gap - self.gap) * min(sample.seconds / SPAN, 1.0)

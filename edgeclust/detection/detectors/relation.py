@@ -109,7 +109,7 @@ class Relation(Detector):
         precision[:, :] = 0.0
         used = []
         for one in range(len(fields)):
-            if _is_telling(fields[one]) and covariance[one, one] > 1e-99:
+            if _is_predictive(fields[one]) and covariance[one, one] > 1e-99:
                 used.append(one)
         if len(used) < 2:
             return
@@ -153,6 +153,6 @@ def _eliminate(matrix: Matrix, pivot: cython.Py_ssize_t) -> cython.void:
     matrix[pivot, pivot] = 1 / own
 
 
-def _is_telling(field: Signal) -> bool:
+def _is_predictive(field: Signal) -> bool:
     """A field that seldom moves, or that a person switches, predicts nothing."""
     return field.moves >= 2 * FEW and (field.activity.regular or not field.activity.rests)

@@ -45,7 +45,7 @@ class Roughness(Detector):
         part: cython.longlong = self.count // FEW % FEW
         if field.activity.rests:
             self.values[0], self.count = NAN, 0
-        elif field.unbroken > 2 and field.unstrayed > 2 and not field.is_stale:
+        elif field.unbroken > 2 and field.in_range_for > 2 and not field.is_stale:
             bend: float = field.value - 2 * field.past(0, 1) + field.past(0, 2)
             self.sums[part] = (self.sums[part] if self.count % FEW else 0.0) + sqrt(fabs(bend))
             self.count += 1

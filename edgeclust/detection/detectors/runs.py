@@ -62,13 +62,13 @@ class Runs(Detector):
             if self.rest:
                 self._start()
             self.run, self.rest = self.run + sample.seconds, 0.0
-            is_strong: cython.bint = 2 * field.steady >= activity.top + activity.floor
+            is_strong: cython.bint = 2 * field.median >= activity.top + activity.floor
             self.weak = 0.0 if is_strong else self.weak + sample.seconds
         else:
             self.run, self.rest = 0.0, self.rest + sample.seconds
         self.values[0], self.values[2] = _judged(self.run, sample), _judged(self.weak, sample)
         self.values[1] = _judged(self.rest, sample) if activity.regular else NAN
-        self.resolution = HALF_A_DAY if activity.is_new_to_us() else 0.0
+        self.resolution = HALF_A_DAY if activity.is_in_first_week() else 0.0
         self.values[3] = NAN
         if activity.regular and self.cycle >= 0 and self.period > 0:
             # A long cycle shows at once that the cycling has stopped.

@@ -79,7 +79,7 @@ class Season(Detector):
         hour: cython.longlong = int(sample.local_time / HOUR)
         if hour != self.hour:
             self._turn(hour)
-        self.total += field.steady * sample.seconds
+        self.total += field.median * sample.seconds
         self.seconds += sample.seconds
         for weekly in range(2):
             is_known: cython.bint = self.low[weekly] <= self.high[weekly] and not field.has_peers()

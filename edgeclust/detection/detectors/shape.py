@@ -27,7 +27,7 @@ Matrix: Any = cython.typedef(cython.double[:, ::1])
 
 WINDOW = cython.declare(cython.int, fields.WINDOW)
 SQUARES = cython.declare(cython.int, WINDOW)
-WORTH = cython.declare(cython.int, WINDOW + 1)
+UTILITY = cython.declare(cython.int, WINDOW + 1)
 BORN = cython.declare(cython.int, WINDOW + 2)
 POINT = cython.declare(cython.int, WINDOW + 3)
 MUCH = cython.declare(cython.double, constants.MUCH)
@@ -51,7 +51,7 @@ class Shape(Detector):
 
     table: Matrix
     """A column for each micro-cluster: its centre, then the rows named above, of which the last
-    holds the window being judged. Each is worth the squared distance that it has lately saved."""
+    holds the window being judged. Utility is the squared distance that each has lately saved."""
     first_scale: cython.int
     scales: cython.int
     capacity: cython.int
@@ -89,7 +89,7 @@ class Shape(Detector):
     @cython.cfunc
     def _is_whole(self, field: Signal, scale: cython.int) -> cython.bint:
         """A reading out of range is told of already, and must not linger here after it has gone."""
-        clean: cython.longlong = min(field.unbroken, field.unstrayed)
+        clean: cython.longlong = min(field.unbroken, field.in_range_for)
         return clean >= (WINDOW + 1) << (2 * scale) and not field.activity.rests
 
     @cython.cfunc
@@ -97,7 +97,7 @@ class Shape(Detector):
         return not field.count & ((1 << 2 * scale) - 1)
 
     @cython.cfunc
-    def _aim(self, field: Signal, scale: cython.int) -> cython.void:
+    def _load_window(self, field: Signal, scale: cython.int) -> cython.void:
         back: cython.int
         origin: float = field.past(scale, 0)
         mean: float = 0.0
@@ -108,10 +108,10 @@ class Shape(Detector):
 
     @cython.cfunc
     def _distance(self, field: Signal, lane: cython.int) -> float:
-        """Micro-clusters that overlap the window, or nearly, would vouch for anything."""
+        """Micro-clusters that overlap the window, or nearly, would match any window."""
         cell: cython.Py_ssize_t
         scale: cython.int = self.first_scale + lane
-        self._aim(field, scale)
+        self._load_window(field, scale)
         start: cython.Py_ssize_t = lane * self.capacity
         point: Vector = self.table[POINT, :WINDOW]
         scan(self.table, point, None, self.table[SQUARES], start, start + self.capacity)
@@ -132,12 +132,12 @@ class Shape(Detector):
 
     @cython.cfunc
     def _keep(self, field: Signal, lane: cython.int) -> cython.void:
-        """The window replaces the micro-cluster that is worth least, if two uses repay that."""
+        """The window replaces the least useful micro-cluster, if two uses would save more."""
         cell: cython.Py_ssize_t
         row: cython.int
         start: cython.Py_ssize_t = lane * self.capacity
         nearest: cython.Py_ssize_t = start
-        poorest: cython.Py_ssize_t = start
+        least_useful: cython.Py_ssize_t = start
         least: float = INFINITY
         second: float = INFINITY
         for cell in range(start, start + self.capacity):
@@ -145,18 +145,18 @@ class Shape(Detector):
             second = min(second, max(least, square))
             if square < least:
                 nearest, least = cell, square
-            self.table[WORTH, cell] *= FADE
-            if self.table[WORTH, cell] < self.table[WORTH, poorest]:
-                poorest = cell
-        if 2 * least > self.table[WORTH, poorest]:
+            self.table[UTILITY, cell] *= FADE
+            if self.table[UTILITY, cell] < self.table[UTILITY, least_useful]:
+                least_useful = cell
+        if 2 * least > self.table[UTILITY, least_useful]:
             scale: cython.int = self.first_scale + lane
-            self._aim(field, scale)
+            self._load_window(field, scale)
             for row in range(WINDOW):
-                self.table[row, poorest] = self.table[POINT, row]
-            self.table[WORTH, poorest] = 2 * least if least < INFINITY else 0.0
-            self.table[BORN, poorest] = field.count >> (2 * scale)
+                self.table[row, least_useful] = self.table[POINT, row]
+            self.table[UTILITY, least_useful] = 2 * least if least < INFINITY else 0.0
+            self.table[BORN, least_useful] = field.count >> (2 * scale)
         elif second < INFINITY:
-            self.table[WORTH, nearest] += second - least
+            self.table[UTILITY, nearest] += second - least
 
     def explain(self, field: Signal, sample: Sample, evidence: Evidence) -> Finding:
         span = events.duration(sample.step * WINDOW * fields.STRIDE**evidence.statistic)

@@ -30,11 +30,13 @@ class Shift(Detector):
     def measure(self, field: Signal, sample: Sample) -> cython.void:
         is_off: cython.bint = field.activity.rests or field.is_stale
         # A reading out of range is told of already, and must not linger here after it has gone.
-        clean: cython.longlong = 0 if is_off else field.unstrayed
+        clean: cython.longlong = 0 if is_off else field.in_range_for
         self.values[0] = field.quick_mean if clean >= FEW else NAN
         self.values[1] = field.slow_mean if clean >= MANY + FEW else NAN
         # While it stays out of range, the difference still shows a further move.
-        is_known: cython.bint = clean >= MANY + FEW or (not field.unstrayed and field.count >= MANY)
+        is_known: cython.bint = clean >= MANY + FEW or (
+            not field.in_range_for and field.count >= MANY
+        )
         is_known &= not is_off
         self.values[2] = field.quick_mean - field.slow_mean if is_known else NAN
         self.resolution = field.resolution

@@ -51,15 +51,15 @@ class Surprise(Detector):
     @cython.cfunc
     def measure(self, field: Signal, sample: Sample) -> cython.void:
         lag: cython.int
-        # Just back in range, its past is that of a fault, and predicts nothing.
-        is_tainted: cython.bint = 0 < field.unstrayed < min(MANY + LAGS, field.count)
+        # Just after it returns to its range, its recent past is the fault, and predicts nothing.
+        is_tainted: cython.bint = 0 < field.in_range_for < min(MANY + LAGS, field.count)
         if field.unbroken <= LAGS or is_tainted or field.activity.rests:
             self.values[0] = NAN
             return
         self.guess = self.last = field.past(0, 0)
         for lag in range(LAGS - 1):
             self.inputs[lag] = field.past(0, lag) - field.past(0, lag + 1)
-        is_known: cython.bint = field.unstrayed >= MANY + LAGS
+        is_known: cython.bint = field.in_range_for >= MANY + LAGS
         self.inputs[LAGS - 1] = self.last - field.slow_mean if is_known else 0.0
         for lag in range(LAGS):
             self.guess += self.weights[lag] * self.inputs[lag]

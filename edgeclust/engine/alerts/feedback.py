@@ -21,7 +21,7 @@ TOLERATED = 2.0
 fewer answers, and hides more of a real fault."""
 
 
-class Bout(Struct, array_like=True):
+class ToleratedEpisode(Struct, array_like=True):
     """Trouble that is going on untold, since an answer covers it so far."""
 
     began: float
@@ -33,16 +33,15 @@ class Feedback(Stateful):
     """It stands between one stream's verdicts and its incidents."""
 
     SAVED = (
-        ("latest", dict[str, IncidentTraits]),
-        ("tolerances", dict[str, Tolerance]),
-        ("bouts", dict[str, Bout]),
-    )
+        ("latest", dict[str, IncidentTraits]), ("tolerances", dict[str, Tolerance]),
+        ("episodes", dict[str, ToleratedEpisode]),
+    )  # fmt: skip
 
     def __init__(self, incidents: Incidents) -> None:
         self.incidents = incidents
         self.latest: dict[str, IncidentTraits] = {}
         self.tolerances: dict[str, Tolerance] = {}
-        self.bouts: dict[str, Bout] = {}
+        self.episodes: dict[str, ToleratedEpisode] = {}
 
     def follow(self, verdict: Verdict, model: Model, quiet: float) -> None:
         """Pass a verdict on. Its source had been quiet for so many seconds before it."""
@@ -62,7 +61,7 @@ class Feedback(Stateful):
 
     def note(self, source: str, incident: Incident, model: Model) -> IncidentTraits:
         """Bring the memory of an open incident up to date."""
-        latest, alarm = self._recollection(source, incident), self.incidents.cases[source].alarm
+        latest, alarm = self._traits(source, incident), self.incidents.cases[source].alarm
         began = alarm.returned if alarm.recurrences else alarm.began
         latest.add(model.symptoms(source), alarm.latest - began)
         if incident.reason in OPPOSITES:
@@ -70,7 +69,7 @@ class Feedback(Stateful):
         return latest
 
     def note_silence(self, source: str, incident: Incident | Outage, seconds: float) -> None:
-        latest = self._recollection(source, incident)
+        latest = self._traits(source, incident)
         latest.add([_silence(seconds)])
         latest.outage = incident.name if isinstance(incident, Outage) else ""
 
@@ -79,12 +78,14 @@ class Feedback(Stateful):
         latest, tolerance = self.latest[source], self.tolerances.setdefault(source, Tolerance())
         tolerance.widen(latest, MUCH if is_open and SILENT in latest.reasons else TOLERATED)
         if not is_open:
-            self.bouts.setdefault(source, Bout(self.incidents.context.now))
+            self.episodes.setdefault(source, ToleratedEpisode(self.incidents.context.now))
         elif SILENT not in latest.reasons:
             grace = deepcopy(tolerance)
             grace.widen(latest, MUCH)
             grace.seconds = inf
-            self.bouts[source] = Bout(self.incidents.context.now - latest.seconds, grace)
+            self.episodes[source] = ToleratedEpisode(
+                self.incidents.context.now - latest.seconds, grace
+            )
 
     def tolerated_silence(self, source: str) -> float:
         tolerance = self.tolerances.get(source)
@@ -98,19 +99,19 @@ class Feedback(Stateful):
         return [name for name, number in numbers.items() if number == last]
 
     def forget(self, source: str) -> None:
-        for table in (self.latest, self.tolerances, self.bouts):
+        for table in (self.latest, self.tolerances, self.episodes):
             table.pop(source, None)
 
     def rename(self, rename: Callable[[str], str]) -> None:
         self.latest = {rename(old): each for old, each in self.latest.items()}
         self.tolerances = {rename(old): each for old, each in self.tolerances.items()}
-        self.bouts = {rename(old): each for old, each in self.bouts.items()}
+        self.episodes = {rename(old): each for old, each in self.episodes.items()}
 
-    def _recollection(self, source: str, incident: Incident | Outage) -> IncidentTraits:
+    def _traits(self, source: str, incident: Incident | Outage) -> IncidentTraits:
         latest = self.latest.get(source)
         if latest is None or latest.number != incident.number:
             latest = self.latest[source] = IncidentTraits(incident.number)
-            self.bouts.pop(source, None)
+            self.episodes.pop(source, None)
         if incident.reason not in latest.reasons:
             latest.reasons.append(incident.reason)
         return latest
@@ -120,27 +121,28 @@ class Feedback(Stateful):
         source, context, cases = verdict.source, self.incidents.context, self.incidents.cases
         if source in self.incidents.open:
             return
-        is_over = source in self.bouts and not (source in cases and cases[source].alarm.is_open)
-        if is_over and self._end_bout(source).grace:
+        is_over = source in self.episodes and not (source in cases and cases[source].alarm.is_open)
+        if is_over and self._end_episode(source).grace:
             self.tolerances[source].widen(self.latest[source], TOLERATED)
         if verdict.score < 1:
             return
-        bout, tolerance = self.bouts.get(source) or Bout(context.now), self.tolerances[source]
+        episode = self.episodes.get(source) or ToleratedEpisode(context.now)
+        tolerance = self.tolerances[source]
         symptoms = [] if verdict.finding else model.symptoms(source)
-        seconds = context.now - bout.began
-        if (bout.grace or tolerance).covers(symptoms, seconds) and tolerance.admits_hour(
+        seconds = context.now - episode.began
+        if (episode.grace or tolerance).covers(symptoms, seconds) and tolerance.admits_hour(
             context.time, lambda: model.explain(source).reason
         ):
-            verdict.is_tolerated, self.bouts[source] = True, bout
-            if bout.grace:
+            verdict.is_tolerated, self.episodes[source] = True, episode
+            if episode.grace:
                 self.latest[source].add(symptoms, seconds)
-        elif source in self.bouts:
-            self._end_bout(source)
+        elif source in self.episodes:
+            self._end_episode(source)
 
-    def _end_bout(self, source: str) -> Bout:
+    def _end_episode(self, source: str) -> ToleratedEpisode:
         """Later trouble must not count as its return, or be the sooner normal for it."""
         self.incidents.cases.pop(source, None)
-        return self.bouts.pop(source)
+        return self.episodes.pop(source)
 
 
 def _silence(seconds: float) -> Symptom:

@@ -29,7 +29,7 @@ class WildcardMutes(Stateful):
             raise UserError(f"at most {MOST_WILDCARDS} wildcards can be muted; unmute some")
         self.until = kept | {pattern: now + seconds} if seconds else kept
 
-    def welcome(self, slot: Slot, source: str) -> None:
+    def extend_to(self, slot: Slot, source: str) -> None:
         """Mute a source that was not there when the order was given."""
         if (end := self.end_for(source)) > self.stream.time:
             self.stream.incidents.muted_until.setdefault(source, end + slot.skew)

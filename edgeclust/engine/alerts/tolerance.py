@@ -23,7 +23,7 @@ class IncidentTraits(Struct, array_like=True):
     reasons: list[str] = []
     symptoms: dict[str, Symptom] = {}
     seconds: float = 0.0
-    """Its longest bout."""
+    """Its longest episode."""
     hours: list[int] = []
     """Those of the week, if it was about hours."""
     outage: str = ""
@@ -44,7 +44,7 @@ class Tolerance(Struct, array_like=True):
     moving: list[str] = []
     """Fields whose moves are tolerated, whichever detector happens to see one first."""
     seconds: float = CALM_SECONDS
-    """How long a bout may last."""
+    """How long an episode may last."""
     reasons: list[str] = []
     hours: list[int] = []
 
@@ -60,7 +60,7 @@ class Tolerance(Struct, array_like=True):
         self.hours = sorted({*self.hours, *incident.hours})
 
     def covers(self, symptoms: list[Symptom], seconds: float) -> bool:
-        """Whether a bout that has lasted so long is no more than was answered."""
+        """Whether an episode that has lasted so long is no more than was answered."""
         # Trouble that came and went between two readings has nothing firing.
         present = [each for each in symptoms if each.is_firing] or symptoms
         known = [each for each in present if each.key in self.ranges]

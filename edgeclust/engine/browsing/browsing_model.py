@@ -41,15 +41,9 @@ REVEALED_SITES = 3
 
 class BrowsingModel(Stateful):
     SAVED = (
-        "population",
-        "clients",
-        "admitted",
-        "evicted",
-        "turned_away",
-        "full_until",
-        "quiet_until",
+        "population", "clients", "admitted", "evicted", "turned_away", "full_until", "quiet_until",
         "counted_from",
-    )
+    )  # fmt: skip
 
     SHARED = True
 
@@ -69,7 +63,7 @@ class BrowsingModel(Stateful):
         self.admitted = self.evicted = self.turned_away = 0
         self.quiet_until: dict[str, float] = {}
         self.full_until = 0.0
-        """No tenure ends before this, by the model's clock."""
+        """No client can be evicted before this time, by the model's clock."""
         self.counted_from = 0.0
         """What was queued during an outage comes all at once, and is no flood."""
 

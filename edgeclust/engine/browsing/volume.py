@@ -43,18 +43,9 @@ class Volume:
     """
 
     SAVED = (
-        "peaks",
-        "bucket",
-        "hour",
-        "age",
-        "count",
-        "previous",
-        "level",
-        "score",
-        "flooding",
-        "size",
+        "peaks", "bucket", "hour", "age", "count", "previous", "level", "score", "flooding", "size",
         "timing",
-    )
+    )  # fmt: skip
 
     peaks = cython.declare(cython.double[24], visibility="public")
     """The highest level in each local hour, slowly fading."""
@@ -116,10 +107,10 @@ class Volume:
     def _learn(self, seconds: float) -> cython.void:
         hour: cython.int
         self.age += seconds
-        if self.size.involved:
+        if self.size.in_incident:
             return
         self.size.learn(seconds)
-        if self.timing.involved or self.hour == NO_HOUR:
+        if self.timing.in_incident or self.hour == NO_HOUR:
             return
         self.timing.learn(seconds)
         self.peaks[self.hour] = max(self.peaks[self.hour], self.level)
@@ -130,18 +121,18 @@ class Volume:
     @cython.cfunc
     def _judge(self, gain: float) -> cython.void:
         """Both statistics are logarithms, so the least margin of each is a factor."""
-        size: float = self._hear(self.size, log(self.level + FEW), gain, log(MUCH))
-        timing: float = self._hear(self.timing, self._untimeliness(), gain, log(FEW))
+        size: float = self._score(self.size, log(self.level + FEW), gain, log(MUCH))
+        timing: float = self._score(self.timing, self._untimeliness(), gain, log(FEW))
         worse: float = max(size, timing)
         self.score, self.flooding = levelled(worse) if worse > 0 else 0.0, size >= 1
 
     @cython.cfunc
-    def _hear(self, tail: Tail, value: float, gain: float, least_margin: float) -> float:
+    def _score(self, tail: Tail, value: float, gain: float, least_margin: float) -> float:
         score: float = tail.judge(value, gain, 0.0, least_margin / gain if gain else 0.0)
         if value < tail.centre:
             return 0.0
         if score >= 1:
-            self.news |= not tail.involved
+            self.news |= not tail.in_incident
             tail.fire()
         return score
 
@@ -176,7 +167,7 @@ class Volume:
         """The incident is over. If it is accepted, what each statistic reached is usual."""
         tail: Tail
         for tail in (self.size, self.timing):
-            if tail.involved and accept:
+            if tail.in_incident and accept:
                 tail.admit(tail.worst)
-            tail.involved = False
+            tail.in_incident = False
         self.score, self.flooding = 0.0, False

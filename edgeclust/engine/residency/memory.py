@@ -1,7 +1,7 @@
 """The memory limit: which models are resident, and how they travel to pages and back.
 
-Snapshots use the same road. `checkpoint` reserves a page for each changed model and owes its
-contents, which are written a few at a time, or just before the model next changes.
+Snapshots use the same pages. `checkpoint` only reserves one for each changed model. They are then
+written a few at a time, or just before the model next changes, as in copy-on-write.
 """
 
 import logging
@@ -28,7 +28,7 @@ BYTES_WEIGHED_PER_RECORD = 256
 MOST_WAITING = 4096
 """Sources known by name alone. They are outside the limit, so that they displace no model."""
 
-# To spare the card, page-outs draw on an allowance.
+# To spare the card, page-outs are limited by a token bucket.
 ALLOWANCE_BYTES = 2**30
 ALLOWANCE_BYTES_PER_SECOND = 128 * 2**20 / 86400
 
@@ -51,10 +51,10 @@ class Memory(Stateful):
         self.limit, self.pages, self.counts = limit, pages, counts
         self.used = self.slots = 0
         self.residents: dict[Slot, Owner] = {}
-        self.owed: dict[Slot, None] = {}
+        self.unwritten: dict[Slot, None] = {}
         self.waiting = 0
         self.refusals_left, self.refused_age = 0, -1.0
-        """After a search for room has failed, a few no older than its source are spared one."""
+        """After a failed search for room, so many sources no older are refused without another."""
         self.spent, self.spent_at = 0.0, 0.0
 
     @property
@@ -82,14 +82,14 @@ class Memory(Stateful):
 
     def clear(self, slot: Slot) -> None:
         """Discard the slot's model and all its pages."""
-        self._settle(slot)
+        self._write_page(slot)
         self._leave(slot)
         for page in filter(None, (slot.page, *slot.held)):
             self.pages.free(page)
         slot.page, slot.held, slot.nbytes, slot.dirty = 0, [], 0, False
 
     def has_room_for(self, slot: Slot, owner: Owner) -> bool:
-        """Make room for a model that is not resident, if that harms no one more deserving."""
+        """Make room for a model that is not resident, by paging out idle or younger ones."""
         target = int(LOW_WATER * self.limit) - slot.nbytes
         if self.used <= target or owner.shared:
             return True
@@ -113,7 +113,7 @@ class Memory(Stateful):
 
     def open(self, slot: Slot, owner: Owner) -> Model:
         """The slot's model, resident and about to be changed."""
-        self._settle(slot)
+        self._write_page(slot)
         if not slot.resident:
             slot.resident, self.residents[slot] = True, owner
             self.used += slot.nbytes
@@ -154,31 +154,31 @@ class Memory(Stateful):
 
     def unload(self, slot: Slot) -> None:
         """Save the model and let go of it, so that its next use builds it anew."""
-        self._owe(slot)
-        self._settle(slot)
+        self._reserve_page(slot)
+        self._write_page(slot)
         slot.model = None
 
     def checkpoint(self) -> None:
         """Give every resident model a page that will hold it as it is now."""
         for slot in self.residents:
-            self._owe(slot)
+            self._reserve_page(slot)
 
-    def settle_one(self) -> bool:
-        """Write one owed page. False if none was owed."""
-        for slot in self.owed:
-            self._settle(slot)
+    def write_one(self) -> bool:
+        """Write one reserved page. False if none is left."""
+        for slot in self.unwritten:
+            self._write_page(slot)
             return True
         return False
 
-    def _owe(self, slot: Slot) -> None:
+    def _reserve_page(self, slot: Slot) -> None:
         if slot.dirty:
             if slot.page:
                 self.pages.free(slot.page)
-            slot.page, slot.dirty, self.owed[slot] = self.pages.reserve(), False, None
+            slot.page, slot.dirty, self.unwritten[slot] = self.pages.reserve(), False, None
 
-    def _settle(self, slot: Slot) -> None:
-        if slot in self.owed:
-            del self.owed[slot]
+    def _write_page(self, slot: Slot) -> None:
+        if slot in self.unwritten:
+            del self.unwritten[slot]
             try:
                 state = pack(slot.loaded.save())
             except Exception:

@@ -10,6 +10,6 @@ cdef class Slot:
     cdef public long long records, outage_number, nbytes, page
     cdef public bint established, resumed, quarantined, expected, admitted, resident, dirty
     cdef public object key, outage, backlog, habits, bridge, unwatched, announced
-    cdef public object model, held, machine, guards, plans, unmetered
+    cdef public object model, held, appliance, limit_checks, plans, powerless_names
 
     cdef void hear(self, double time, double now, bint by_arrival, object hours)

@@ -26,12 +26,12 @@ BRIEF_OUTAGE = 120.0
 
 class Slot:
     SAVED = (
-        *("key", "heard", "last_message", "clock", "cadence", "records", "established", "resumed"),
-        *("quarantined", "due", "expected", "resident", "nbytes", "page", "held", "stated", "skew"),
-        *("outage", ("backlog", Backlog | None), "admitted", "unwatched", "announced"),
-        *(("habits", Habits), "bridge", "outage_number", "awaited", ("machine", Appliance | None)),
-        ("guards", tuple[LimitCheck, ...]),
-    )
+        "key", "records", "heard", "last_message", "stated", "skew", "clock", "established",
+        "resumed", "quarantined", "outage", ("backlog", Backlog | None), "due", "expected",
+        "cadence", ("habits", Habits), "bridge", "outage_number", "awaited", "admitted",
+        "unwatched", "announced", "resident", "nbytes", "page", "held",
+        ("appliance", Appliance | None), ("limit_checks", tuple[LimitCheck, ...]),
+    )  # fmt: skip
 
     def __init__(self, key: str, heard: float = 0.0, time: float = 0.0) -> None:
         self.key, self.records = key, 0
@@ -63,10 +63,10 @@ class Slot:
         self.held: list[int] = []  # the pages that the model itself has written
 
         # These are kept here so that they can act while the model is paged out.
-        self.machine: Appliance | None = None
-        self.guards: tuple[LimitCheck, ...] = ()
+        self.appliance: Appliance | None = None
+        self.limit_checks: tuple[LimitCheck, ...] = ()
         self.plans: Any = None  # what its rule, if any, does with each set of fields that it sends
-        self.unmetered: Any = None  # the names in its last reading that had no power among them
+        self.powerless_names: Any = None  # its last field names, if none of them is a power
 
     def hear(self, time: float, now: float, by_arrival: cython.bint, hours: SiteHours) -> None:
         """Take a record stamped `time` when the stream's time is `now`: move the model's clock,
@@ -124,7 +124,7 @@ class Slot:
     @property
     def run_due(self) -> float:
         """When its programme will have finished, by its stream's time."""
-        return self.heard + (self.machine.due - self.clock) if self.machine else inf
+        return self.heard + (self.appliance.due - self.clock) if self.appliance else inf
 
     @property
     def seniority(self) -> tuple[bool, float]:

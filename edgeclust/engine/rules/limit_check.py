@@ -26,7 +26,7 @@ class LimitCheck(Struct, array_like=True, gc=False):
     """By the operator, until the value is back within the limit."""
     lowered_at: float = -inf
     """While it is raised, when it is to be lowered; and then when it was."""
-    is_fitful: bool = False
+    is_intermittent: bool = False
     """Whether it was raised soon after the time before, and so is slow to be lowered."""
     unit: str = ""
 
@@ -45,7 +45,7 @@ class LimitCheck(Struct, array_like=True, gc=False):
         return self.is_raised and self.lowered_at == self._lowering(now)
 
     def _lowering(self, came_back: float) -> float:
-        return came_back + CALM_SECONDS * self.is_fitful
+        return came_back + CALM_SECONDS * self.is_intermittent
 
     @property
     def due(self) -> float:
@@ -61,7 +61,7 @@ class LimitCheck(Struct, array_like=True, gc=False):
     def flip(self, now: float) -> None:
         self.is_raised = not self.is_raised
         if self.is_raised:
-            self.is_fitful, self.lowered_at = now - self.lowered_at < CALM_SECONDS, inf
+            self.is_intermittent, self.lowered_at = now - self.lowered_at < CALM_SECONDS, inf
 
     def stand_down(self, *, accepted: bool) -> None:
         """Its incident has been ended. Unless it is accepted, a breach is told again."""

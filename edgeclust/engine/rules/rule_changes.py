@@ -31,7 +31,7 @@ def _ignore_source(stream: Stream, slot: Slot) -> None:
     is_ignored = stream.rulebook.ignores(slot.key)
     if is_ignored and not slot.is_ignored:
         stream.withdraw(slot, IGNORED)
-        slot.unwatched, slot.expected, slot.machine = IGNORED, False, None
+        slot.unwatched, slot.expected, slot.appliance = IGNORED, False, None
     elif slot.is_ignored and not is_ignored:
         slot.outage = (slot.outage or 0.0) + stream.time - slot.heard
         slot.unwatched, slot.heard = "", stream.time
@@ -43,18 +43,20 @@ def _ignore_fields(stream: Stream, slot: Slot) -> None:
     source, rule, incidents = slot.key, stream.rulebook.rule_of(slot.key), stream.incidents
     if not (rule and rule.ignore_fields):
         return
-    if slot.machine and is_ignored_field(slot.machine.field, source, rule):
-        slot.machine = None
+    if slot.appliance and is_ignored_field(slot.appliance.field, source, rule):
+        slot.appliance = None
     if source not in incidents.cases:
         return
     model = cast("SensorModel", stream.memory.open(slot, stream))
     model.monitor.unusual = False
     troubled = (symptom.field.removesuffix(RATE_SUFFIX) for symptom in model.symptoms(source))
     incident = incidents.open.get(source)
-    has_lost_flag = incident and incident.reason == ALARM and not model.cast.has_raised_flag
+    has_lost_flag = incident and incident.reason == ALARM and not model.roles.has_raised_flag
     if has_lost_flag or any(is_ignored_field(field, source, rule) for field in troubled):
         model.monitor.score, model.monitor.troubled, model.monitor.stop = 0.0, False, False
         model.settle(source, accept=False)
-        if not (stream.silence.is_silent(slot) or any(each.is_raised for each in slot.guards)):
+        if not (
+            stream.silence.is_silent(slot) or any(each.is_raised for each in slot.limit_checks)
+        ):
             incidents.end(source, "forgotten", "a rule now ignores its field")
             del incidents.cases[source]

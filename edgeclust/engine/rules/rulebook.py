@@ -76,16 +76,16 @@ class Rulebook(Stateful):
                 if not any(matches(name, [field]) for name in names):
                     yield f"it has seen no field {field!r}; choose from: {some(names)}"
 
-    def sift(self, slot: Slot, reading: Reading) -> Reading:
+    def filter(self, slot: Slot, reading: Reading) -> Reading:
         """Show a reading to its source's hard limits, and take out the fields to be ignored."""
         names, values = reading.names, reading.values
         if names not in slot.plans:
             self._plan(slot, names)
-        guarded, kept, kept_names = slot.plans[names]
-        for at, guard in guarded:
-            guard.take(values[at], slot.clock)
+        checked, kept, kept_names = slot.plans[names]
+        for at, check in checked:
+            check.take(values[at], slot.clock)
             if reading.units:
-                guard.unit = reading.units.get(guard.field, guard.unit)
+                check.unit = reading.units.get(check.field, check.unit)
         if len(kept) == len(names):
             return reading
         return replace(reading, names=kept_names, values=[values[at] for at in kept])
@@ -93,18 +93,18 @@ class Rulebook(Stateful):
     def _plan(self, slot: Slot, names: tuple[str, ...]) -> None:
         source, rule = slot.key, self.rule_of(slot.key)
         self.note(source, names)
-        held = {(guard.field, guard.limit): guard for guard in slot.guards}
-        guarded = [
+        held = {(check.field, check.limit): check for check in slot.limit_checks}
+        checked = [
             (at, held.setdefault((name, limit), LimitCheck(limit, name)))
             for at, name in enumerate(names)
             for limit in limits_on(name, source, rule)
             if (name, limit) in held or len(held) < MAX_FIELDS
         ]
-        slot.guards = tuple(held.values())
+        slot.limit_checks = tuple(held.values())
         kept = [at for at, name in enumerate(names) if not is_ignored_field(name, source, rule)]
         if len(slot.plans) >= MOST_PLANS:
             slot.plans.clear()
-        slot.plans[names] = guarded, kept, tuple(names[at] for at in kept)
+        slot.plans[names] = checked, kept, tuple(names[at] for at in kept)
 
 
 def limits_on(field: str, source: str, rule: SourceRule | None) -> list[HardLimit]:

@@ -10,7 +10,7 @@ from msgspec import Struct, field
 from edgeclust.events import rounded
 
 PROOF = 4
-"""The trust that proves a counter; its negative refutes one. Each rise earns 1."""
+"""The evidence that proves a field to be a total; its negative refutes that. A rise adds 1."""
 RESET_COST = 3
 FALL_COST = 6
 GLITCH_COST = 1
@@ -46,8 +46,8 @@ MIN_SECONDS = 1e-9
 SECONDS_PER_HOUR = 3600
 
 
-class Metronome(Struct, array_like=True, gc=False):
-    """Stands in for the clock of a rapid source, whose arrival times are mostly jitter."""
+class ReadingClock(Struct, array_like=True, gc=False):
+    """Counts readings in place of seconds, for a source whose arrival times are mostly jitter."""
 
     last: float
     beats: int = 0
@@ -68,8 +68,8 @@ class Metronome(Struct, array_like=True, gc=False):
         return beats * self.period
 
 
-class Dial(Struct, array_like=True, gc=False):
-    """Sees through a total's false falls: one low reading, or a last digit that wobbles."""
+class Debouncer(Struct, array_like=True, gc=False):
+    """Filters out a total's false falls: one low reading, or a last digit that wobbles."""
 
     last: float | None = None
     digit: float = inf
@@ -78,7 +78,7 @@ class Dial(Struct, array_like=True, gc=False):
     has_dropped: bool = False
     """Whether the last reading was lower than a wobble explains."""
 
-    def steadied(self, value: float, total: float) -> float:
+    def debounced(self, value: float, total: float) -> float:
         """The total now, given a reading and the total before it."""
         if change := abs(value - (total if self.last is None else self.last)):
             if not isclose(change, self.change, rel_tol=10**-STEP_DIGITS):
@@ -93,11 +93,11 @@ class Dial(Struct, array_like=True, gc=False):
 class Counter(Struct, array_like=True, gc=False):
     """The rate is taken between changes, so a coarse or cached total does not give spikes.
 
-    Times are in beats for as long as there is a metronome.
+    Time is counted in readings for as long as there is a `reading_clock`.
     """
 
     total: float
-    metronome: Metronome | None
+    reading_clock: ReadingClock | None
     trust: int = 0
     rate: float | None = None
     """Per hour. It is held across a reset or a short burst."""
@@ -108,14 +108,14 @@ class Counter(Struct, array_like=True, gc=False):
     """The time between the last two changes, a backlog aside."""
     calm_at: float = 0.0
     """When a change last came outside a backlog."""
-    dial: Dial = field(default_factory=Dial)
+    debouncer: Debouncer = field(default_factory=Debouncer)
     read_at: float = 0.0
     span: float = 0.0
     """The seconds that the rate was last taken over."""
     is_batched: bool = False
     """Whether the source also reports the load itself, and so the rate can afford to be slow."""
     unrated: float = 0.0
-    """What it has counted since the rate was taken."""
+    """The increase since the rate was taken."""
 
     @property
     def proven(self) -> bool:
@@ -128,16 +128,16 @@ class Counter(Struct, array_like=True, gc=False):
     def interrupt(self, now: float) -> None:
         """What comes next is not comparable with what went before, and may be a backlog."""
         self.timely = False
-        self.calm_at = self.changed_at = self.metronome.beats if self.metronome else now
+        self.calm_at = self.changed_at = self.reading_clock.beats if self.reading_clock else now
 
     def update(self, total: float, now: float) -> None:
-        if self.metronome and not self.metronome.beat(now):
-            self.metronome, self.rate, self.gap = None, None, inf
+        if self.reading_clock and not self.reading_clock.beat(now):
+            self.reading_clock, self.rate, self.gap = None, None, inf
             self.interrupt(now)
-        if self.metronome:
-            now = self.metronome.beats
-        reading, total = total, self.dial.steadied(total, self.total)
-        if self.dial.has_dropped and reading < total:
+        if self.reading_clock:
+            now = self.reading_clock.beats
+        reading, total = total, self.debouncer.debounced(total, self.total)
+        if self.debouncer.has_dropped and reading < total:
             self.trust -= GLITCH_COST
         if total > self.total:
             self.trust = min(self.trust + 1, 2 * PROOF)
@@ -146,7 +146,7 @@ class Counter(Struct, array_like=True, gc=False):
             is_reset = 0 <= total <= self.total / 2
             self.trust -= RESET_COST if is_reset else FALL_COST
             self.interrupt(now)
-        if self.unrated > ((BATCH_DIGITS - 0.5) * self.dial.digit if self.is_batched else 0):
+        if self.unrated > ((BATCH_DIGITS - 0.5) * self.debouncer.digit if self.is_batched else 0):
             self._rise(rounded(self.unrated, STEP_DIGITS), now)
             self.unrated = 0.0
         elif now - self.changed_at > STOPPED_FACTOR * self.gap:
@@ -160,7 +160,8 @@ class Counter(Struct, array_like=True, gc=False):
             self.timely = False
             return
         if self.timely and pause <= LATE_FACTOR * self.gap:
-            seconds = self.metronome.seconds(pause) if self.metronome else self._evened(pause, now)
+            clock = self.reading_clock
+            seconds = clock.seconds(pause) if clock else self._evened(pause, now)
             if seconds >= MIN_SECONDS:
                 rate = step / seconds * SECONDS_PER_HOUR
                 is_rough = self.is_batched and pause > 2 * (now - self.read_at)

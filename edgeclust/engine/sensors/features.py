@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from edgeclust.detection.constants import DAY, HOUR
 from edgeclust.engine.context import Context
-from edgeclust.engine.sensors.counters import Counter, Metronome
+from edgeclust.engine.sensors.counters import Counter, ReadingClock
 from edgeclust.meaning.names import subject
 from edgeclust.meaning.rules import is_load, suggests_counter
 from edgeclust.meaning.units import unit_in_name
@@ -58,18 +58,10 @@ class FeatureState(Struct, array_like=True, gc=False):
 
 class Features(Stateful):
     SAVED = (
-        ("names", tuple),
-        "doubtful",
-        "units",
-        ("_fields", dict[str, FeatureState]),
-        ("_round", set),
-        "_leader",
-        "_last_time",
-        "_last_interval",
-        ("_whole_names", tuple | None),
-        "_whole_values",
-        "_whole_before",
-    )
+        ("names", tuple), "doubtful", "units", ("_fields", dict[str, FeatureState]),
+        ("_round", set), "_leader", "_last_time", "_last_interval", ("_whole_names", tuple | None),
+        "_whole_values", "_whole_before",
+    )  # fmt: skip
 
     def __init__(self) -> None:
         self.is_total: Callable[[str, str], bool] = _sounds_like_total
@@ -201,7 +193,7 @@ class Features(Stateful):
     def _admit(self, name: str, source: str, field: FeatureState) -> None:
         self._fields[name] = field
         if self.is_total(name, source):
-            field.counter = Counter(field.value, Metronome(field.seen))
+            field.counter = Counter(field.value, ReadingClock(field.seen))
         else:
             self._add_column(name, field)
         new = [f.counter for f in self._fields.values() if f.counter and f.column is None]

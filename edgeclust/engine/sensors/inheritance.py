@@ -26,14 +26,14 @@ def inherit(
     monitor: Monitor, saved: State, names: tuple[str, ...], is_load: Callable[[str], bool]
 ) -> Stop | None:
     """Seed each field's level with its learned range. The other detectors warm up."""
-    panels, stop = [], None
+    ensembles, stop = [], None
     for column, (name, gauge) in enumerate(zip(names, saved["gauges"], strict=False)):
         value, count, is_warm, _, _, _, (top, bottom, *_), *_, frozen_score = gauge
-        panels.append(panel := of_a_field(is_load(name)))
+        ensembles.append(ensemble := of_a_field(is_load(name)))
         if is_warm:
-            panel.seed(-bottom[0], top[0], count)
+            ensemble.seed(-bottom[0], top[0], count)
         if frozen_score >= 1:
             stop = Stop("frozen", column, value)
-    monitor.arrange(panels, names[: len(panels)])
+    monitor.arrange(ensembles, names[: len(ensembles)])
     mode, _, seconds, _, limit, *_ = saved["rhythm"]["stay"]
     return Stop("stuck", mode) if seconds >= limit else stop

@@ -15,7 +15,7 @@ from edgeclust.state import (
 from edgeclust.structures.arrays import Point
 from edgeclust.structures.tracker import NOISE, Change, Cluster
 
-MOST_MARKS = 2
+MOST_FIELDS_NAMED = 2
 """The fields that a sentence names."""
 
 NEWS: dict[str, tuple[EventType, str]] = {
@@ -101,7 +101,7 @@ class Modes(Stateful):
         context.emit(
             kind,
             source,
-            news.format(mode=self._portray(change.cluster, fields), others=others),
+            news.format(mode=self._summary(change.cluster, fields), others=others),
             cluster=change.cluster.id,
             others=change.others or None,
             fields=fields,
@@ -122,12 +122,12 @@ class Modes(Stateful):
         """What the operator calls the present mode."""
         return self._cluster(self.current).name
 
-    def _portray(self, cluster: Cluster, fields: list[Field]) -> str:
+    def _summary(self, cluster: Cluster, fields: list[Field]) -> str:
         """Such as "mode 2 (power 84 to 96)"."""
-        marks = ", ".join(map(named_span, self._marks(cluster, fields)))
-        return f"{_title(cluster)} ({marks})" if marks else _title(cluster)
+        ranges = ", ".join(map(named_span, self._distinctive_fields(cluster, fields)))
+        return f"{_title(cluster)} ({ranges})" if ranges else _title(cluster)
 
-    def _marks(self, cluster: Cluster, fields: list[Field]) -> list[Field]:
+    def _distinctive_fields(self, cluster: Cluster, fields: list[Field]) -> list[Field]:
         """The fields that best tell the cluster from the others."""
         others = [other for other in self.clusterer.clusters() if other.id != cluster.id]
 
@@ -135,7 +135,8 @@ class Modes(Stateful):
             return sum(_separation(cluster, other, at) for other in others)
 
         return [
-            fields[at] for at in sorted(range(len(fields)), key=distinctness)[::-1][:MOST_MARKS]
+            fields[at]
+            for at in sorted(range(len(fields)), key=distinctness)[::-1][:MOST_FIELDS_NAMED]
         ]
 
     def _fields(self, cluster: Cluster, names: tuple[str, ...]) -> list[Field]:

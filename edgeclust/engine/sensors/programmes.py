@@ -78,7 +78,7 @@ class Appliance(Struct, array_like=True, gc=False):
     standby: float = 0.0
     run: Run | None = None
     credit: float = 0.0
-    """Its recent seconds in programmes, less those in other runs. A fridge is always in debt, so
+    """Its recent seconds in programmes, less those in other runs. A fridge's stays negative, so
     its defrosting is not taken for a programme."""
     rests: list[tuple[float, float]] = []
     """Its last long rests: how far into a run each began, and its length."""
@@ -183,17 +183,17 @@ class Appliance(Struct, array_like=True, gc=False):
 
 def follow_power(slot: "Slot", reading: Reading, context: Context) -> None:
     """A source's appliance is behind the first of its fields to draw power."""
-    names, machine = reading.names, slot.machine
-    if machine is None:
+    names, appliance = reading.names, slot.appliance
+    if appliance is None:
         fields = power_fields(slot.key, names)
         drawing = (name for name in fields if reading.values[names.index(name)] > RUNNING_WATTS)
         if not (field := next(drawing, None)):
-            slot.unmetered = None if fields else names
+            slot.powerless_names = None if fields else names
             return
-        machine = slot.machine = Appliance(field)
-    if machine.field in names:
-        watts = reading.values[names.index(machine.field)]
-        machine.follow(watts, slot.key, context, not slot.records)
+        appliance = slot.appliance = Appliance(field)
+    if appliance.field in names:
+        watts = reading.values[names.index(appliance.field)]
+        appliance.follow(watts, slot.key, context, not slot.records)
 
 
 @lru_cache(maxsize=1024)

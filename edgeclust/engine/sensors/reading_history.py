@@ -25,7 +25,7 @@ CALM, UNUSUAL, TROUBLED = range(3)
 
 QUARTER = HOUR / 4
 QUARTERS_KEPT = 3
-"""Older ones are joined into hours."""
+"""Older quarters of an hour are joined into hours."""
 ROWS_PER_PAGE = 56
 HISTORY_PAGES = 4
 """Three full ones make a week."""
@@ -44,7 +44,7 @@ ROWS_OF_CHANGES, MOST_ROWS = 56, 112
 class Excerpt(Struct, gc=False):
     """The readings around an incident that is open."""
 
-    outline: Rollup
+    rollup: Rollup
     rows: int
     is_troubled: bool
     changed: float
@@ -55,11 +55,11 @@ class Excerpt(Struct, gc=False):
 @cython.final
 @cython.cclass
 class ReadingHistory:
-    SAVED = ("history", "due", "alarm", "excerpt", "finished")
+    SAVED = ("hours", "due", "alarm", "excerpt", "finished")
     FIXED_BYTES = 1024
     """Whether or not it is kept, so that a replay runs out of memory as the daemon would."""
 
-    history = cython.declare(object, visibility="readonly")
+    hours = cython.declare(object, visibility="readonly")
     due = cython.declare(cython.double, visibility="public")
     alarm = cython.declare(cython.int, visibility="public")
     """The worst in the present interval."""
@@ -67,7 +67,7 @@ class ReadingHistory:
     finished = cython.declare(tuple, visibility="public")
 
     def __init__(self, store: Pages) -> None:
-        self.history = Rollup(store)
+        self.hours = Rollup(store)
         self.due, self.alarm, self.excerpt, self.finished = -inf, CALM, None, ()
 
     def note(
@@ -78,27 +78,27 @@ class ReadingHistory:
         bands: Callable[[], list[Band]],
     ) -> None:
         time: float = context.time
-        history = self.history
+        hours = self.hours
         # An excerpt goes on to the end of the hour, so that it replaces whole hours of history.
         if context.has_incident(verdict.source) or (
             self.excerpt and time // HOUR == (self.due - QUARTER) // HOUR
         ):
             self._follow_incident(point, verdict.anomalous, context, bands)
         elif self.excerpt:
-            self._finish(self.excerpt.outline)
+            self._finish(self.excerpt.rollup)
         # The first odd reading starts an interval, so that no fault is drawn as beginning earlier.
         alarm: cython.int = TROUBLED if verdict.anomalous else UNUSUAL if verdict.unusual else CALM
         is_in_time = self.due - DAY < time < self.due
-        if not is_in_time or alarm > self.alarm == CALM or len(point) != history.fields:
+        if not is_in_time or alarm > self.alarm == CALM or len(point) != hours.fields:
             self.due, self.alarm = (time // QUARTER + 1) * QUARTER, alarm
-            history.begin(time, bands())
-            history.fold(QUARTERS_KEPT + 1, HOUR)
-            if _spill(history, QUARTERS_KEPT + 1, ROWS_PER_PAGE):
+            hours.begin(time, bands())
+            hours.fold(QUARTERS_KEPT + 1, HOUR)
+            if _spill(hours, QUARTERS_KEPT + 1, ROWS_PER_PAGE):
                 self._trim(context)
         elif alarm > self.alarm:
             self.alarm = alarm
-            history.expect(bands())
-        history.add(time, point)
+            hours.expect(bands())
+        hours.add(time, point)
 
     def _follow_incident(
         self,
@@ -109,30 +109,30 @@ class ReadingHistory:
     ) -> None:
         time = context.time
         if not (excerpt := self.excerpt):
-            before = self.history.rows(first_page=-2)[-ROWS_BEFORE:]
-            outline = Rollup(self.history.store)
-            outline.hold(before)
-            excerpt = self.excerpt = Excerpt(outline, len(before), is_troubled, time)
+            before = self.hours.rows(first_page=-2)[-ROWS_BEFORE:]
+            rollup = Rollup(self.hours.store)
+            rollup.hold(before)
+            excerpt = self.excerpt = Excerpt(rollup, len(before), is_troubled, time)
             self._trim(context)
         if is_troubled != excerpt.is_troubled and excerpt.rows < ROWS_OF_CHANGES:
             excerpt.is_troubled, excerpt.changed, excerpt.due = is_troubled, time, -inf
         is_due = not excerpt.changed - DAY < time < excerpt.due and excerpt.rows < MOST_ROWS
-        if is_due or len(point) != excerpt.outline.fields:
+        if is_due or len(point) != excerpt.rollup.fields:
             excerpt.due = time + max(GROWTH * (time - excerpt.changed), 1.0)
             excerpt.rows += 1
-            excerpt.outline.begin(time, bands())
-            _spill(excerpt.outline, 1, inf)
-        excerpt.outline.add(time, point)
+            excerpt.rollup.begin(time, bands())
+            _spill(excerpt.rollup, 1, inf)
+        excerpt.rollup.add(time, point)
 
-    def _finish(self, outline: Rollup) -> None:
-        outline.page_out(outline.rows_in_memory, inf)
-        self.excerpt, self.finished = None, (*self.finished, outline)
+    def _finish(self, rollup: Rollup) -> None:
+        rollup.page_out(rollup.rows_in_memory, inf)
+        self.excerpt, self.finished = None, (*self.finished, rollup)
 
     def _trim(self, context: Context) -> None:
         """The history and the excerpts share the source's allowance. An excerpt is one page."""
         assert context.history_bytes
-        pages = context.history_bytes() // (ROWS_PER_PAGE * self.history.row_bytes)
-        self.history.trim(min(pages - pages // 2, HISTORY_PAGES))
+        pages = context.history_bytes() // (ROWS_PER_PAGE * self.hours.row_bytes)
+        self.hours.trim(min(pages - pages // 2, HISTORY_PAGES))
         most = min(pages // 2, MOST_EXCERPTS) - bool(self.excerpt)
         while len(self.finished) > max(most, 0):
             self.finished[0].trim(0)
@@ -140,34 +140,34 @@ class ReadingHistory:
 
     def excerpts(self) -> list[Rollup]:
         """Oldest first."""
-        return [*self.finished, self.excerpt.outline] if self.excerpt else [*self.finished]
+        return [*self.finished, self.excerpt.rollup] if self.excerpt else [*self.finished]
 
     def keep(self, columns: list[int]) -> None:
         """Erase every field but these."""
-        for outline in (self.history, *self.excerpts()):
-            outline.keep(columns)
+        for rollup in (self.hours, *self.excerpts()):
+            rollup.keep(columns)
 
     def clear(self) -> None:
         """Give up all that is in pages."""
-        for outline in (self.history, *self.excerpts()):
-            outline.trim(0)
+        for rollup in (self.hours, *self.excerpts()):
+            rollup.trim(0)
         self.finished = ()
 
     def restore(self, state: State) -> None:
         def rollup(saved: State) -> Rollup:
-            reinstate(made := Rollup(self.history.store), saved)
+            reinstate(made := Rollup(self.hours.store), saved)
             return made
 
         reinstate(
             self, state | {"excerpt": None, "finished": tuple(map(rollup, state["finished"]))}
         )
         if excerpt := state["excerpt"]:
-            self.excerpt = Excerpt(**excerpt | {"outline": rollup(excerpt["outline"])})
+            self.excerpt = Excerpt(**excerpt | {"rollup": rollup(excerpt["rollup"])})
 
 
-def _spill(outline: Rollup, spared: int, rows_per_page: float) -> bool:
+def _spill(rollup: Rollup, spared: int, rows_per_page: float) -> bool:
     """Page out all but the last few intervals, if they are enough to be worth a write."""
-    count = outline.rows_in_memory - spared
-    if is_due := count >= max(BYTES_PER_WRITE // outline.row_bytes, FEWEST_ROWS_PER_WRITE):
-        outline.page_out(count, rows_per_page)
+    count = rollup.rows_in_memory - spared
+    if is_due := count >= max(BYTES_PER_WRITE // rollup.row_bytes, FEWEST_ROWS_PER_WRITE):
+        rollup.page_out(count, rows_per_page)
     return is_due

@@ -24,7 +24,7 @@ from edgeclust.engine.sensors.notation import Notations
 from edgeclust.engine.sensors.reading_history import ReadingHistory
 from edgeclust.engine.sensors.roles.excuses import excuse
 from edgeclust.engine.sensors.roles.field_roles import FieldRoles
-from edgeclust.engine.sensors.roles.flag import heed, raised
+from edgeclust.engine.sensors.roles.flag import apply_flags, raised
 from edgeclust.engine.silence.timetables import move_seasons
 from edgeclust.events import Field
 from edgeclust.meaning.names import subject
@@ -52,33 +52,23 @@ HOUR = cython.declare(cython.double, constants.HOUR)
 NAN = cython.declare(cython.double, float("nan"))
 
 
-@cython.final
 @cython.cclass
 @dataclass(init=False, repr=False, eq=False)
 class SensorModel:
     SAVED = (
-        "features",
-        "cast",
-        "modes",
-        "sampler",
-        "monitor",
-        "logbook",
-        "source",
-        "score",
-        "hour",
-        "zone_offset",
-        ("inherited", Stop | None),
-    )
+        "features", "roles", "modes", "sampler", "monitor", "history", "source", "score", "hour",
+        "zone_offset", ("inherited", Stop | None),
+    )  # fmt: skip
 
     SHARED = False
 
     features: Features
-    cast: FieldRoles
+    roles: FieldRoles
     sampler: Sampler
     monitor: Monitor
     notations: Notations
     modes: Modes
-    logbook: ReadingHistory
+    history: ReadingHistory
     zone: tzinfo
     source: str
     score: float
@@ -88,13 +78,13 @@ class SensorModel:
 
     def __init__(self, settings: config.StreamConfig, pages: Pages, budget: int) -> None:
         self.features = Features()
-        self.cast = FieldRoles(settings, self.features)
-        self.features.is_total = self.cast.is_total
+        self.roles = FieldRoles(settings, self.features)
+        self.features.is_total = self.roles.is_total
         self.sampler = Sampler()
         self.monitor = Monitor(settings.sensitivity)
-        self.notations = Notations(self.features, self.monitor, self.cast.shown)
+        self.notations = Notations(self.features, self.monitor, self.roles.shown)
         self.modes = Modes(settings, pages, self.notations.shown)
-        self.logbook = ReadingHistory(pages)
+        self.history = ReadingHistory(pages)
         self.zone = find_zone(settings.timezone)
         self.source = ""
         self.score = self.hour = self.zone_offset = 0.0
@@ -103,15 +93,15 @@ class SensorModel:
     def observe(self, record: Reading, context: Context) -> Verdict:
         source = self.source = record.source
         monitor: Monitor = self.monitor
-        cast, news = self.cast, False
+        roles, news = self.roles, False
         if record.units is not None:
             self.features.take_units(record)
-        record = cast.sift(record, context)
+        record = roles.filter(record, context)
         if self.features.doubtful:
             self.drop_fields(self.features.superseded_by(record).__contains__)
-        if cast.recast:
-            self._unlearn(cast.recast.__contains__)
-            cast.recast = []
+        if roles.reassigned:
+            self._unlearn(roles.reassigned.__contains__)
+            roles.reassigned = []
         point = self.features.update(record, context)
         if point is None:
             if context.resumed:
@@ -126,10 +116,10 @@ class SensorModel:
         verdict = Verdict(
             source, cluster, score, score >= 1.0, self.progress, monitor.unusual, news, stop
         )
-        if cast.flags:
-            heed(cast.flags, verdict)
+        if roles.flags:
+            apply_flags(roles.flags, verdict)
         if context.history_bytes and point:
-            self.logbook.note(point, verdict, context, self._bands)
+            self.history.note(point, verdict, context, self._bands)
         return verdict
 
     @cython.cfunc
@@ -139,7 +129,7 @@ class SensorModel:
         monitor: Monitor = self.monitor
         time: float = context.time
         modes, names = self.modes, self.features.names
-        if len(point) > len(monitor.panels):
+        if len(point) > len(monitor.ensembles):
             self._add_fields(names)
         if not self.hour * HOUR <= time < (self.hour + 1) * HOUR:
             self._turn_hour(context)
@@ -154,8 +144,8 @@ class SensorModel:
         self.sampler.describe(monitor.sample, local_time, held_for)
         was_calm, self.score = self.score < 1.0, monitor.observe(point, held, distance, learning)
         if self.score >= 1.0 and was_calm and learning:
-            since = context.now - self.cast.upset_at
-            if excuse(monitor, names, since, self.cast.climbing()):
+            since = context.now - self.roles.disturbed_at
+            if excuse(monitor, names, since, self.roles.climbing()):
                 self.score = 0.0
         if self.inherited:
             if self.inherited.goes_on(point, modes.current):
@@ -164,7 +154,7 @@ class SensorModel:
                 self.inherited = None
 
     def _add_fields(self, names: tuple[str, ...]) -> None:
-        known = self.monitor.panels
+        known = self.monitor.ensembles
         added = [of_a_field(self._is_load(name)) for name in names[len(known) :]]
         self.monitor.arrange(known + added, names)
 
@@ -176,10 +166,10 @@ class SensorModel:
         self.zone_offset = utc_offset(self.hour * HOUR, self.zone)
         if context.dated and self.monitor.progress == 1:
             fields = zip(self.features.names, self.monitor.sample.fields, strict=False)
-            context.kinship.compare(self.source, fields, context.shared_time())
+            context.peer_groups.compare(self.source, fields, context.shared_time())
 
     def explain(self, source: str) -> Finding:
-        if alarm := raised(self.cast.flags, is_news_only=self.monitor.news and self.score >= 1):
+        if alarm := raised(self.roles.flags, is_news_only=self.monitor.news and self.score >= 1):
             return alarm
         if self.inherited and not self.monitor.troubled:
             return Finding(self.inherited.reason, "it is still as it was before the upgrade")
@@ -189,7 +179,7 @@ class SensorModel:
         return finding
 
     def symptoms(self, source: str) -> list[Symptom]:
-        return [] if self.cast.has_raised_flag else symptoms_of(self.monitor, self.features.names)
+        return [] if self.roles.has_raised_flag else symptoms_of(self.monitor, self.features.names)
 
     def _finding(self) -> Finding:
         modes = self.modes.describe(self.features.names)
@@ -200,18 +190,18 @@ class SensorModel:
 
         A total is given as its rate. A direction may pass 360, so that a line through it is whole.
         """
-        fields = zip(self.features.names, self.monitor.panels, self._bands(), strict=False)
+        fields = zip(self.features.names, self.monitor.ensembles, self._bands(), strict=False)
         return [
-            Field(name, panel.field.reading, None if isnan(band[0]) else band)
-            for name, panel, band in fields
+            Field(name, ensemble.field.reading, None if isnan(band[0]) else band)
+            for name, ensemble, band in fields
         ]
 
     def _bands(self) -> list[Band]:
         """A field that is blamed for trouble has the band that the alert would quote."""
         monitor = self.monitor
-        bands = [*map(band_of, monitor.panels)]
+        bands = [*map(band_of, monitor.ensembles)]
         # What was firing may since have been dropped.
-        if monitor.troubled and any(p.suspects(True) for p in (*monitor.panels, monitor.whole)):
+        if monitor.troubled and any(p.suspects(True) for p in (*monitor.ensembles, monitor.joint)):
             quoted = {field.name: field.usual for field in self._finding().fields}
             named = zip(self.features.names, bands, strict=False)
             return [quoted.get(name) or band for name, band in named]
@@ -223,22 +213,22 @@ class SensorModel:
 
     def accept(self, source: str) -> None:
         self.monitor.accept()
-        for flag in self.cast.flags.values():
+        for flag in self.roles.flags.values():
             flag.accepted = True
         self.score, self.inherited = 0.0, None
 
     def drop_fields(self, is_unwanted: Callable[[str], bool]) -> None:
         """Erase all that was learned of some fields, and keep what is known of the others."""
-        self.cast.drop(is_unwanted)
+        self.roles.drop(is_unwanted)
         self._unlearn(is_unwanted)
 
     def _unlearn(self, is_unwanted: Callable[[str], bool]) -> None:
         before, columns = len(self.features.names), self.features.drop(is_unwanted)
         if len(columns) < before:
             self.modes.keep(columns)
-            self.logbook.keep(columns)
-            panels = self.monitor.panels
-            kept = [panels[column] for column in columns if column < len(panels)]
+            self.history.keep(columns)
+            ensembles = self.monitor.ensembles
+            kept = [ensembles[column] for column in columns if column < len(ensembles)]
             self.monitor.arrange(kept, self.features.names[: len(kept)])
             self.sampler.interrupt()
             self.score, self.inherited = 0.0, None
@@ -255,7 +245,7 @@ class SensorModel:
 
     @property
     def progress(self) -> float:
-        return self.monitor.progress if self.monitor.panels else self.cast.progress
+        return self.monitor.progress if self.monitor.ensembles else self.roles.progress
 
     @property
     def tracker(self) -> Tracker:

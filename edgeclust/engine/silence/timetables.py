@@ -32,7 +32,7 @@ def _hours_ahead(zone: str, utc_hour: int) -> int:
 
 def move_seasons(monitor: Monitor, seconds: float) -> None:
     """A sensor was learned in a zone that is this far behind the present one."""
-    for panel in monitor.panels:
-        for detector in panel.detectors:
+    for ensemble in monitor.ensembles:
+        for detector in ensemble.detectors:
             if isinstance(detector, Season):
                 detector.move(round(seconds / HOUR))

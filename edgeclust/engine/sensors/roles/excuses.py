@@ -18,16 +18,21 @@ def excuse(
     longer than a reading out of range is. The fields in `climbing` are likely to be totals.
     """
     troubled = {
-        name: panel
-        for name, panel in zip(names, monitor.panels, strict=False)
-        if panel.field.troubled
+        name: ensemble
+        for name, ensemble in zip(names, monitor.ensembles, strict=False)
+        if ensemble.field.troubled
     }
-    has_strayed = any(panel.tails[0] and panel.tails[0].firing for panel in troubled.values())
-    follows_setting = since <= (SETTLING_SECONDS if has_strayed else LASTING)
+    is_out_of_range = any(
+        ensemble.tails[0] and ensemble.tails[0].firing for ensemble in troubled.values()
+    )
+    follows_setting = since <= (SETTLING_SECONDS if is_out_of_range else LASTING)
     if not (follows_setting or (troubled and troubled.keys() <= {*climbing})):
         return False
-    panels = [panel.renewed() if panel.field.troubled else panel for panel in monitor.panels]
-    monitor.arrange(panels, names[: len(panels)])
+    ensembles = [
+        ensemble.renewed() if ensemble.field.troubled else ensemble
+        for ensemble in monitor.ensembles
+    ]
+    monitor.arrange(ensembles, names[: len(ensembles)])
     monitor.accept()
     monitor.unusual = monitor.news = False
     return True

@@ -37,39 +37,32 @@ MOST_CODE = 8
 
 class FieldRoles(Stateful):
     SAVED = (
-        ("roles", dict[str, AnyRole | None]),
-        "source",
-        "has_dialect",
-        "totals",
-        "recast",
-        "signals",
-        "upset_at",
-        "low_at",
-        "is_low",
-    )
+        ("by_field", dict[str, AnyRole | None]), "source", "has_dialect", "totals", "reassigned",
+        "signals", "disturbed_at", "low_at", "is_low",
+    )  # fmt: skip
 
     def __init__(self, settings: config.StreamConfig, features: Features) -> None:
         self.settings = settings
         self.features: Features = proxy(features)  # they call back, which would be a cycle
-        self.roles: dict[str, AnyRole | None] = {}
+        self.by_field: dict[str, AnyRole | None] = {}
         """None for a field that goes to the features as it is."""
         self.totals: list[str] = []
-        self.recast: list[str] = []
+        self.reassigned: list[str] = []
         """Fields whose kind has changed, so that what was learned of them must go."""
         self.flags: dict[str, Flag] = {}
         self.signals = 0
         """How often a flag or a setting has been reported."""
-        self.upset_at = self.low_at = -inf
+        self.disturbed_at = self.low_at = -inf
         self.is_low = self.has_dialect = False
         self.source = ""
         self._names: tuple[str, ...] | None = None
         self._plan: list[tuple[int, AnyRole]] = []
 
-    def sift(self, reading: Reading, context: Context) -> Reading:
+    def filter(self, reading: Reading, context: Context) -> Reading:
         """The reading as it is to be measured, which may leave it with no fields."""
         if not self.has_dialect and reading.dialect is not None:
             # An older journal names no dialect, so the roles that it gave may be wrong.
-            self.has_dialect, self.roles, self.flags, self._names = True, {}, {}, None
+            self.has_dialect, self.by_field, self.flags, self._names = True, {}, {}, None
         if reading.names is not self._names and reading.names != self._names:
             self._make_plan(reading, context.now)
         if not self._plan:
@@ -98,12 +91,12 @@ class FieldRoles(Stateful):
     def _make_plan(self, reading: Reading, now: float) -> None:
         self.source = reading.source
         for name, value in zip(reading.names, reading.values, strict=True):
-            if name not in self.roles and len(self.roles) < MAX_FIELDS:
+            if name not in self.by_field and len(self.by_field) < MAX_FIELDS:
                 role = self._choose(name, value, reading, now)
                 self._assign(name, role)
                 if name in self.features and isinstance(role, Angle | Battery | Flag | Setting):
-                    self.recast.append(name)
-        roles = enumerate(map(self.roles.get, reading.names))
+                    self.reassigned.append(name)
+        roles = enumerate(map(self.by_field.get, reading.names))
         self._names, self._plan = reading.names, [(at, role) for at, role in roles if role]
 
     def _choose(self, name: str, value: float, reading: Reading, now: float) -> AnyRole | None:
@@ -133,8 +126,8 @@ class FieldRoles(Stateful):
         return None
 
     def _assign(self, name: str, role: AnyRole | None) -> None:
-        self.roles[name], self._names = role, None
-        flags = ((name, role) for name, role in self.roles.items() if isinstance(role, Flag))
+        self.by_field[name], self._names = role, None
+        flags = ((name, role) for name, role in self.by_field.items() if isinstance(role, Flag))
         self.flags = {name: flag for name, flag in flags if not self._is_ignored(name)}
 
     def _is_ignored(self, name: str) -> bool:
@@ -143,7 +136,7 @@ class FieldRoles(Stateful):
     def _count(self, name: str) -> None:
         self.totals = sorted({*self.totals, name})
         if name in self.features and not self.features.counts(name):
-            self.recast.append(name)
+            self.reassigned.append(name)
 
     def _follow(self, role: AnyRole, name: str, context: Context) -> None:
         if type(role) is SuspectedTotal:
@@ -152,18 +145,18 @@ class FieldRoles(Stateful):
             if role.proven:
                 self._count(name)
         elif type(role) is Battery:
-            self._mind_battery(role, name, context)
+            self._watch_battery(role, name, context)
         elif type(role) is Flag:
             self.signals += 1
         elif type(role) is Setting:
             self.signals += 1
-            if role.upset_at == context.now:
-                self.upset_at = context.now
+            if role.disturbed_at == context.now:
+                self.disturbed_at = context.now
 
-    def _mind_battery(self, battery: Battery, name: str, context: Context) -> None:
+    def _watch_battery(self, battery: Battery, name: str, context: Context) -> None:
         if not battery.is_low:
             if self.is_low:
-                self.is_low = any(type(r) is Battery and r.is_low for r in self.roles.values())
+                self.is_low = any(type(r) is Battery and r.is_low for r in self.by_field.values())
         elif not context.is_muted(self.source):
             if not self.is_low and context.now - self.low_at > RECHARGED_SECONDS:
                 fields = [Field(name, battery.value, unit=self.features.unit_of(name))]
@@ -174,16 +167,16 @@ class FieldRoles(Stateful):
     @property
     def low_battery(self) -> str | None:
         """Such as "battery is 8%"."""
-        for name, role in self.roles.items():
+        for name, role in self.by_field.items():
             if type(role) is Battery and role.is_low:
                 return f"{name} is {with_unit(number(role.value), self.features.unit_of(name))}"
         return None
 
     def drop(self, is_unwanted: Callable[[str], bool]) -> None:
         """Forget some fields, with the values that their roles hold."""
-        for name in list(filter(is_unwanted, self.roles)):
+        for name in list(filter(is_unwanted, self.by_field)):
             self._assign(name, None)
-            del self.roles[name]
+            del self.by_field[name]
         self.totals = [name for name in self.totals if not is_unwanted(name)]
 
     @property
@@ -202,12 +195,12 @@ class FieldRoles(Stateful):
         """Fields that have only risen, and whose learned range may be that of a total."""
         return [
             name
-            for name, role in self.roles.items()
+            for name, role in self.by_field.items()
             if isinstance(role, SuspectedTotal) and role.is_inherited and role.rises > 1
         ]
 
     def shown(self, field: Field) -> Field:
-        role = self.roles.get(field.name)
+        role = self.by_field.get(field.name)
         return role.shown(field) if isinstance(role, Angle) else field
 
     def save(self) -> State:
@@ -216,13 +209,13 @@ class FieldRoles(Stateful):
     def restore(self, state: State) -> None:
         """A field that the settings now give another kind starts afresh."""
         super().restore(state)
-        for name, role in self.roles.items():
+        for name, role in self.by_field.items():
             self._assign(name, role)
             before = configured(name, state["kinds"], self.source)
             if before != configured(name, self.settings.kinds, self.source):
-                self.recast.append(name)
-        self.drop(self.recast.__contains__)
-        if ignored := list(filter(self._is_ignored, self.roles)):
+                self.reassigned.append(name)
+        self.drop(self.reassigned.__contains__)
+        if ignored := list(filter(self._is_ignored, self.by_field)):
             self.features.blank(ignored)
 
 

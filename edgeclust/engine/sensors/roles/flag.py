@@ -17,7 +17,7 @@ class Flag(Role):
     accepted: bool = False
     """By the operator, until it changes."""
     raised_at: float = -inf
-    is_fitful: bool = False
+    is_intermittent: bool = False
     """Whether it was last raised soon after the time before, and so is no news."""
     has_news: bool = False
     """Whether the reading in hand changed it."""
@@ -31,8 +31,8 @@ class Flag(Role):
     def take(self, value: float, now: float) -> None:
         if value != self.value:
             if not self.value:
-                self.is_fitful, self.raised_at = now - self.raised_at < CALM_SECONDS, now
-            self.value, self.accepted, self.has_news = value, False, not self.is_fitful
+                self.is_intermittent, self.raised_at = now - self.raised_at < CALM_SECONDS, now
+            self.value, self.accepted, self.has_news = value, False, not self.is_intermittent
 
     @property
     def is_raised(self) -> bool:
@@ -43,7 +43,7 @@ class Flag(Role):
         return Finding(ALARM, f"{name} is {state}", [Field(name, self.value)])
 
 
-def heed(flags: dict[str, Flag], verdict: Verdict) -> None:
+def apply_flags(flags: dict[str, Flag], verdict: Verdict) -> None:
     """Add to a verdict what the flags say."""
     rose = fell = is_raised = False
     for flag in flags.values():

@@ -13,13 +13,13 @@ class Setting(Role):
     choices: list[float]
     """The values that it has had, in order of size. Once full, only the ends move."""
     changed_at: float = -inf
-    upset_at: float = -inf
+    disturbed_at: float = -inf
     """The last change that was no routine. What follows from a schedule is learned instead."""
 
     def take(self, value: float, now: float) -> None:
         if value != self.value:
             if self._is_new_choice(value) or now - self.changed_at > LASTING:
-                self.upset_at = now
+                self.disturbed_at = now
             self.value, self.changed_at = value, now
 
     def _is_new_choice(self, value: float) -> bool:

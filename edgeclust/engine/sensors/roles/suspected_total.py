@@ -3,12 +3,12 @@
 from msgspec import field
 
 from edgeclust.detection.constants import DAY, FEW
-from edgeclust.engine.sensors.counters import Dial
+from edgeclust.engine.sensors.counters import Debouncer
 from edgeclust.engine.sensors.roles.role import Role
 
 PROOF_RISES = 32
 PROOF_SECONDS = 1.25 * DAY
-"""Whatever follows the sun has fallen within this time."""
+"""Anything with a daily cycle will have fallen within this time."""
 LONGEST_PROOF_SECONDS = 7 * DAY
 
 
@@ -16,8 +16,8 @@ class SuspectedTotal(Role):
     total: float
     first_seen: float
     is_inherited: bool
-    """Whether it was learned as a level before anyone looked for a climb."""
-    dial: Dial = field(default_factory=Dial)
+    """Whether it was learned as a level by 0.1.0, which did not look for totals."""
+    debouncer: Debouncer = field(default_factory=Debouncer)
     rises: int = 0
     setbacks: int = 0
     first_rise: float = 0.0
@@ -25,9 +25,9 @@ class SuspectedTotal(Role):
     refuted: bool = False
 
     def take(self, value: float, now: float) -> float:
-        if value == self.total == self.dial.last:
+        if value == self.total == self.debouncer.last:
             return value
-        total = self.dial.steadied(value, self.total)
+        total = self.debouncer.debounced(value, self.total)
         self.setbacks += value < total
         self.refuted = value < 0 or total < self.total or self.setbacks > self.rises / 2 + FEW
         if total > self.total:

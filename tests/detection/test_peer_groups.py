@@ -39,13 +39,13 @@ def test_a_heatwave_does_not_alert_though_it_would_in_a_lone_room(seed):
     assert not alerting(heated)
 
 
-def gaps(kinship, departures, start=0):
+def gaps(peer_groups, departures, start=0):
     """How far each source lies from its peers in the end, given hourly departures."""
     field, found = Signal(False), {}
     field.activity.variance = 1.0
     for hour, row in enumerate(zip(*departures.values(), strict=True), start):
         for source, field.quick_mean in zip(departures, row, strict=True):
-            kinship.compare(source, [("celsius", field)], hour * HOUR)
+            peer_groups.compare(source, [("celsius", field)], hour * HOUR)
             found[source] = field.peer_gap
     return found
 
@@ -64,32 +64,32 @@ def test_groups_are_found_with_no_setting_and_a_loner_has_none():
 
 def test_work_and_memory_grow_about_linearly():
     def cost(count):
-        kinship, sources = PeerGroups(), alike(count, hours=74)
+        peer_groups, sources = PeerGroups(), alike(count, hours=74)
         began = process_time()
-        assert np.isfinite(list(gaps(kinship, sources).values())).all()
+        assert np.isfinite(list(gaps(peer_groups, sources).values())).all()
         seconds = process_time() - began
         tracemalloc.start()
-        gaps(kinship, dict.fromkeys(sources, (0.0,)), start=96)  # the groups are found afresh
+        gaps(peer_groups, dict.fromkeys(sources, (0.0,)), start=96)  # the groups are found afresh
         _, peak = tracemalloc.get_traced_memory()
         tracemalloc.stop()
-        return np.array([seconds, peak, len(pack(kinship.save()))])
+        return np.array([seconds, peak, len(pack(peer_groups.save()))])
 
     assert (cost(800) < 2.5 * 8 * cost(100)).all()
 
 
 @pytest.mark.parametrize("gone", ["room0.0", "room0.2", "room0.4"])
 def test_a_forgotten_source_leaves_no_trace_and_the_others_keep_their_places(gone):
-    sources, kinship, without = alike(5), PeerGroups(), PeerGroups()
-    gaps(kinship, sources)
-    kinship.forget(gone)
-    assert gone.encode() not in pack(kinship.save())
+    sources, peer_groups, without = alike(5), PeerGroups(), PeerGroups()
+    gaps(peer_groups, sources)
+    peer_groups.forget(gone)
+    assert gone.encode() not in pack(peer_groups.save())
     del sources[gone]
     gaps(without, sources)
     later = {source: each[-1:] for source, each in sources.items()}
-    assert gaps(kinship, later, 121) == gaps(without, later, 121)
+    assert gaps(peer_groups, later, 121) == gaps(without, later, 121)
     for source in sources:
-        kinship.forget(source)
-    assert not kinship.save()["fields"]
+        peer_groups.forget(source)
+    assert not peer_groups.save()["fields"]
 
 
 def test_it_continues_exactly_after_a_restore():
