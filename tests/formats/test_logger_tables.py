@@ -108,7 +108,7 @@ def test_rows_read_together_are_as_those_read_one_by_one(stamp, monkeypatch):
             cells[rng.randrange(5)] = rng.choice(odd)
         rows.append(",".join(cells) if n % 400 < 399 else rng.choice([rows[0], ",,,,"]))
     together = read("\n".join(rows), key="k", label="truth")
-    monkeypatch.setattr("edgeclust.formats.recordings.table_reader.FEWEST_TOGETHER", 10**6)
+    monkeypatch.setattr("edgeclust.formats.recordings.table_reader.SMALLEST_BLOCK", 10**6)
     assert together[:4] == read("\n".join(rows), key="k", label="truth")[:4]
 
 

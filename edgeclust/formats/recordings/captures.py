@@ -13,14 +13,13 @@ import msgspec
 from msgspec import Raw, Struct
 
 from edgeclust.formats.messages.skips import MALFORMED, OVERSIZED
-from edgeclust.formats.recordings.columns import Job
-from edgeclust.formats.recordings.lines import MAX_LINE, TOO_LONG, UNDECODED
-from edgeclust.formats.recordings.read_options import Entry
+from edgeclust.formats.recordings.lines import BAD_BYTE, MAX_LINE, TOO_LONG
+from edgeclust.formats.recordings.read_options import Entry, InputFile
 from edgeclust.formats.recordings.table_layout import SEPARATORS
 from edgeclust.formats.times import read_time
 from edgeclust.records import Message, Resume, Skip
 
-Parser = Callable[[str], Message | Resume | Skip]
+LineParser = Callable[[str], Message | Resume | Skip]
 """Raises `ValueError` for a line of another format. A message with no time has NaN."""
 
 TRUNCATED = Skip("truncated")
@@ -41,7 +40,7 @@ _SPACED_TOPIC = re.compile(r"(\S+(?: [\w/'().-]+){0,8}?) ([{\[].*|\S* *)", re.DO
 _CONTINUATIONS = (" ", "\t", "}", "]", '"')
 
 
-class _Envelope(Struct, omit_defaults=True):
+class _JsonMessage(Struct, omit_defaults=True):
     """A line of `record`, of `mosquitto_sub -F %j` or `%J`, or of any logger like them."""
 
     resume: bool | None = None
@@ -57,29 +56,30 @@ class _Envelope(Struct, omit_defaults=True):
     payload_hex: str | None = None
 
 
-_decode_envelope = msgspec.json.Decoder(_Envelope, strict=False).decode
+_decode_json = msgspec.json.Decoder(_JsonMessage, strict=False).decode
 _encode = msgspec.json.Encoder().encode
 
 
 def line(item: Message | Resume) -> bytes:
     """One line of `record`'s format."""
     if isinstance(item, Resume):
-        return _encode(_Envelope(resume=True, dated=item.dated)) + b"\n"
-    envelope = _Envelope(time=item.time, topic=item.topic, retain=item.retain)
+        return _encode(_JsonMessage(resume=True, dated=item.dated)) + b"\n"
+    message = _JsonMessage(time=item.time, topic=item.topic, retain=item.retain)
     text = item.payload.decode(errors="ignore")
     # Escapes can make control characters longer than hex.
     if text.encode() == item.payload and len(quoted := _encode(text)) <= 2 * len(item.payload) + 2:
-        envelope.payload = Raw(quoted)
+        message.payload = Raw(quoted)
     else:
-        envelope.payload_hex = item.payload.hex()
-    return _encode(envelope) + b"\n"
+        message.payload_hex = item.payload.hex()
+    return _encode(message) + b"\n"
 
 
-def recognise(sample: list[str], *, strict: bool = False) -> Parser | None:
-    """The parser that can read half of these lines. One line shows a `strict` format."""
+def recognise(sample: list[str], *, strict: bool = False) -> LineParser | None:
+    """The parser that can read half of these lines. `strict` tries only the formats that a
+    single line is enough to recognise."""
     filled = [text for text in sample if text.strip()]
-    coded = all(map(_BASE64.match, filled)) and any("=" in text for text in filled)
-    parsers: list[Parser] = [_envelope, _hex, partial(_mqtt_recorder, coded=coded)]
+    is_base64 = all(map(_BASE64.match, filled)) and any("=" in text for text in filled)
+    parsers: list[LineParser] = [_json_message, _hex, partial(_mqtt_recorder, is_base64=is_base64)]
     for parse in parsers[:2] if strict else parsers:
         if sum(_can_read(parse, text) for text in filled) * 2 >= len(filled) > 0:
             return parse
@@ -88,14 +88,14 @@ def recognise(sample: list[str], *, strict: bool = False) -> Parser | None:
 
 
 def _is_verbose(starts: list[str]) -> bool:
-    """Most lines start with a topic, and no header makes them a table whose first column does."""
+    """Whether this is `mosquitto_sub -v`: most lines start with a topic, under no table header."""
     topical = [bool(_TOPIC_LIKE.match(text[:_TOPIC_WITHIN])) for text in starts]
     above = starts[: topical.index(True)] if any(topical) else starts
     return sum(topical) * 2 > len(starts) and not any({*text} & {*SEPARATORS} for text in above)
 
 
-def read(job: Job, parse: Parser) -> Iterator[Entry]:
-    lines, self_timed = job.lines, job.settings.kind == "browsing"
+def read(file: InputFile, parse: LineParser) -> Iterator[Entry]:
+    lines, self_timed = file.lines, file.settings.kind == "browsing"
     texts = _whole_payloads(lines) if parse is _verbose else enumerate(lines, 1)
     for number, text in texts:
         lines.line = number
@@ -106,7 +106,7 @@ def read(job: Job, parse: Parser) -> Iterator[Entry]:
         except (ValueError, RecursionError):
             item = MALFORMED
         if isinstance(item, Message) and isnan(item.time) and not self_timed:
-            if not job.settings.time:
+            if not file.settings.time:
                 lines.note("messages with no recorded time are taken as a second apart")
             item.time = float(lines.count)
         lines.count += not isinstance(item, Resume)
@@ -118,8 +118,8 @@ def log_line(text: str) -> Message:
     return Message(nan, "", _bytes(text.rstrip("\n")))
 
 
-def _envelope(text: str) -> Message | Resume | Skip:
-    found = _decode_envelope(_bytes(text))
+def _json_message(text: str) -> Message | Resume | Skip:
+    found = _decode_json(_bytes(text))
     if found.resume:
         return Resume(found.dated)
     if found.topic is None or not (found.payload or found.payload_hex is not None):
@@ -131,7 +131,7 @@ def _envelope(text: str) -> Message | Resume | Skip:
     return Message(_time(stamp), found.topic, payload, bool(found.retain))
 
 
-def _payload(found: _Envelope) -> bytes | None:
+def _payload(found: _JsonMessage) -> bytes | None:
     """None if some is missing: `%j` stops at the first zero byte."""
     if found.payload_hex is not None:
         return bytes.fromhex(found.payload_hex)
@@ -146,20 +146,21 @@ def _payload(found: _Envelope) -> bytes | None:
 
 
 def _hex(text: str) -> Message:
+    """Time, retain flag, topic and payload in hex, separated by tabs."""
     if not (parts := _HEX.fullmatch(text)) or not parts[3].strip("0123456789.-"):
         raise ValueError("not time, retain, topic and hex")
     stamp, retain, topic, digits = parts.groups("")
     return Message(float(stamp), _topic(topic), bytes.fromhex(digits), retain == "1")
 
 
-def _mqtt_recorder(text: str, *, coded: bool) -> Message:
-    """Also as a spreadsheet saves it again."""
+def _mqtt_recorder(text: str, *, is_base64: bool) -> Message:
+    """A row of mqtt-recorder's CSV, even after a spreadsheet has saved it again."""
     if tail := _RECORDER_TAIL.search(text[-80:].replace('"', "")):
         with suppress(csv.Error):
             row = text.rstrip().removesuffix(tail[1])
             cells = next(csv.reader([row], delimiter=tail[1], skipinitialspace=True))
             topic, payload, _, retain, stamp, _ = cells
-            body = binascii.a2b_base64(payload) if coded else _bytes(payload)
+            body = binascii.a2b_base64(payload) if is_base64 else _bytes(payload)
             time = _time(stamp.replace(",", "."))
             return Message(time, _topic(topic), body, retain.lower() == "true")
     raise ValueError("not a row of mqtt-recorder")
@@ -191,7 +192,7 @@ def _whole_payloads(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
         yield first, held
 
 
-def _can_read(parse: Parser, text: str) -> bool:
+def _can_read(parse: LineParser, text: str) -> bool:
     with suppress(ValueError, RecursionError):
         return parse(text) is not None
     return False
@@ -205,7 +206,7 @@ def _time(stamp: float | str | None) -> float:
 
 
 def _topic(text: str) -> str:
-    if not text or UNDECODED.search(text):
+    if not text or BAD_BYTE.search(text):
         raise ValueError("not a topic")
     return text
 

@@ -21,25 +21,25 @@ _WHOLE_DATE = re.compile(
 )
 
 
-class Spelled(NamedTuple):
+class WrittenTime(NamedTuple):
     days: dict[str, datetime]
     """The date under each order, `dmy` and `mdy`, that gives a real one. Empty if none is given."""
-    clock: timedelta
+    time_of_day: timedelta
     zone: str
 
 
-def spelled(cell: str) -> Spelled | None:
+def written_time(cell: str) -> WrittenTime | None:
     if len(text := cell.strip().lower()) > MAX_LENGTH:
         return None
     if not (parts := _TIME_OF_DAY.search(text)):
-        return Spelled(days, timedelta(), "") if (days := _days(text)) else None
+        return WrittenTime(days, timedelta(), "") if (days := _days(text)) else None
     hour, minute, second, fraction, half, zone, _, _ = parts.groups("")
     day = text[: parts.start()]
     days = _days(f"{day[:4]}-{day[4:6]}-{day[6:]}" if day.isdigit() else day)
     hours = int(hour) % 12 + 12 * (half == "p") if half else int(hour)
     seconds = float(f"{second}.{fraction}") if fraction else int(second or 0)
-    clock = timedelta(0, hours * 3600 + int(minute) * 60 + seconds)
-    return Spelled(days, clock, zone) if days or not day else None
+    time_of_day = timedelta(0, hours * 3600 + int(minute) * 60 + seconds)
+    return WrittenTime(days, time_of_day, zone) if days or not day else None
 
 
 @lru_cache(maxsize=64)

@@ -41,21 +41,21 @@ def choose(names: Sequence[str], settings: config.StreamConfig) -> list[int]:
 
 
 def chosen(entries: Iterable[Entry], settings: config.StreamConfig) -> Iterator[Entry]:
-    """For rows that name their own source or fields, and so show only then what to keep."""
+    """Choose features row by row, for tables whose rows name their own source or fields."""
 
     def keep(key: tuple[tuple[str, ...], bool]) -> tuple[list[int], list[frozenset[float]]]:
         return FieldChooser(settings, guess=key[1]).choose(key[0]), [*map(sentinels, key[0])]
 
     plans, screen = Cache(keep), Screen(settings).apply
-    guess = False  # until guessing has left a feature, so that a battery's log is not lost
+    guess = False  # until some row has a likely feature, so that a log of housekeeping is read
     names: tuple[str, ...] = ()
     for number, item, label in entries:
         if isinstance(item, Reading) and isinstance(item := screen(item), Reading):
             if item.names is not names:
                 guess = guess or bool(plans[item.names, True][0])
-                names, (allowed, failed) = item.names, plans[item.names, guess]
-            if len(allowed) < len(names) or any(failed):
-                kept = {names[at]: x for at in allowed if (x := item.values[at]) not in failed[at]}
+                names, (allowed, markers) = item.names, plans[item.names, guess]
+            if len(allowed) < len(names) or any(markers):
+                kept = {names[at]: x for at in allowed if (x := item.values[at]) not in markers[at]}
                 item.names, item.values = tuple(kept), list(kept.values())
                 item = item if kept else skips.NO_FEATURES
         yield number, item, label

@@ -24,7 +24,7 @@ MAX_SAMPLE = 2**21
 LINE_OVERHEAD = 64
 MAX_NOTES = 20
 
-UNDECODED = re.compile("[\ud800-\udfff]")
+BAD_BYTE = re.compile("[\ud800-\udfff]")
 """Finds a byte that the encoding had no character for."""
 
 _GZIP_MAGIC, _ZIP_MAGIC = b"\x1f\x8b", b"PK\3\4"
@@ -64,7 +64,7 @@ class Lines(ExitStack):
         self._rest = chain(lines, self._rest)
         return lines
 
-    def rehearsal(self) -> Iterator[str]:
+    def read_ahead(self) -> Iterator[str]:
         """All the lines, which stay unread: they wait in a temporary file."""
         spool = self.enter_context(TemporaryFile("w+", encoding="utf-8", errors="surrogatepass"))  # noqa: SIM115
         spool.writelines(self._rest)

@@ -1,7 +1,7 @@
 """Numbers as people and spreadsheets write them: 1,234.5 and 1 234,5, (4.25), 21.5 °C."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from unicodedata import normalize
 
@@ -15,7 +15,7 @@ MISSING = frozenset(
     {"", "-", "--", "?", "na", "n/a", "nan", "null", "none", "nil", "unknown", "unavailable"}
 )
 
-_DRESSED = re.compile(
+_FORMATTED = re.compile(
     r"(?P<sign>[-+\N{MINUS SIGN}\N{EN DASH}(]?)(?P<digits>[\d.,' ]*\d)(?P<exponent>[eE][-+]?\d+)?"
     r"(?P<after>[-)]?)(?P<unit> ?[%°][A-Za-z]{0,2}| [^\W\d][\w/]{0,5})?"
 )
@@ -31,7 +31,7 @@ def meanings(cell: str) -> dict[str, float]:
     """What the cell means under each decimal mark that can read it."""
     if len(cell) > MAX_LENGTH:
         return {}
-    number = _DRESSED.fullmatch(normalize("NFKC", cell).strip().replace("\u2019", "'"))
+    number = _FORMATTED.fullmatch(normalize("NFKC", cell).strip().replace("\u2019", "'"))
     if not number or (number["sign"] == "(") != (number["after"] == ")"):
         return {}
     sign = "-" if number["sign"].strip("+") or number["after"] else ""
@@ -44,7 +44,7 @@ def meanings(cell: str) -> dict[str, float]:
 
 def unit_of(cell: str) -> str:
     """Empty if it states none."""
-    number = _DRESSED.fullmatch(cell[:MAX_LENGTH]) if cell[-1:].isalpha() else None
+    number = _FORMATTED.fullmatch(cell[:MAX_LENGTH]) if cell[-1:].isalpha() else None
     return (number["unit"] or "").strip() if number else ""
 
 
@@ -56,7 +56,7 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return max(votes, key=votes.count, default=None)
 
 
-def plain_numbers(cells: list[str]) -> list[float]:
+def plain_numbers(cells: Sequence[str]) -> list[float]:
     """As `float` reads them, but five times as fast where they are also JSON's numbers."""
     try:
         return convert(cells, list[float], strict=False)

@@ -6,10 +6,14 @@ from pathlib import Path
 
 from edgeclust import config
 from edgeclust.errors import UserError
-from edgeclust.formats.recordings import captures, exports, named
-from edgeclust.formats.recordings.columns import Job, encoding_problem
-from edgeclust.formats.recordings.lines import MAX_LINE, TOO_LONG, UNDECODED, Lines
-from edgeclust.formats.recordings.read_options import Entry, ReadOptions
+from edgeclust.formats.recordings import captures, exports, named_rows
+from edgeclust.formats.recordings.lines import BAD_BYTE, MAX_LINE, TOO_LONG, Lines
+from edgeclust.formats.recordings.read_options import (
+    Entry,
+    InputFile,
+    ReadOptions,
+    encoding_problem,
+)
 from edgeclust.formats.recordings.table_layout import TableLayout, find_layout
 from edgeclust.formats.recordings.table_reader import TableReader
 
@@ -40,7 +44,7 @@ class Recording:
             with Lines(path, self.options.encoding, self.notes, count) as lines:
                 self._lines, self._files_read = lines, index
                 try:
-                    yield from _read(Job(lines, self.settings, self.options))
+                    yield from _read(InputFile(lines, self.settings, self.options))
                 except UserError as error:
                     raise UserError(f"{lines.where()}: {error}") from None
             if lines.count == count:
@@ -60,39 +64,39 @@ class Recording:
         return None if fraction is None else (self._files_read + fraction) / len(self.paths)
 
 
-def _read(job: Job) -> Iterator[Entry]:
+def _read(file: InputFile) -> Iterator[Entry]:
     # A capture may be arriving through a pipe, so more lines are awaited only if need be.
-    if parse := captures.recognise(job.lines.sample(1), strict=True):
-        return captures.read(job, parse)
-    sample = job.lines.sample(SAMPLE_LINES)
+    if parse := captures.recognise(file.lines.sample(1), strict=True):
+        return captures.read(file, parse)
+    sample = file.lines.sample(SAMPLE_LINES)
     if not any(map(str.strip, sample)):
         return iter(())
     if parse := captures.recognise(sample):
-        return captures.read(job, parse)
+        return captures.read(file, parse)
     if {*sample} == {TOO_LONG}:
         raise UserError(f"its lines are longer than the limit of {MAX_LINE:,} characters")
     if _JSON_START.match("".join(line for line in sample if not line.startswith(("//", "```")))):
-        return _read_json(job, sample)
-    layout = find_layout(sample, job.named_columns())
-    if job.settings.kind == "browsing" and not _is_table(layout, sample):
-        return captures.read(job, captures.log_line)
-    _check_encoding(job, sample)
+        return _read_json(file, sample)
+    layout = find_layout(sample, file.named_columns())
+    if file.settings.kind == "browsing" and not _is_table(layout, sample):
+        return captures.read(file, captures.log_line)
+    _check_encoding(file, sample)
     if not layout.sample:
         return iter(())
-    if job.settings.kind == "sensor" and (export := exports.recognise(job, layout)):
-        return named.read(*export, sample)
-    return TableReader(job, layout).entries()
+    if file.settings.kind == "sensor" and (export := exports.recognise(file, layout)):
+        return named_rows.read(*export, sample)
+    return TableReader(file, layout).entries()
 
 
-def _read_json(job: Job, sample: list[str]) -> Iterator[Entry]:
-    if not (rows := [row for _, row in named.json_rows(sample) if isinstance(row, dict)]):
-        _check_encoding(job, sample)
+def _read_json(file: InputFile, sample: list[str]) -> Iterator[Entry]:
+    if not (rows := [row for _, row in named_rows.json_rows(sample) if isinstance(row, dict)]):
+        _check_encoding(file, sample)
         raise UserError("JSON must hold one object on each line, as `jq -c '.[]'` writes it")
     names = {name.lower() for name in rows[0]}
-    is_table = all(names & {*map(str.lower, each)} for each in job.visit_columns())
-    if job.settings.kind == "browsing" and not is_table:
-        return captures.read(job, captures.log_line)
-    return named.read(job, named.json_rows, sample)
+    is_table = all(names & {*map(str.lower, each)} for each in file.visit_columns())
+    if file.settings.kind == "browsing" and not is_table:
+        return captures.read(file, captures.log_line)
+    return named_rows.read(file, named_rows.json_rows, sample)
 
 
 def _is_table(layout: TableLayout, sample: list[str]) -> bool:
@@ -102,8 +106,8 @@ def _is_table(layout: TableLayout, sample: list[str]) -> bool:
     return "\0" in sample[0] or (names and not is_zeek)
 
 
-def _check_encoding(job: Job, sample: list[str]) -> None:
+def _check_encoding(file: InputFile, sample: list[str]) -> None:
     for number, line in enumerate(sample, 1):
-        if UNDECODED.search(line) or (number == 1 and line.count("\0") > 1):
-            job.lines.line = number
-            raise UserError(encoding_problem(job.options))
+        if BAD_BYTE.search(line) or (number == 1 and line.count("\0") > 1):
+            file.lines.line = number
+            raise UserError(encoding_problem(file.options))

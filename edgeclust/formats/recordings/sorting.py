@@ -24,10 +24,10 @@ NEWEST_FIRST_ODDS = 4
 """Steps back in time for each step forward, above which a table is taken to run backwards."""
 
 EDGE = 32
-"""The times that are looked at, at each end of a table. The outer quarter may be strays."""
-STRAY_SECONDS = 30 * 86400
-STRAY_GAPS = 100
-"""A stray is parted from the rest by both of these, the second in usual gaps."""
+"""How many of the earliest and of the latest times are checked. A quarter may be outliers."""
+OUTLIER_SECONDS = 30 * 86400
+OUTLIER_GAPS = 100
+"""An outlier is at least this many seconds, and this many median gaps, from the other times."""
 
 Row = tuple[Any, int, int, str | None, str, bytes, Any]
 """Time, line, number, label, source, packed names and values, which are quick to store.
@@ -35,7 +35,7 @@ Row = tuple[Any, int, int, str | None, str, bytes, Any]
 A visit has no names, and its value comes last. A skip has only its reason, which comes last.
 """
 Rows = Sequence[Sequence[Any]]
-"""Several, as a list for each of those parts. After the times, one value may stand for all."""
+"""Several rows, column by column. Any column but the first may be one value that all share."""
 
 
 def as_row(lines: Lines, item: Record | Skip, label: str | None = None) -> Row:
@@ -49,10 +49,10 @@ def as_row(lines: Lines, item: Record | Skip, label: str | None = None) -> Row:
 
 
 def _last_credible(times: list[float]) -> float:
-    """The last time that is no stray, such as a mistyped year."""
+    """The last time before any outliers, such as a mistyped year. Infinite if there are none."""
     gaps = [later - time for time, later in pairwise(times)]
     for at in range(len(gaps) - len(times) // 4, len(gaps)):
-        if gaps[at] > max(STRAY_SECONDS, STRAY_GAPS * sorted(gaps)[len(gaps) // 2]):
+        if gaps[at] > max(OUTLIER_SECONDS, OUTLIER_GAPS * sorted(gaps)[len(gaps) // 2]):
             return times[at]
     return inf
 

@@ -9,7 +9,7 @@ from unicodedata import normalize
 
 from edgeclust.formats.messages.flattening import MAX_VALUES
 from edgeclust.formats.messages.payloads import SWITCH_WORDS
-from edgeclust.formats.recordings.dates import spelled
+from edgeclust.formats.recordings.dates import written_time
 from edgeclust.formats.recordings.numbers import MISSING, meanings
 from edgeclust.formats.recordings.rows import split_rows
 from edgeclust.formats.recordings.time_columns import time_rank
@@ -54,14 +54,14 @@ def find_layout(lines: Sequence[str], wanted: Collection[str]) -> TableLayout:
 
     def fit(layout: TableLayout) -> tuple[bool, bool, int]:
         header, rows = layout.header, layout.sample
-        headed = bool(header) and (any(map(_values, rows[:8])) or _parts(header, wanted) > 0)
+        headed = bool(header and (any(map(_value_count, rows[:8])) or _known_count(header, wanted)))
         split = sum(len(row) > 1 for row in rows) * 2 >= len(rows) and len(layout.names()) > 1
-        return headed, split, _values(rows[0]) if header and rows else 0
+        return headed, split, _value_count(rows[0]) if header and rows else 0
 
     if hint := _SEPARATOR_HINT.fullmatch(lines[0]):
         return _layout(["", *lines[1:]], hint[1], wanted)
     text = "".join(lines)
-    # With no semicolon in sight, trying it reads the file as one column: perhaps of 4,5 and 4,7.
+    # A semicolon is tried even if absent, as the file may be one column of numbers such as 4,5.
     marks = [mark for mark in SEPARATORS if mark in text or mark == ";"]
     return max((_layout(lines, mark, wanted) for mark in marks), key=fit)
 
@@ -73,7 +73,7 @@ def _layout(lines: Sequence[str], separator: str, wanted: Collection[str]) -> Ta
     header_line = _find_header(rows, wanted)
     header = rows.get(header_line, [])
     below = {line: cells for line, cells in rows.items() if line > header_line}
-    data = dict(dropwhile(lambda row: not _values(row[1]), below.items()))
+    data = dict(dropwhile(lambda row: not _value_count(row[1]), below.items()))
     first = list(data.values())[:5]
     if not header or all(_is_units(below[line], *first) for line in below.keys() - data.keys()):
         below = data
@@ -83,18 +83,18 @@ def _layout(lines: Sequence[str], separator: str, wanted: Collection[str]) -> Ta
 
 
 def _find_header(rows: dict[int, list[str]], wanted: Collection[str]) -> int:
-    """Its line, or 0. Among titles, export details and units, it names the most columns."""
+    """The header's line, or 0. Of the rows above the data, it names the most columns."""
     top = list(rows)[:MAX_PREAMBLE_ROWS]
     widths = Counter(len(cells) for cells in rows.values())
     width = max(widths, key=lambda each: (widths[each], each), default=0)
 
     def is_data(line: int) -> bool:
         cells = rows[line]
-        return len(cells) >= width and sum(map(bool, cells)) * 2 > width and _values(cells) > 0
+        return len(cells) >= width and sum(map(bool, cells)) * 2 > width and _value_count(cells) > 0
 
     def merit(line: int) -> tuple[int, bool, int, bool]:
-        cells = rows[line]
-        return _parts(cells, wanted), len(cells) == width, len({*cells} - {""}), line + 1 in rows
+        row = rows[line]
+        return _known_count(row, wanted), len(row) == width, len({*row} - {""}), line + 1 in rows
 
     above = list(takewhile(lambda line: not is_data(line), top))
     # Names may be numbers, and export details may pass for data. A known name settles both.
@@ -102,32 +102,32 @@ def _find_header(rows: dict[int, list[str]], wanted: Collection[str]) -> int:
         line
         for at, line in enumerate(top)
         if (at <= len(above) or not any(map(_is_value, rows[line])))
-        and _parts(rows[line], wanted)
-        and not any(map(spelled, rows[line]))
+        and _known_count(rows[line], wanted)
+        and not any(map(written_time, rows[line]))
     ]
     wide = [line for line in above if len(rows[line]) * 2 > width]
-    if wide and named and _values(rows[named[0]]) and named[0] - 1 == wide[-1]:
+    if wide and named and _value_count(rows[named[0]]) and named[0] - 1 == wide[-1]:
         named = named[1:]  # a first row of data that happens to hold the word "time"
     return max(named or wide, key=merit, default=0)
 
 
-def _parts(cells: list[str], wanted: Collection[str]) -> int:
+def _known_count(cells: list[str], wanted: Collection[str]) -> int:
     """How many cells name a time, or a column that the user has named."""
     return sum(cell.lower() in wanted or time_rank(cell) is not None for cell in {*cells})
 
 
 def _is_units(first: list[str], *rest: list[str]) -> bool:
-    """Whether the first row, which has no values, has a word above numbers or a gap above dates."""
+    """Whether the first row holds units: a word above numbers, or an empty cell above dates."""
     return any(
-        word.lower() not in MISSING | SWITCH_WORDS.keys() or spelled(others[0])
+        word.lower() not in MISSING | SWITCH_WORDS.keys() or written_time(others[0])
         for word, *others in zip(first, *rest, strict=False)
         if others and all(map(_is_value, others))
     )
 
 
-def _values(cells: list[str]) -> int:
+def _value_count(cells: list[str]) -> int:
     return sum(map(_is_value, cells))
 
 
 def _is_value(cell: str) -> bool:
-    return bool(meanings(cell) or spelled(cell))
+    return bool(meanings(cell) or written_time(cell))

@@ -1,4 +1,4 @@
-"""CSV and its relatives. Clean rows are read a block at a time, and any others one by one."""
+"""CSV and its relatives. Regular rows are read a block at a time, and any others one by one."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -18,10 +18,10 @@ from edgeclust.formats.messages.payloads import MAX_MAGNITUDE
 from edgeclust.formats.messages.private import is_nameless, is_private
 from edgeclust.formats.messages.skips import MALFORMED, OVERSIZED
 from edgeclust.formats.recordings import feature_columns
-from edgeclust.formats.recordings.columns import Columns, Job, label_in
+from edgeclust.formats.recordings.columns import Columns, label_in
 from edgeclust.formats.recordings.lines import TOO_LONG
 from edgeclust.formats.recordings.numbers import MISSING, decimal_mark, plain_numbers, unit_of
-from edgeclust.formats.recordings.read_options import Entry
+from edgeclust.formats.recordings.read_options import Entry, InputFile
 from edgeclust.formats.recordings.rows import Block, split_rows
 from edgeclust.formats.recordings.sorting import Row, Rows, as_row, by_time, joined
 from edgeclust.formats.recordings.table_layout import TableLayout, tidy
@@ -31,56 +31,57 @@ from edgeclust.records import Skip
 
 ROW_NUMBERS = frozenset({"#", "no", "no.", "nr", "nr.", "row", "record", "index", "unnamed: 0"})
 SUMMARIES = frozenset({"total", "totals", "sum", "average", "mean"})
-FEWEST_TOGETHER = 8
+SMALLEST_BLOCK = 8
 """Fewer rows are as quickly read one by one."""
 
 
-class Feature(NamedTuple):
+class FeatureColumn(NamedTuple):
     at: int
     name: str
     mark: str | None
-    failed: frozenset[float]
+    """The decimal mark, if the column shows one."""
+    sentinels: frozenset[float]
 
 
 class TableReader:
-    def __init__(self, job: Job, layout: TableLayout) -> None:
-        self.job, self.layout = job, layout
+    def __init__(self, file: InputFile, layout: TableLayout) -> None:
+        self.file, self.layout = file, layout
         names = layout.names()
         self.width, self._units = len(names), Cache[str, dict[str, str]](lambda _: {})
-        self.columns = Columns(job, names, [*map(self._padded, layout.sample)], self._parse)
+        self.columns = Columns(file, names, [*map(self._padded, layout.sample)], self._parse)
         self.features = [] if self.columns.is_browsing else self._find_features()
         self._numeric = {each.at for each in self.features}
         if not layout.header:
-            job.lines.note("found no header, so the columns are column1, column2 and so on")
+            file.lines.note("found no header, so the columns are column1, column2 and so on")
 
     def entries(self) -> Iterator[Entry]:
-        blocks = split_rows(self.job.lines, self.layout.separator, self.layout.start)
+        blocks = split_rows(self.file.lines, self.layout.separator, self.layout.start)
         rows = chain.from_iterable(map(self._read, blocks))
-        entries = by_time(rows, self.job.lines, Cache(self._units_of).__getitem__)
+        entries = by_time(rows, self.file.lines, Cache(self._units_of).__getitem__)
         if self.columns.quantity:
-            return feature_columns.chosen(joined(entries), self.job.settings)
+            return feature_columns.chosen(joined(entries), self.file.settings)
         is_named_by_key = self.columns.keys and any(is_nameless(f.name) for f in self.features)
-        return feature_columns.chosen(entries, self.job.settings) if is_named_by_key else entries
+        return feature_columns.chosen(entries, self.file.settings) if is_named_by_key else entries
 
     def _read(self, block: Block) -> list[Rows]:
-        """An unclean block is cut at its gaps, or else in half, until its parts are clean."""
-        if len(block) < FEWEST_TOGETHER or self.columns.quantity:
-            rows = [self._carefully(cells) for self.job.lines.line, cells in block]
+        """A block with a bad row is cut at rows with empty cells, or else in half, and retried."""
+        if len(block) < SMALLEST_BLOCK or self.columns.quantity:
+            rows = [self._read_row(cells) for self.file.lines.line, cells in block]
             return [list(zip(*filter(None, rows), strict=True))]
         with suppress(ValueError):
-            return [self._together(block)]
+            return [self._read_block(block)]
         runs = [[*run] for _, run in groupby(block, lambda row: "" in row[1] or "\n" in row[1])]
-        if not 1 < len(runs) < len(block) / FEWEST_TOGETHER:
+        if not 1 < len(runs) < len(block) / SMALLEST_BLOCK:
             runs = [block[: len(block) // 2], block[len(block) // 2 :]]
         return [part for run in runs for part in self._read(run)]
 
-    def _together(self, block: Block) -> Rows:
-        """Column by column, which spares Python a loop. Raises `ValueError` for an unclean row."""
-        lines, columns = self.job.lines, self.columns
+    def _read_block(self, block: Block) -> Rows:
+        """Column by column, which spares Python a loop. Raises `ValueError` if any row is bad."""
+        lines, columns = self.file.lines, self.columns
         places, rows = zip(*block, strict=True)
         cells = [*map(self._stripped, count(), zip(*rows, strict=True))]
-        if len(cells) != self.width or not all(all(cells[each.at]) for each in self.features):
-            raise ValueError("a cell is missing")
+        if len(cells) != self.width:
+            raise ValueError("the rows are not as wide as the header")
         values = [*zip(*(_floats(cells[each.at], each) for each in self.features), strict=True)]
         keys = [cells[at] for at in columns.keys]
         if columns.is_browsing:
@@ -88,8 +89,8 @@ class TableReader:
         else:
             sources = [*map(columns.source, zip(*keys, strict=True))] or [columns.source(())]
         if not all(sources) or (keys and columns.names[columns.keys[0]] in keys[0]):
-            raise ValueError("a key needs care, or is the header again")
-        times: Any = columns.clock and columns.clock.read_plain(cells[columns.clock.at[0]])
+            raise ValueError("a key is unusable, or is the header again")
+        times: Any = columns.times and columns.times.read_plain(cells[columns.times.at[0]])
         times = times or [columns.time(row, n) for n, (lines.line, row) in enumerate(block)]
         labels = [None] if columns.label is None else [*map(label_in, cells[columns.label])]
         numbers = [*range(lines.count + 1, lines.count + len(block) + 1)]
@@ -103,35 +104,35 @@ class TableReader:
         lines.line, lines.count = places[-1], numbers[-1]
         return times, places, numbers, labels, sources, [b""], [visit.value for visit in visits]
 
-    def _stripped(self, at: int, column: tuple[str, ...]) -> list[str]:
-        """Numbers are read with or without white space, so theirs goes only if it is the rule."""
+    def _stripped(self, at: int, column: Cells) -> Cells:
+        """Stripping is slow, and numbers are read without it, so it is skipped if it can be."""
         if at in self._numeric and column[0] == column[0].strip():
-            return [*column]
+            return column
         return [*map(str.strip, column)]
 
-    def _carefully(self, raw: list[str]) -> Row | None:
+    def _read_row(self, raw: list[str]) -> Row | None:
         """None for what is no data row: an empty one, or the header again."""
-        lines, columns = self.job.lines, self.columns
+        lines, columns = self.file.lines, self.columns
         cells = self._padded([*map(str.strip, raw)])
         is_header = cells[1:] == columns.names[1:] and tidy(cells[0]) == columns.names[0]
         if is_header or not any(cells):
             return None
         if raw[0].startswith(TOO_LONG.strip()):
             return as_row(lines, OVERSIZED)
-        if any(cells[self.width :]) or (not columns.clock and cells[0].lower() in SUMMARIES):
+        if any(cells[self.width :]) or (not columns.times and cells[0].lower() in SUMMARIES):
             return as_row(lines, MALFORMED)
         return columns.row(cells, self._numbers(cells))
 
     def _numbers(self, cells: Cells) -> dict[str, float]:
         numbers = {}
-        for at, name, mark, failed in self.features:
+        for at, name, mark, markers in self.features:
             if not (cell := cells[at]):
                 continue
             if (number := feature_columns.number_in(cell, mark)) is None:
                 if cell.lower() not in MISSING:
                     problem = f"{cell[:40]!r} in {name!r} is no number"
-                    self.job.lines.note("such cells are taken as empty", problem)
-            elif number not in failed:
+                    self.file.lines.note("such cells are taken as empty", problem)
+            elif number not in markers:
                 if unit := unit_of(cell):
                     self._check_unit(cells, name, unit)
                 numbers[name] = number
@@ -146,7 +147,7 @@ class TableReader:
             raise UserError(f"{name!r} mixes {first} and {unit}; export the numbers unformatted")
 
     def _units_of(self, source: str) -> dict[str, str] | None:
-        """By its cells, once all have been read, or else by the row under the header."""
+        """The units in a source's cells, once all are read, or else those under the header."""
         row = self._padded(self.layout.units)
         # Such a row may also hold other words, so it counts only as far as a heading would.
         units = {
@@ -157,8 +158,8 @@ class TableReader:
         units |= {field: stated_unit(text) for field, text in self._units.get(source, {}).items()}
         return {field: unit for field, unit in units.items() if unit} or None
 
-    def _find_features(self) -> list[Feature]:
-        (lines, settings, options), columns = self.job, self.columns
+    def _find_features(self) -> list[FeatureColumn]:
+        (lines, settings, options), columns = self.file, self.columns
         if columns.quantity:
             settings = replace(settings, fields=())  # they name quantities, not columns
         else:
@@ -185,7 +186,7 @@ class TableReader:
         has_points = any("." in cell for at in kept for cell in cells[at])
         if has_points and not usual and self.layout.separator == ";":
             lines.note("took the point in numbers like 1.234 as decimal; if not, give --decimal ,")
-        return [Feature(at, names[at], marks[at] or usual, sentinels(names[at])) for at in kept]
+        return [FeatureColumn(i, names[i], marks[i] or usual, sentinels(names[i])) for i in kept]
 
     def _parse(self, lines: Iterable[str]) -> Iterator[Cells]:
         return (self._padded(cells) for _, cells in self.layout.rows(lines))
@@ -195,19 +196,19 @@ class TableReader:
 
 
 def _counts_rows(name: str, cells: Cells) -> bool:
-    """The name is not enough: `no` may be nitric oxide, and `index` the air's quality."""
+    """Whether the column numbers the rows. Its name is not enough: `no` may be nitric oxide."""
     if name not in ROW_NUMBERS or not all(map(str.isdecimal, cells)):
         return False
     # A logger's count of records has gaps, and starts again with each new program.
     return name == "record" or all(abs(float(b) - float(a)) == 1 for a, b in pairwise(cells))
 
 
-def _floats(cells: list[str], feature: Feature) -> list[float]:
+def _floats(cells: Cells, feature: FeatureColumn) -> list[float]:
     if feature.mark == ",":
         cells = [cell.replace(".", "?").replace(",", ".") for cell in cells]
-    numbers = plain_numbers(cells)
+    numbers, markers = plain_numbers(cells), feature.sentinels
     # One comparison finds NaN, infinity and error markers.
-    if not hypot(*numbers) < MAX_MAGNITUDE or (feature.failed and feature.failed & {*numbers}):
+    if not hypot(*numbers) < MAX_MAGNITUDE or (markers and markers & {*numbers}):
         raise ValueError("a value is missing")
     return numbers
 

@@ -9,7 +9,7 @@ from math import ceil, hypot
 from edgeclust.detection.constants import DAY, HOUR
 from edgeclust.errors import UserError
 from edgeclust.formats import times
-from edgeclust.formats.recordings.dates import MAX_LENGTH, OFFSET, Spelled, spelled
+from edgeclust.formats.recordings.dates import MAX_LENGTH, OFFSET, WrittenTime, written_time
 from edgeclust.formats.recordings.numbers import plain_numbers, read_number
 from edgeclust.formats.recordings.wall_clock import WallClock
 
@@ -19,7 +19,7 @@ TIME_NAMES = (
     *("timestamp", "datetime", "dateandtime", "time", "ts", "epoch", "unixtime", "unixtimestamp"),
     *("lastchanged", "lastupdated", "createdat", "receivedat", "date", "zeitstempel", "zeit"),
 )
-"""Best first, in letters alone."""
+"""The likeliest first, without spaces or punctuation."""
 
 _UNIT = re.compile(r"[ _]*(?:[(\[](.*)[)\]]|[ _](s|secs?|seconds|ms|ns|utc|local))$")
 _ZONE = re.compile(rf"(?<![a-z])(gmt|utc)( ?{OFFSET})?|(?<=\()([a-z]{{1,2}}[sd]t|[cew]es?t)\b")
@@ -41,28 +41,28 @@ def time_rank(name: str) -> int | None:
 
 
 def find_time(columns: dict[int, list[str]], names: Cells, given: int | None) -> list[int]:
-    """No column, one, or a date's and a time of day's. `columns` holds samples of cells."""
-    spellings = {at: _spelling(cells) for at, cells in columns.items()}
-    dated = [at for at, found in spellings.items() if found and found.days]
-    clocks = [at for at, found in spellings.items() if found and not found.days]
+    """The time's columns: none, one, or a date and a time of day. `columns` holds samples."""
+    examples = {at: _example(cells) for at, cells in columns.items()}
+    dated = [at for at, found in examples.items() if found and found.days]
+    timed = [at for at, found in examples.items() if found and not found.days]
     ranked = sorted((rank, at) for at in columns if (rank := time_rank(names[at])) is not None)
     named = [at for _, at in ranked if any(columns[at])]
     # A date beats a number, since a column called "time" may hold a duration.
     order = [at for at in named if at in dated] + named + dated
     chosen = given if given is not None else next(iter(order), None)
-    days = [at for at in dated if (found := spellings[at]) and not found.clock]
+    days = [at for at in dated if (found := examples[at]) and not found.time_of_day]
     days += [at for at in named if len(first := columns[at][0]) == 8 and _COMPACT.match(first)]
-    if chosen in days and clocks:
-        return [chosen, next((at for at in named if at in clocks), clocks[0])]
-    if chosen in clocks and days:
+    if chosen in days and timed:
+        return [chosen, next((at for at in named if at in timed), timed[0])]
+    if chosen in timed and days:
         return [days[0], chosen]
     return [] if chosen is None else [chosen]
 
 
-def _spelling(cells: Cells) -> Spelled | None:
-    """How the column's times look, if it holds any. Midnight may be written as a bare date."""
-    found = [each for cell in [*filter(None, cells)][:8] if (each := spelled(cell))]
-    return max(found, key=lambda each: each.clock, default=None)
+def _example(cells: Cells) -> WrittenTime | None:
+    """One of the column's first times: the latest in its day, as midnight may be a bare date."""
+    found = [each for cell in [*filter(None, cells)][:8] if (each := written_time(cell))]
+    return max(found, key=lambda each: each.time_of_day, default=None)
 
 
 class TimeColumns:
@@ -75,14 +75,14 @@ class TimeColumns:
         self.date_order: str | None = None
         self._last = 0.0
         cells = [text for row in sample if (text := self.text(row))]
-        self.counts = "dates" if _spelling(cells) else _counted_in(name, cells)
+        self.counts = "dates" if _example(cells) else _counted_in(name, cells)
 
     def text(self, cells: Cells) -> str:
         if len(self.at) == 1:
             return cells[self.at[0]].strip()
         # A spreadsheet may keep a date as its midnight.
-        day, clock = cells[self.at[0]].strip().removesuffix(" 00:00:00"), cells[self.at[1]].strip()
-        return f"{day} {clock}" if day and clock else ""
+        day, hour = cells[self.at[0]].strip().removesuffix(" 00:00:00"), cells[self.at[1]].strip()
+        return f"{day} {hour}" if day and hour else ""
 
     def read(self, cells: Cells) -> float | None:
         text = self.text(cells)
@@ -95,12 +95,12 @@ class TimeColumns:
                 pass
             else:
                 return self._seconds(moment, self._stated)
-        if not text.isdecimal() and (found := spelled(text)):
-            return self._from_spelled(found, text)
+        if not text.isdecimal() and (found := written_time(text)):
+            return self._from_written(found, text)
         count = read_number(text, "," if "," in text else ".")
         return None if count is None else self._from_count(count)
 
-    def read_plain(self, cells: list[str]) -> Sequence[float | None] | None:
+    def read_plain(self, cells: Cells) -> Sequence[float | None] | None:
         """A whole column at once, if it holds only ISO times or only seconds."""
         with suppress(ValueError):
             if self.counts == "dates" and len(self.at) == 1:
@@ -112,22 +112,22 @@ class TimeColumns:
 
     def find_order(self, rows: Iterable[Cells]) -> str | None:
         """The order shown by the first date that can be read one way only."""
-        dates = filter(None, map(spelled, map(self.text, rows)))
+        dates = filter(None, map(written_time, map(self.text, rows)))
         return next((min(found.days) for found in dates if len(found.days) == 1), None)
 
     def _from_count(self, count: float) -> float | None:
         if self.counts == "days" and _SPREADSHEET_DAYS.start <= count < _SPREADSHEET_DAYS.stop:
             moment = _SPREADSHEET_EPOCH + timedelta(seconds=round(count * DAY))
             return self._seconds(moment, self._stated)
-        # Among dates, a small number is what is left of one, or a footer's count of rows.
+        # Among dates, a small number is a truncated date, or a footer's count of rows.
         if self.counts in ("epoch", "ms") or (self.counts == "dates" and count >= times.EARLIEST):
             return times.from_epoch(count / 1000 if self.counts == "ms" else count)
         return None
 
-    def _from_spelled(self, found: Spelled, text: str) -> float | None:
-        days, clock, zone = found
+    def _from_written(self, found: WrittenTime, text: str) -> float | None:
+        days, time_of_day, zone = found
         if not days:
-            seconds = clock.total_seconds()
+            seconds = time_of_day.total_seconds()
             midnights = max(ceil((self._last - _MAX_STEP_BACK - seconds) / DAY), 0)
             self._last = seconds + midnights * DAY
             return self._last
@@ -137,7 +137,7 @@ class TimeColumns:
                 "give --date-order dmy or --date-order mdy"
             )
         day = days.get(self.date_order or min(days))
-        return self._seconds(day + clock, zone or self._stated) if day else None
+        return self._seconds(day + time_of_day, zone or self._stated) if day else None
 
     def _seconds(self, moment: datetime, stated: str) -> float | None:
         if not 1940 < moment.year < 9999:
@@ -148,7 +148,8 @@ class TimeColumns:
 
 
 def _counted_in(name: str, cells: Cells) -> str:
-    """What numbers count: `epoch` units, which their size tells, `ms`, `digits` or `days`."""
+    """What a numeric time is: `epoch` (its size gives the unit), `ms`, `digits` as in 20260314,
+    or a spreadsheet's `days`."""
     if unit := _UNIT.search(name[:MAX_LENGTH]):
         return "ms" if "ms" in unit.groups() else "epoch"
     first = cells[0] if cells else ""

@@ -18,7 +18,7 @@ NO_DAYLIGHT_SAVING = (
 
 
 class WallClock:
-    """It must be given the rows in the file's order."""
+    """Turns local times into Unix seconds. It must be given them in the file's order."""
 
     def __init__(self, zone: str | None, is_guess: bool, note: Callable[[str], None]) -> None:
         self._zone, self._is_guess, self._note = find_zone(zone), is_guess or not zone, note
@@ -35,7 +35,7 @@ class WallClock:
         if self._is_fixed:
             return wall - self._offset
         both = [moment.replace(tzinfo=self._zone, fold=fold).timestamp() for fold in (0, 1)]
-        # The hour that repeats when clocks go back is told by the rows before it.
+        # An hour repeats when clocks go back. The rows before show which of the two this is.
         expected = self._last + self._step
         seconds = min(both, key=lambda each: abs(each - expected))
         if self._is_guess and self._last and self._ignores_change(wall, seconds, both):
@@ -47,7 +47,8 @@ class WallClock:
         return seconds
 
     def _ignores_change(self, wall: float, seconds: float, both: list[float]) -> bool:
-        """Whether the row lies in the hour that spring skips, or keeps its pace across a change."""
+        """Whether the logger ignores daylight saving: the row lies in the hour that is skipped in
+        spring, or follows the last at the usual interval although the offset has changed."""
         if both[0] > both[1]:
             return True
         step = wall - self._offset - self._last

@@ -12,32 +12,32 @@ from edgeclust.formats.messages.flattening import (
     MAX_VALUES,
 )
 from edgeclust.formats.recordings import feature_columns, sorting
-from edgeclust.formats.recordings.columns import Columns, Job
-from edgeclust.formats.recordings.lines import TOO_LONG, UNDECODED
+from edgeclust.formats.recordings.columns import Columns
+from edgeclust.formats.recordings.lines import BAD_BYTE, TOO_LONG
 from edgeclust.formats.recordings.numbers import decimal_mark
-from edgeclust.formats.recordings.read_options import Entry
+from edgeclust.formats.recordings.read_options import Entry, InputFile
 from edgeclust.records import Skip
 
 ROWS_PER_BLOCK = 256
 
-Row = dict[str, str]
-NumberedRows = Iterator[tuple[int, Row | Skip]]
+NamedRow = dict[str, str]
+NumberedRows = Iterator[tuple[int, NamedRow | Skip]]
 Parser = Callable[[Iterable[str]], NumberedRows]
 
 
-def read(job: Job, parse: Parser, sample: list[str]) -> Iterator[Entry]:
+def read(file: InputFile, parse: Parser, sample: list[str]) -> Iterator[Entry]:
     def cells(lines: Iterable[str]) -> Iterator[list[str]]:
         rows = (row for _, row in parse(lines) if isinstance(row, dict))
         return ([row.get(name, "") for name in names] for row in rows)
 
     found = (name for _, row in parse(sample) if isinstance(row, dict) for name in row)
     names = list(dict.fromkeys(found))[:MAX_VALUES]
-    columns, is_export = Columns(job, names, list(cells(sample)), cells), parse is not json_rows
+    columns, is_export = Columns(file, names, list(cells(sample)), cells), parse is not json_rows
     shown = decimal_mark(row[at] for row in columns.sample for at in columns.free)
-    rows = _rows(columns, parse, job.options.decimal or (shown if is_export else "."))
+    rows = _rows(columns, parse, file.options.decimal or (shown if is_export else "."))
     blocks = iter(lambda: list(zip(*islice(rows, ROWS_PER_BLOCK), strict=True)), [])
-    entries, is_narrow = sorting.by_time(blocks, job.lines), is_export or columns.quantity
-    return feature_columns.chosen(sorting.joined(entries) if is_narrow else entries, job.settings)
+    entries, is_narrow = sorting.by_time(blocks, file.lines), is_export or columns.quantity
+    return feature_columns.chosen(sorting.joined(entries) if is_narrow else entries, file.settings)
 
 
 def json_rows(lines: Iterable[str]) -> NumberedRows:
@@ -47,7 +47,7 @@ def json_rows(lines: Iterable[str]) -> NumberedRows:
             body = payloads.parse(text.encode(errors="surrogatepass"))
             if line == TOO_LONG or body == skips.OVERSIZED:
                 yield number, skips.OVERSIZED
-            elif UNDECODED.search(text) or not isinstance(body, dict):
+            elif BAD_BYTE.search(text) or not isinstance(body, dict):
                 yield number, skips.MALFORMED
             else:
                 row = dict(_leaves(body, "", MAX_DEPTH))
