@@ -47,7 +47,7 @@ class Event(Struct, omit_defaults=True, kw_only=True):
     began: str | None = None
     """When the last report came, before a silence."""
     stopped: str | None = None
-    """When the trouble was last seen, or the run stopped. Either ends only after a wait."""
+    """When the trouble was last seen, or the run stopped. The event itself comes after a wait."""
     recurrences: int | None = None
     """How often the trouble has come back within one incident."""
     seconds: int | None = None

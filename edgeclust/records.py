@@ -63,7 +63,7 @@ class Resume(Struct, array_like=True, tag=3):
 
 
 class Command(Struct, array_like=True, tag=4):
-    """An operator's order about one source."""
+    """An operator's command about one source."""
 
     name: str
     source: str
@@ -79,7 +79,7 @@ class Via(Struct, array_like=True, tag=5):
 
 
 class Presence(Struct, array_like=True, tag=6):
-    """A bridge, or the broker in its name, has said whether it is online."""
+    """A bridge has said whether it is online, or the broker has sent its last will."""
 
     bridge: str
     arrived: float

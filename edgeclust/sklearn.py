@@ -15,7 +15,7 @@ FEWEST_POINTS = 250
 """`fit` goes over a smaller set again, since a stream's first points are spent on calibration."""
 
 
-class _OpenEstimator(BaseEstimator):  # type: ignore[misc]
+class _KeywordEstimator(BaseEstimator):  # type: ignore[misc]
     """Its parameters are whatever keywords it is given, since each algorithm has its own."""
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -23,12 +23,11 @@ class _OpenEstimator(BaseEstimator):  # type: ignore[misc]
         return {name: value for name, value in vars(self).items() if name == name.strip("_")}
 
     def set_params(self, **params: Any) -> Self:
-        for name, value in params.items():
-            setattr(self, name, value)
+        self.__dict__.update(params)
         return self
 
 
-class OnlineClusterer(ClusterMixin, _OpenEstimator):  # type: ignore[misc]
+class OnlineClusterer(ClusterMixin, _KeywordEstimator):  # type: ignore[misc]
     """Takes the arguments of `edgeclust.clusterer`, and keeps that model as `model_`.
 
     Labels count up from 0, with -1 for noise. A cluster keeps its label through `partial_fit`.
@@ -71,7 +70,7 @@ class OnlineClusterer(ClusterMixin, _OpenEstimator):  # type: ignore[misc]
         return np.array([self.label_of_id_[cluster] for cluster in ids.tolist()], np.int64)
 
 
-class OnlineDetector(OutlierMixin, _OpenEstimator):  # type: ignore[misc]
+class OnlineDetector(OutlierMixin, _KeywordEstimator):  # type: ignore[misc]
     """Takes the arguments of `edgeclust.detector`, and keeps that model as `model_`.
 
     Rows are a series in time. Those given to `predict` follow on from those that were fitted.

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from math import comb, fsum, log, sqrt
+from statistics import fmean
 from typing import NamedTuple, TypeVar
 
 Cluster = TypeVar("Cluster", bound=Hashable)
@@ -61,9 +62,7 @@ def agreement(counts: Mapping[tuple[Cluster, Class], int]) -> Agreement:
 
 def mean(weighted: Iterable[tuple[Agreement, int]]) -> Agreement:
     parts, weights = zip(*weighted, strict=True)
-    columns = (zip(column, weights, strict=True) for column in zip(*parts, strict=True))
-    total = sum(weights)
-    return Agreement(*(fsum(x * weight for x, weight in column) / total for column in columns))
+    return Agreement(*(fmean(column, weights) for column in zip(*parts, strict=True)))
 
 
 def _entropy(sizes: Iterable[int]) -> float:

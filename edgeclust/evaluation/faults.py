@@ -6,14 +6,14 @@ from statistics import median
 from msgspec import Struct
 
 from edgeclust.engine.model import Verdict
-from edgeclust.evaluation.detection import Sense
+from edgeclust.evaluation.confusion import LabelKind
 from edgeclust.events import duration
 
 MOST_FAULTS = 10_000
 
 
 class Fault(Struct):
-    """One source's records in a row that are labelled as anomalies."""
+    """Consecutive records of one source that are labelled as anomalies."""
 
     stream: str
     source: str
@@ -25,13 +25,13 @@ class Fault(Struct):
 
 
 class Faults:
-    def __init__(self, anomalous: Set[Sense]) -> None:
+    def __init__(self, anomalous: Set[LabelKind]) -> None:
         self.anomalous = anomalous
         self.found: list[Fault] = []
         self.overflowed = False
         self._ongoing: dict[tuple[str, str], Fault] = {}
 
-    def take(self, stream: str, time: float, verdict: Verdict, label: Sense) -> None:
+    def take(self, stream: str, time: float, verdict: Verdict, label: LabelKind) -> None:
         key = stream, verdict.source
         if label not in self.anomalous:
             self._ongoing.pop(key, None)

@@ -1,4 +1,4 @@
-"""Measures of shape, which need no truth. They are quadratic, so give them a sample."""
+"""Internal cluster validity indices: they need no labels. They are quadratic, so use a sample."""
 
 from math import nan
 from typing import NamedTuple

@@ -6,14 +6,14 @@ from edgeclust.detection.constants import WEEK
 from edgeclust.engine.alerts.incidents import SILENT
 from edgeclust.engine.model import Verdict
 from edgeclust.errors import UserError
-from edgeclust.evaluation.detection import anomalous_senses, detection, is_binary
+from edgeclust.evaluation.confusion import anomalous_kinds, confusion, is_binary
 from edgeclust.evaluation.quality import Quality
 from edgeclust.events import Event
 from edgeclust.records import Record
 
 MOST_SOURCES = 100_000
-HALF_AN_ALERT = 0.5
-"""Added to both counts, so that none at all can be compared with a fraction."""
+SMOOTHING = 0.5
+"""Additive smoothing of the alert counts, so that the ratio is defined when one is 0."""
 
 
 class Part:
@@ -64,13 +64,13 @@ class Goal(Struct):
     def score(self, part: Part) -> float:
         if self.name == "alerts":
             fewer, more = sorted((part.alerts, self.alerts_per_week * part.weeks))
-            return (fewer + HALF_AN_ALERT) / (more + HALF_AN_ALERT) if part.weeks else 0.0
+            return (fewer + SMOOTHING) / (more + SMOOTHING) if part.weeks else 0.0
         if not part.quality.records:
             return 0.0
         whole = part.quality.overall()
         if self.name == "classes":
             return whole.agreement.adjusted_rand
-        return detection(whole.tally, anomalous_senses(whole.tally)).correlation
+        return confusion(whole.tally, anomalous_kinds(whole.tally)).correlation
 
     def figure(self, part: Part) -> str:
         rate = f" ({part.alerts / part.weeks:.3g} a week)" if part.weeks else ""
@@ -86,7 +86,7 @@ class Goal(Struct):
             lack = "" if len(part.quality.labels()) > 1 else "only one class"
         else:
             tally = part.quality.overall().tally
-            found = detection(tally, anomalous_senses(tally))
+            found = confusion(tally, anomalous_kinds(tally))
             mixed = found.caught + found.missed and found.false_alarms + found.passed
             lack = "" if mixed else "no mix of normal and anomalous labels"
         if lack:

@@ -10,12 +10,12 @@ from msgspec import Struct
 
 from edgeclust.engine.model import Verdict
 from edgeclust.evaluation.agreement import Agreement, agreement, mean
-from edgeclust.evaluation.detection import (
-    ANOMALOUS_SENSES,
+from edgeclust.evaluation.confusion import (
+    ANOMALOUS_KINDS,
     Tally,
-    anomalous_senses,
-    detection,
-    sense,
+    anomalous_kinds,
+    confusion,
+    label_kind,
 )
 from edgeclust.evaluation.faults import Faults
 from edgeclust.evaluation.geometry import geometry, hopkins
@@ -35,7 +35,7 @@ Cell = tuple[str, int, str, bool]
 
 
 class Span(Struct):
-    """The measures of one or more horizons in a row."""
+    """The measures of one or more consecutive horizons, which are windows of records."""
 
     first_row: int
     last_row: int
@@ -73,7 +73,7 @@ class Quality:
         self._offered = 0
         self._random = Random(0).random
         # Which labels mean a fault is known only when all have been seen.
-        self._faults = [Faults(senses) for senses in ANOMALOUS_SENSES]
+        self._faults = [Faults(kinds) for kinds in ANOMALOUS_KINDS]
 
     def record(
         self, row: int, stream: str, record: Record, verdict: Verdict | None, label: str | None
@@ -86,9 +86,9 @@ class Quality:
         self.records += 1
         cluster, flagged = (verdict.cluster, verdict.anomalous) if verdict else (NOISE, False)
         if verdict:
-            meaning = sense(label)
+            kind = label_kind(label)
             for faults in self._faults:
-                faults.take(stream, record.time, verdict, meaning)
+                faults.take(stream, record.time, verdict, kind)
         model = ""  # browsing clients share one
         if isinstance(record, Reading):
             model = record.source
@@ -107,8 +107,8 @@ class Quality:
 
     def faults(self) -> Faults | None:
         """None if the labels are plain classes."""
-        senses = anomalous_senses(self.overall().tally)
-        return next((faults for faults in self._faults if faults.anomalous == senses), None)
+        kinds = anomalous_kinds(self.overall().tally)
+        return next((faults for faults in self._faults if faults.anomalous == kinds), None)
 
     def labels(self) -> set[str]:
         return {label for _, _, label, _ in (*self._cells, *self._recent)}
@@ -120,8 +120,8 @@ class Quality:
 
     def rates(self, spans: Sequence[Span]) -> list[tuple[float, ...]]:
         """The detection ratio and false alarm rate of each; neither if no label is an anomaly."""
-        anomalous = anomalous_senses(self.overall().tally)
-        found = (detection(span.tally, anomalous) for span in spans)
+        anomalous = anomalous_kinds(self.overall().tally)
+        found = (confusion(span.tally, anomalous) for span in spans)
         return [(f.detection_ratio, f.false_alarm_rate) if anomalous else () for f in found]
 
     def table(self) -> list[list[str]]:
@@ -171,11 +171,12 @@ class Quality:
             yield f"{shape.sample}: {', '.join(figures)}"
 
     def _consider_for_sample(self, reading: Reading, cluster: int, label: str) -> None:
+        """Reservoir sampling."""
         if self._sample and reading.source != self._sampled_source:
             return
         self._sampled_source = reading.source
         self._offered += 1
-        entry = reading, NOISE if sense(label) == "noise" else cluster
+        entry = reading, NOISE if label_kind(label) == "noise" else cluster
         if len(self._sample) < SAMPLE:
             self._sample.append(entry)
         elif (place := int(self._random() * self._offered)) < SAMPLE:
@@ -184,7 +185,7 @@ class Quality:
     def _close_horizon(self) -> None:
         recent, tally = self._recent, Tally()
         for (_, _, label, flagged), count in recent.items():
-            tally[sense(label), flagged] += count
+            tally[label_kind(label), flagged] += count
         span = Span(
             self._first_row, self._row, self._time, recent.total(), _agreement(recent), tally
         )

@@ -12,7 +12,7 @@ from edgeclust import algorithms, config
 from edgeclust.algorithms.nominal import rule
 from edgeclust.events import rounded
 
-REACH = 8
+FACTOR = 8
 """A number is tried from its default divided by this to its default multiplied by it."""
 WITHOUT_DEFAULT = {"radius": (0.05, 4.0), "k": (2, 16)}
 """A model finds these itself unless they are given. A radius is in spreads of the data."""
@@ -44,7 +44,7 @@ class Space:
     def __init__(
         self, stream: config.StreamConfig, *, pinned: list[str] | None, sensitivity: bool
     ) -> None:
-        """With `pinned`, the stream keeps its algorithm and those of its parameters."""
+        """If `pinned` is given, neither the algorithm nor those parameters are searched."""
         self.stream, self.sensitivity = stream, sensitivity
         free = pinned is None and stream.kind == "sensor"
         self.dimensions = {
@@ -53,7 +53,7 @@ class Space:
         }
 
     def starts(self) -> Iterator[dict[str, Any]]:
-        """Each algorithm as it comes, in the terms of a trial."""
+        """Each algorithm with its defaults, as a trial's parameters. `name?` says if one is set."""
         for name, own in self.dimensions.items():
             start: dict[str, Any] = {"algorithm": name}
             for each in own:
@@ -95,16 +95,16 @@ def _range(field: inspect.Field) -> Range | None:
     if not isinstance(kind, inspect.IntType | inspect.FloatType):
         return None
     if default:
-        low, high = default / REACH, default * REACH
+        low, high = default / FACTOR, default * FACTOR
     elif default is None and field.name in WITHOUT_DEFAULT:
         low, high = WITHOUT_DEFAULT[field.name]
     else:
         return None
     # An open bound is approached, but never so closely that rounding could reach it.
     anchor = default or low
-    low = max(low, kind.ge or 0, 0 if kind.gt is None else kind.gt + (anchor - kind.gt) / REACH)
+    low = max(low, kind.ge or 0, 0 if kind.gt is None else kind.gt + (anchor - kind.gt) / FACTOR)
     high = min(
-        high, kind.le or inf, inf if kind.lt is None else kind.lt - (kind.lt - anchor) / REACH
+        high, kind.le or inf, inf if kind.lt is None else kind.lt - (kind.lt - anchor) / FACTOR
     )
     if isinstance(kind, inspect.IntType):
         return IntDistribution(max(round(low), 1), round(high), log=True)

@@ -20,7 +20,7 @@ from edgeclust.evaluation.space import Space
 from edgeclust.text import printable
 
 SEARCHED_SHARE = 0.7
-WORTHWHILE = 0.01
+MIN_GAIN = 0.01
 """The least gain on the held-out part for which to leave the present settings."""
 RETRY_SECONDS = 0.5
 JOURNAL_START = b'{"op_code"'
@@ -61,22 +61,22 @@ class Tuning:
             tell(f"trial {count}/{trials}: {outcome}  {_brief(settings)}")
 
     def conclude(self, study: optuna.Study, tell: Callable[[str], object]) -> config.StreamConfig:
-        """The settings to use. Only one candidate ever meets the held-out part."""
+        """The settings to use. Only the best trial is scored on the held-out part."""
         present = self.space.stream
-        rivals = [(present, self.present)]
+        candidates = [(present, self.present)]
         if done := study.get_trials(deepcopy=False, states=[TrialState.COMPLETE]):
             winner: Any = optuna.trial.FixedTrial(study.best_params)
             best = self.space.suggest(winner)
-            rivals.append((best, self._judge(best)))
+            candidates.append((best, self._judge(best)))
         untouched = present.algorithm is None and not present.params and present.sensitivity == 1
         names = ("defaults" if untouched else "present settings", f"best of {len(done)}")
         ranges = (f"rows {rows[0]:,}-{rows[-1]:,}" for rows in (self.searched, self.held_out))
         tell("{:<18}{:<32}{}".format("", *map("{}, {}".format, ("searched", "held out"), ranges)))
-        for name, (settings, parts) in zip(names, rivals, strict=False):
+        for name, (settings, parts) in zip(names, candidates, strict=False):
             searched, held_out = map(self.goal.figure, parts)
             tell(f"{name:<18}{searched:<32}{held_out:<32}{_brief(settings)}")
-        best, (_, held_out_part) = rivals[-1]
-        if self.goal.score(held_out_part) >= self.goal.score(self.present[1]) + WORTHWHILE:
+        best, (_, held_out_part) = candidates[-1]
+        if self.goal.score(held_out_part) >= self.goal.score(self.present[1]) + MIN_GAIN:
             return best
         tell(f"Nothing beat the {names[0]} on the held-out part: keep them.")
         return present

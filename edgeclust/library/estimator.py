@@ -86,7 +86,7 @@ class Estimator(ABC):
 
 
 def plain(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """With Python's numbers for numpy's, which a search over parameters tends to give."""
+    """Replace numpy's numbers, which parameter searches often pass, with Python's."""
     return {
         name: value.item() if isinstance(value, np.generic) else value
         for name, value in arguments.items()

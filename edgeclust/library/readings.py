@@ -21,7 +21,7 @@ from edgeclust.structures.frames import FieldNames, names_in
 from edgeclust.zones import find_zone
 
 NO_VALUE = {*MISSING, "<na>"}
-"""The last is how pandas prints its own."""
+"""pandas prints its missing value as `<NA>`."""
 
 
 class Selection(NamedTuple):
@@ -29,10 +29,10 @@ class Selection(NamedTuple):
 
     keys: FieldNames
     names: tuple[str, ...]
-    failed: frozenset[float]
+    markers: frozenset[float]
     """Values that mean "no reading" in any of the fields."""
-    clock: Any
-    """The key of the time, or None."""
+    time_key: Any
+    """None if the points hold no time."""
 
 
 class ReadingMaker:
@@ -42,9 +42,9 @@ class ReadingMaker:
 
     def reading(self, x: dict[Any, Any], t: object, last_time: float) -> Reading:
         """Fields with no value are left out, so it may have none."""
-        keys, names, failed, clock = self.selections[tuple(x)]
-        if t is not None or clock is not None:
-            time = self._seconds(x[clock] if t is None else t)
+        keys, names, markers, time_key = self.selections[tuple(x)]
+        if t is not None or time_key is not None:
+            time = self._seconds(x[time_key] if t is None else t)
         elif self.settings.time:
             raise UserError(f"a point must hold its time as {self.settings.time!r}, or be given t")
         else:
@@ -52,7 +52,7 @@ class ReadingMaker:
         try:
             values = [*map(float, x.values() if len(keys) == len(x) else map(x.__getitem__, keys))]
             # One comparison finds NaN, infinity and error markers.
-            if hypot(*values) < MAX_MAGNITUDE and not (failed and failed.intersection(values)):
+            if hypot(*values) < MAX_MAGNITUDE and not (markers and markers.intersection(values)):
                 return Reading(self.source, time, names, values)
         except (TypeError, ValueError, OverflowError):
             pass
@@ -69,14 +69,14 @@ class ReadingMaker:
 
     def _select(self, keys: FieldNames) -> Selection:
         ranks = {key: rank for key in keys if (rank := time_rank(str(key))) is not None}
-        clock = self.settings.time or min(ranks, key=ranks.__getitem__, default=None)
+        time_key = self.settings.time or min(ranks, key=ranks.__getitem__, default=None)
         others = [key for key in keys if key not in ranks]
         chosen = tuple(
             others[at] for at in feature_columns.choose([*map(str, others)], self.settings)
         )
         names = tuple(map(str, chosen))
-        failed = frozenset[float]().union(*map(sentinels, names))
-        return Selection(chosen, names, failed, clock if clock in keys else None)
+        markers = frozenset[float]().union(*map(sentinels, names))
+        return Selection(chosen, names, markers, time_key if time_key in keys else None)
 
 
 def as_dict(x: Any, fields: FieldNames) -> dict[Any, Any]:

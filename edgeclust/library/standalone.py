@@ -1,4 +1,4 @@
-"""An algorithm outside the daemon, where it must look after its own pages."""
+"""An algorithm outside the daemon, where it keeps its paged-out data in a temporary store."""
 
 import sys
 from collections.abc import Callable, Hashable

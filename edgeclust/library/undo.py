@@ -1,7 +1,7 @@
 """An engine whose last readings can be taken back.
 
-The engine judges and learns in one step. So a reading is scored by learning it on trial. If it is
-then learned in earnest, the work is done already. If not, the engine is recovered as the daemon
+The engine judges and learns in one step. So a reading is scored by learning it on trial. If the
+caller then learns it, the work is done already. If not, the engine is recovered as the daemon
 would recover it: from a snapshot, and a journal of the readings since.
 """
 
@@ -15,7 +15,7 @@ from edgeclust.storage.scratch import ScratchPages
 
 LONGEST_JOURNAL = 4096
 READINGS_PER_SNAPSHOT = 32
-"""About as many can be learned in the time that a snapshot takes."""
+"""After replaying this many, an undo takes a new snapshot, so that the next undo is quick."""
 
 
 class UndoableEngine:
@@ -56,7 +56,7 @@ class UndoableEngine:
         return events
 
     def model(self, source: str) -> Model:
-        """To be read only. It is a blank one until the source has earned its own."""
+        """To be read only. It is an empty one until the engine has admitted the source."""
         slot = self.stream.slot_of(source)
         return self.engine.memory.peek(slot, self.stream) if slot else self.stream.build(self.pages)
 

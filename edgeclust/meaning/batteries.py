@@ -1,4 +1,4 @@
-"""A sensor's own cell and a battery bank go by the same names, so their company must tell.
+"""A sensor's own cell and a battery bank have the same names; the fields beside them decide.
 
 Every name here is given as `words`.
 """
@@ -44,7 +44,7 @@ class Company(NamedTuple):
 
 
 def battery_hints(source: str) -> str:
-    """The words of a source's name that `battery` heeds. Most names have none."""
+    """The words of a source's name that `battery` uses. Most names have none."""
     return " ".join(_NAMES_A_BANK.findall(source) + _VEHICLE.findall(source))
 
 

@@ -1,4 +1,4 @@
-"""A field's kind, from its name and its company.
+"""A field's kind, from its name and the names of the fields beside it.
 
 Rules are written against `words(name)`, so `LinkQuality`, `link_quality` and `wifi.link-quality`
 meet the same rule. The first that fits decides.

@@ -13,7 +13,7 @@ from sklearn import metrics
 from edgeclust.engine.model import Verdict
 from edgeclust.evaluation import quality as module
 from edgeclust.evaluation.agreement import agreement
-from edgeclust.evaluation.detection import anomalous_senses, detection, sense
+from edgeclust.evaluation.confusion import anomalous_kinds, confusion, label_kind
 from edgeclust.evaluation.geometry import geometry, hopkins
 from edgeclust.evaluation.quality import Quality
 from edgeclust.records import Reading, Visit
@@ -92,14 +92,14 @@ def test_hopkins_tells_clustered_from_random():
     ],
 )
 def test_which_labels_are_anomalies(labels, anomalies):
-    tally = Counter((sense(label), True) for label in labels.split())
-    assert detection(tally, anomalous_senses(tally)).caught == anomalies
+    tally = Counter((label_kind(label), True) for label in labels.split())
+    assert confusion(tally, anomalous_kinds(tally)).caught == anomalies
 
 
 def test_detection_matches_scikit_learn():
     true, flagged = np.random.default_rng(0).random((2, 300)) < 0.3
     tally = Counter(zip(np.where(true, "yes", "no"), flagged, strict=True))
-    ours = detection(tally, {"yes"})
+    ours = confusion(tally, {"yes"})
     assert ours.detection_ratio == approx(metrics.recall_score(true, flagged))
     assert ours.false_alarm_rate == approx(1 - metrics.recall_score(~true, ~flagged))
     assert ours.correlation == approx(metrics.matthews_corrcoef(true, flagged))

@@ -6,9 +6,8 @@ import pytest
 
 from edgeclust.engine.engine_status import Status, StreamReport
 from edgeclust.engine.model import Verdict
-from edgeclust.evaluation.report import History, draw
+from edgeclust.evaluation.report import History, draw, html_page
 from edgeclust.evaluation.report import history as ceilings
-from edgeclust.evaluation.report import page as layout
 from edgeclust.evaluation.report.trace import POINTS_PER_BUCKET, TIME, VALUE, Trace
 from edgeclust.events import Event, timestamp
 from edgeclust.records import Reading, Visit
@@ -115,7 +114,7 @@ def test_past_the_ceilings_the_worst_incidents_stay_and_the_page_fits():
     assert len(history.traces) == ceilings.MOST_TRACES
     assert len(history.incidents) <= ceilings.MOST_INCIDENTS
     html = draw("", status(), history)
-    assert len(html.encode()) <= layout.MOST_BYTES < 10**7
+    assert len(html.encode()) <= html_page.MOST_BYTES < 10**7
     assert "6,000 incidents" in html
     data = data_of(html)
     assert data["incidents"][data["sources"][0]["incidents"][0] - 1]["score"] == 99
@@ -179,7 +178,7 @@ def test_browsing_shows_groups_and_moves_but_no_address_or_site(browsed, visit):
     page = visit(run)
     assert page.locator("[data-client]").count() == 6
     changes = [event["message"] for event in events if "cluster" in event]
-    assert changes and all(message in page.text_content("[data-crowd]") for message in changes)
+    assert changes and all(message in page.text_content("[data-browsing]") for message in changes)
 
 
 def test_a_stream_that_reveals_its_clients_has_them_named(visits, tmp_path):

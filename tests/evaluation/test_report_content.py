@@ -10,9 +10,9 @@ from edgeclust.engine.model import Verdict
 from edgeclust.engine.past import Interval
 from edgeclust.evaluation.faults import Faults
 from edgeclust.evaluation.report import History, draw
+from edgeclust.evaluation.report.chart_data import stored_series
 from edgeclust.evaluation.report.episodes import MOST_BOUTS
-from edgeclust.evaluation.report.plotting import stored_series
-from edgeclust.evaluation.report.shares import Mode, apportion
+from edgeclust.evaluation.report.legend import ClusterView, apportion
 from edgeclust.evaluation.report.trace import HIGH, LOW, Trace
 from edgeclust.events import Field
 from edgeclust.records import Reading
@@ -99,7 +99,7 @@ def test_faults_are_counted_whole(labels, verdicts, summary):
 @settings(max_examples=50, derandomize=True)
 @given(st.lists(st.integers(1, 10**6), min_size=2, max_size=40))
 def test_shares_add_up_and_stay_close(counts):
-    modes = [Mode(id_, count, True) for id_, count in enumerate(counts[1:])]
+    modes = [ClusterView(id_, count, True) for id_, count in enumerate(counts[1:])]
     percents = [apportion(modes, {"rest": counts[0]})["rest"], *(mode.percent for mode in modes)]
     assert sum(percents) == pytest.approx(100)
     assert percents == pytest.approx([100 * count / sum(counts) for count in counts], abs=0.1)

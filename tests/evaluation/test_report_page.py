@@ -291,7 +291,7 @@ def test_group_bars_follow_the_listed_moves_and_no_colour_means_two_groups(offic
     )
     assert [group for client, group, _ in stays if client == "client-0"] == [-1, 0, 7, 30]
     assert page.locator('[data-client="client-0"] text').all_text_contents() == ["0", "7", "30"]
-    moves = page.locator("[data-crowd] .log li").all_inner_texts()[:2]
+    moves = page.locator("[data-browsing] .log li").all_inner_texts()[:2]
     assert [re.findall(r"group (\d+)", move) for move in moves] == [["7", "30"], ["0", "7"]]
     assert "client-0, client-30" in page.locator(".modes li").first.inner_text()
     assert shares_of(page) == {100}

@@ -1,4 +1,4 @@
-"""An incident as the page tells it: when there was trouble, not how long it stayed open."""
+"""An incident as the page shows it: when there was trouble, not how long it stayed open."""
 
 from msgspec import Struct
 

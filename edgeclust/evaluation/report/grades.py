@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from edgeclust.evaluation.quality import MOST_SPANS, Quality, figure
-from edgeclust.evaluation.report.shares import PALETTE
+from edgeclust.evaluation.report.legend import PALETTE
 
 DETECTION = {
     "Detected": "The share of records labelled as faults that were judged anomalous. 100% is best.",

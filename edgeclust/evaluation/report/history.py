@@ -10,7 +10,7 @@ from edgeclust.engine.engine import Engine
 from edgeclust.engine.engine_status import Status
 from edgeclust.engine.model import Verdict
 from edgeclust.engine.past import CUT_SHORT, HELD, Interval, PastIncident, recall, seconds
-from edgeclust.evaluation.report import learned
+from edgeclust.evaluation.report import engine_queries
 from edgeclust.evaluation.report.episodes import Alert, Episode
 from edgeclust.evaluation.report.trace import Trace
 from edgeclust.events import Event
@@ -44,7 +44,7 @@ class ClusterChange(Notice):
 
 
 class History:
-    """Observes a replay. Past its ceilings it drops new sources, mild incidents and old news."""
+    """Observes a replay. Past its limits it drops new sources, mild incidents and old events."""
 
     def __init__(self, engine: Engine | None = None, log: Sequence[Event] = ()) -> None:
         """`engine` is asked what it expects of each source, and which sources move alike.
@@ -53,12 +53,12 @@ class History:
         """
         self.streams = engine.streams if engine else {}
         self.is_resumed = any(stream.slots for stream in self.streams.values())
-        """Whether the engine has a past, of which we saw nothing."""
+        """Whether the engine was restored from a state file, and so has events that we missed."""
         self._peers: dict[Key, dict[str, list[str]]] = {}
         self.traces: dict[Key, Trace] = {}
         self.incidents: dict[tuple[str, int | None], Episode] = {}
         self._ongoing: dict[Key, Episode] = {}
-        self._unheeded: tuple[Episode, float, float] | None = None
+        self._waiting_score: tuple[Episode, float, float] | None = None
         self.changes: deque[ClusterChange] = deque(maxlen=MOST_CHANGES)
         self.notices: deque[Notice] = deque(maxlen=MOST_NOTICES)
         self.records = self.incidents_dropped = self._pending = 0
@@ -75,9 +75,9 @@ class History:
         if verdict is None:
             return  # and a browsing client would have no name but its address
         key = stream, verdict.source
-        self._heed()
+        self._apply_score()
         if incident := self._ongoing.get(key):
-            self._unheeded = incident, record.time, verdict.score
+            self._waiting_score = incident, record.time, verdict.score
         trace = self.traces.get(key)
         if trace is None:
             if len(self.traces) >= MOST_TRACES:
@@ -85,28 +85,28 @@ class History:
             trace = self.traces[key] = Trace()
         self._pending += trace.add(record, verdict)
         if trace.count >= trace.band_due:
-            self._expect(key, trace)
+            self._sample_band(key, trace)
         if self._pending >= MOST_PENDING:
             self.settle()
 
     def event(self, event: Event) -> None:
-        told = event.stream, event.source, seconds(event.time), event.message
+        common = event.stream, event.source, seconds(event.time), event.message
         incident = self.incidents.get((event.stream, event.incident))
         if event.type == "anomaly":
             self._alert(event, incident)
         elif event.type == "anomaly_end" and incident:
             self._end(event, incident)
         elif event.type == "notice":
-            self.notices.append(Notice(*told))
+            self.notices.append(Notice(*common))
         elif event.cluster is not None and event.incident is None:
             joined = [event.source] if event.type == "entity_moved" else event.joined or []
             self.changes.append(
-                ClusterChange(*told, event.type, event.cluster, event.others or [], joined)
+                ClusterChange(*common, event.type, event.cluster, event.others or [], joined)
             )
 
     def finish(self, status: Status) -> None:
         """Bring the open incidents up to the end of the run."""
-        self._heed()
+        self._apply_score()
         for outage in status.outages:
             if incident := self.incidents.get((outage.stream, outage.incident)):
                 incident.members = sorted({*incident.members, *outage.away})
@@ -114,7 +114,7 @@ class History:
         self.traces = {key: trace for key, trace in self.traces.items() if trace.count}
         for incident in self.incidents.values():
             if incident.end is None and incident.stream in self.streams:
-                learned.bring_up_to_date(self.streams[incident.stream], incident)
+                engine_queries.bring_up_to_date(self.streams[incident.stream], incident)
 
     def heard(self, key: Key, until: float) -> Iterable[float]:
         """Times at which a source reported, among them the last before any long pause."""
@@ -126,8 +126,8 @@ class History:
         return {}
 
     def peers_of(self, key: Key) -> dict[str, list[str]]:
-        """By field. Those that it had when it last went wrong count, since a fault parts it."""
-        now = learned.peers(self.streams[key[0]], key[1]) if key[0] in self.streams else {}
+        """By field. A fault takes a source out of its group, so peers at alerts count too."""
+        now = engine_queries.peers(self.streams[key[0]], key[1]) if key[0] in self.streams else {}
         return now | self._peers.get(key, {})
 
     def span(self, status: Status) -> tuple[float, float]:
@@ -138,22 +138,23 @@ class History:
         return min(times, default=0.0), max(times, default=0.0)
 
     def settle(self) -> None:
-        claims = sum(trace.weight * len(trace.series) for trace in self.traces.values())
+        """Thin every trace to its share of `BUCKETS`."""
+        total = sum(trace.weight * len(trace.series) for trace in self.traces.values())
         for trace in self.traces.values():
-            trace.settle(buckets(BUCKETS * trace.weight / claims))
+            trace.settle(buckets(BUCKETS * trace.weight / total))
         self._pending = 0
 
-    def _heed(self) -> None:
+    def _apply_score(self) -> None:
         """A record's score waits for its events, which may end the incident at an earlier time."""
-        if self._unheeded:
-            incident, time, score = self._unheeded
-            self._unheeded = None
+        if self._waiting_score:
+            incident, time, score = self._waiting_score
+            self._waiting_score = None
             if incident.end is None and not incident.is_silence:
                 incident.note_score(time, score)
 
-    def _expect(self, key: Key, trace: Trace) -> None:
+    def _sample_band(self, key: Key, trace: Trace) -> None:
         stream = self.streams.get(key[0])
-        self._pending += trace.expect(learned.expected(stream, key[1]) if stream else [])
+        self._pending += trace.expect(engine_queries.expected(stream, key[1]) if stream else [])
 
     def _alert(self, event: Event, incident: Episode | None) -> None:
         time, source = seconds(event.time), (event.stream, event.source)
@@ -166,7 +167,7 @@ class History:
             incident.members = event.members or []
             self._open(event.incident, incident)
             if (trace := self.traces.get(source)) and not incident.is_silence:
-                self._expect(source, trace)
+                self._sample_band(source, trace)
                 self._peers[source] = self._peers.get(source, {}) | self.peers_of(source)
         else:
             incident.alerts[1:], self._ongoing[source] = [alert], incident
@@ -192,16 +193,16 @@ class History:
         return max(heard, default=time)
 
     def _recall(self, past: PastIncident) -> None:
-        """Mend what events have not told: the start of an open incident, or the end of another."""
+        """Add what the log lacks: the start of an open incident, or the end of one cut short."""
         incident = self.incidents.get((past.stream, past.incident))
         if incident and past.outcome == CUT_SHORT:
             incident.close(CUT_SHORT, past.ending or "")
         elif not (incident or past.closed):
             start, (alert, *_) = seconds(past.opened), past.alerts
-            told = start, alert.reason, [Alert(start, alert.message)]
-            incident = Episode(past.stream, past.source, *told, members=past.members or [])
+            common = start, alert.reason, [Alert(start, alert.message)]
+            incident = Episode(past.stream, past.source, *common, members=past.members or [])
             self._open(past.incident, incident)
-            learned.bring_up_to_date(self.streams[past.stream], incident)
+            engine_queries.bring_up_to_date(self.streams[past.stream], incident)
 
     def _open(self, number: int | None, incident: Episode) -> None:
         if len(self.incidents) >= MOST_INCIDENTS:

@@ -26,7 +26,7 @@ MOST_ONSETS = 16
 CONTEXT = 256
 """Records kept whole on each side of an incident's start, if there is room."""
 BAND_STRIDE, BAND_SAMPLES = 8, 2048
-"""The band is sampled once in so many records, or so many times as the trace doubles in length."""
+"""The band is sampled every `max(BAND_STRIDE, count // BAND_SAMPLES)` records."""
 POINTS_PER_BUCKET = 6
 """At most five survive thinning; the sixth is slack, so that it is seldom needed."""
 INCIDENT_WEIGHT = 8
@@ -62,7 +62,7 @@ class Trace:
 
     @property
     def weight(self) -> int:
-        """Its claim on the points that there is room for."""
+        """Its relative share of the points that there is room for."""
         return INCIDENT_WEIGHT if self.onsets else 1
 
     def add(self, record: Record, verdict: Verdict) -> int:
@@ -134,9 +134,9 @@ class Trace:
         return bool((values != values[:1]).any())
 
     def sampled(self, most: int) -> Floats:
-        # The golden ratio scatters ordinals evenly, and does not beat with a device's own cycle.
-        lots = self.sample[:, ORDINAL] * 0.6180339887498949 % 1
-        return self.sample[np.argsort(lots)[:most]]
+        # The golden ratio scatters ordinals evenly, and does not alias with a device's cycle.
+        keys = self.sample[:, ORDINAL] * 0.6180339887498949 % 1
+        return self.sample[np.argsort(keys)[:most]]
 
     def _bucket(self, ordinals: Ints, buckets: int) -> Ints:
         return ordinals >> ((self.count - 1) // buckets).bit_length()
@@ -146,7 +146,7 @@ class Trace:
         return np.asarray((abs(ordinals[:, None] - self.onsets) < reach).any(axis=1))
 
     def _point(self, reading: Reading) -> Point | None:
-        """The reading as a model sees it: joined with its siblings, and counters made rates."""
+        """The reading as a model sees it: with the source's other fields, and counters as rates."""
         self._context.now = max(self._context.now, reading.time)
         point = self._features.update(reading, self._context)
         for name in self._features.names[len(self.fields) : MOST_FIELDS]:

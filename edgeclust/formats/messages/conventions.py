@@ -23,7 +23,7 @@ from edgeclust.records import Skip
 
 class Convention(Struct, frozen=True):
     format: str
-    """The name by which a stream's `format` insists on this row. Empty for every stream.
+    """The name by which a stream's `format` selects this row. Empty for every stream.
 
     It is also the dialect in which `edgeclust.meaning` reads the device's field names.
     """
@@ -35,7 +35,7 @@ class Convention(Struct, frozen=True):
     field: Callable[[dict[str, str]], str] | None = None
     """Names the value from the captures, where the topic does so in code."""
     scope: str = "{root}"
-    """Within what the name is unique. Empty if no other device anywhere could have it."""
+    """The namespace within which the name is unique. Empty if it is globally unique."""
     body: str = ""
     """Where in the payload the readings are."""
     may_be_bare: bool = False
@@ -48,7 +48,7 @@ class Convention(Struct, frozen=True):
     """A field that holds an object per device."""
     times: tuple[str, ...] = ("time", "Time", "timestamp", "ts", "last_seen")
     passing: str = ""
-    """The `type` of the devices that are heard only as they go by."""
+    """The `type` of devices that are mostly passers-by, such as the tyre sensors of cars."""
     is_private: bool = False
     """If set, these messages are skipped unless the stream has `fields`."""
     joins: bool = True
@@ -215,7 +215,7 @@ class Conventions:
     """The rows in force for one stream."""
 
     def __init__(self, format_name: str | None) -> None:
-        """Insisting on a device's format drops the other rows, and allows any first level."""
+        """Naming a device's format drops the other rows, and allows any first level."""
         known = {row.format for row in CONVENTIONS} - {"", "generic"} | PAYLOAD_FORMATS.keys()
         if format_name is not None and format_name not in known:
             raise unknown("format", format_name, known)

@@ -1,7 +1,7 @@
 """From one stream's messages to its readings.
 
 The topic gives a route. The payload is parsed and unwrapped into reports, one per device and
-moment. The route's layout then picks out each report's features, and the screen takes out
+moment. The route's `Flattener` then picks out each report's features, and `Screen` removes
 those that are private.
 """
 
@@ -204,7 +204,7 @@ class Decoder:
         if not route.source:
             name, scope = route.device or topic, route.scope
             if not route.field and self._memory.get("names", {}).get(topic) == UNKNOWN_SCOPE:
-                name, scope = topic, UNKNOWN_SCOPE  # learned before its convention was known
+                name, scope = topic, UNKNOWN_SCOPE  # keep the name that an older state gave it
             route.source = self._name(name, scope)
             route.direct = route.row.encoding == "auto" and not (route.row.body or self._keys)
         return route.source

@@ -25,7 +25,7 @@ _PRESENCE = ("online", "offline")
 
 
 def telltales(row: Convention) -> frozenset[str]:
-    """An object with none of these keys is one report, just as it stands."""
+    """The keys that may mark an envelope. An object with none of them is itself one report."""
     return frozenset(("fields", "metrics", row.split, row.passing and "type", *row.keys)) - {""}
 
 

@@ -15,7 +15,7 @@ from edgeclust.meaning.units import is_unit, stated_unit, unit_in_dialect, unit_
 from edgeclust.state import State
 
 DISCOVERED = "discovered"
-"""Their place in a decoder's memory."""
+"""The key, in a decoder's memory, of the units learned from Home Assistant discovery."""
 MAX_DISCOVERED = 8192
 """Past it, the oldest are forgotten. A source that has reported meanwhile keeps its units."""
 
@@ -25,7 +25,7 @@ _TASMOTA = {
     "Pressure": ("Pressure", "SeaPressure"),
     "Speed": ("Speed",),
 }
-"""Its `TempUnit` and the like speak for the whole payload."""
+"""The fields to which Tasmota's top-level `TempUnit` and the like apply."""
 
 
 class Place(Struct, frozen=True):
@@ -39,12 +39,12 @@ class Place(Struct, frozen=True):
 
 
 class Found(Struct, gc=False):
-    """The units of one set of fields, which hold while the payload's own stay the same."""
+    """The units of one set of fields. Valid while the payload states the same units."""
 
     names: tuple[str, ...]
     units: dict[str, str] | None
     stated: dict[str, Any]
-    """By their paths in the body."""
+    """The units that the payload states, by their paths in its body."""
     of_report: dict[str, str] | None
 
     def holds_for(self, report: Report) -> bool:
@@ -59,7 +59,7 @@ class Found(Struct, gc=False):
 
 
 def learn_discovery(memory: State, payload: bytes) -> bool:
-    """Whether `memory` has changed. It holds only digests of names, so no device's is left."""
+    """Whether `memory` has changed. It holds only hashes, and so no device's name."""
     changed = False
     for topic, path, unit in discovered_units.entities(payload):
         known, key = memory.setdefault(DISCOVERED, {}), _digest(topic, path)

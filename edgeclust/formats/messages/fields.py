@@ -21,7 +21,7 @@ TWINS = (
     (r"\bin$", ("mm",)),
     (r"\bpsi$", ("k pa", "kpa", "bar")),
 )
-"""A field is a twin if replacing its ending gives the name of another."""
+"""A twin repeats another field, as `temp_f` does `temp_c`. Each ending, and its alternatives."""
 
 _QUANTITY = re.compile(
     "(temp|temperature|hum|humidity|pressure|power|current|voltage|energy|frequency|flow|level"
@@ -54,7 +54,7 @@ def kinds(reading: Reading, settings: config.StreamConfig) -> dict[str, dict[str
 
 
 class FieldChooser:
-    """A stream's `fields` and `ignore`, which may hold wildcards, and our guesses behind them."""
+    """A stream's `fields` and `ignore`, which may hold wildcards, and then guesses by name."""
 
     def __init__(
         self,

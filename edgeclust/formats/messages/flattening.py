@@ -34,7 +34,7 @@ class OversizedError(Exception):
 @cython.cclass
 @dataclass(init=False, repr=False, eq=False)
 class Leaf:
-    """One place in a payload."""
+    """One path in a payload, with what its name implies."""
 
     name: str
     sentinels: frozenset[float]
@@ -113,7 +113,7 @@ class Flattener:
 
     @cython.cfunc
     def _visit(self, slot: Leaf, group: Leaf, value: Any, depth: cython.Py_ssize_t) -> None:
-        """`group` is the slot of the array that holds the value, or else the value's own."""
+        """`group` is the leaf of the array that holds the value, or else the value's own."""
         self.visited += 1
         if depth > MAX_DEPTH or self.visited > MAX_VALUES:
             raise OversizedError
@@ -156,7 +156,7 @@ class Flattener:
         step = ".".join([text for _, text in sorted(labels)])
         if len(slot.name) + len(step) >= MAX_NAME_LENGTH:
             return plain
-        # An item's place in its array may vary, so only a repeated label goes by it.
+        # An item's index in its array may vary, so it is part of the name only if a label repeats.
         named = self._child(group, step)
         return self._child(slot, step) if named.name in self.names else named
 

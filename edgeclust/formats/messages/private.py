@@ -64,7 +64,7 @@ class Origin(NamedTuple):
 
 
 class Screen:
-    """One stream's view of what is private."""
+    """Removes the private fields from one stream's readings."""
 
     def __init__(self, settings: config.StreamConfig) -> None:
         exact = (_path(name) for name in settings.fields if not {*name} & {*"*?["})
@@ -100,7 +100,7 @@ class Screen:
         return {name: kind for name, path in unasked if (kind := _field_kind(path, origin))}
 
     def _origin(self, source: str) -> Origin:
-        """Neither `rename` nor a namesake's suffix changes what a source is."""
+        """Neither `rename` nor a suffix such as ` (tele)` changes what a source is."""
         names = [source, *(old for old, new in self._rename.items() if new == source)]
         paths = [_path(name.partition(" (")[0]) for name in names]
         hints = _hints(" ".join(paths))
@@ -175,7 +175,7 @@ def _hints(path: str) -> frozenset[str]:
 
 
 def _squeezed(path: str) -> str:
-    """`fields` ignores case, and so where `pinCode` divides."""
+    """Without spaces: `fields` ignores case, so `pincode` must match `pinCode`."""
     return "/" + path.replace(" ", "")
 
 

@@ -78,7 +78,7 @@ def read_senml(
                 body[key] = record["vb"]
     except (TypeError, AttributeError, OverflowError):
         return [skips.MALFORMED]
-    # Asking in reverse leaves the plain name to the last unit, whose model older state holds.
+    # In reverse, so that the last unit gets the plain name, which is what older states learned.
     names = {key: field(*key) for body in bodies.values() for key in reversed(body)}
     return [
         Report(

@@ -1,6 +1,6 @@
 """What a topic alone tells us, worked out once per topic.
 
-Routes and their layouts are only caches. All are dropped when they outgrow their budget, and no
+Routes and their flatteners are only caches. All are dropped when they outgrow their budget, and no
 result depends on them.
 """
 
@@ -32,7 +32,7 @@ _UNIT_BYTES = 50
 
 
 class Bare(Struct, gc=False):
-    """What a lone value on some topic stands for."""
+    """What a payload that is one bare value, such as `21.5`, stands for on some topic."""
 
     device: str
     names: tuple[str]
@@ -54,7 +54,7 @@ class Route(Struct):
     source: str | None = None
     """Once known, the source of a report that does not identify itself."""
     direct: bool = False
-    """Whether an object with no telltale key can go straight to the layout."""
+    """Whether an object with none of the keys in `telltales` can go straight to the flattener."""
     public_source: str = ""
     public_names: tuple[str, ...] = ()
     """Of the last reading that had nothing private. The next like it needs no second look."""
@@ -86,7 +86,7 @@ class Routes(dict[str, Route | Skip]):
         if len(field) > MAX_NAME_LENGTH:
             return skips.OVERSIZED
         device, scope = row.source.format_map(captures), row.scope.format_map(captures)
-        # Devices share a layout unless their names change how it is read.
+        # Devices share a flattener unless their names change how it is read.
         hints, is_guarded = battery_hints(words(device)), may_be_private(device)
         key = row, field, hints, is_guarded
         if key not in self._layouts:
@@ -115,7 +115,7 @@ class Routes(dict[str, Route | Skip]):
     def units(
         self, route: Route, topic: str, names: tuple[str, ...], report: Report, memory: State
     ) -> Found:
-        """Those of a reading with these names, looked for again only if the payload's change."""
+        """The units of a reading with these names. Cached until the payload states others."""
         found = self._found.get((topic, names))
         if found is None or not found.holds_for(report):
             place = Place(topic, route.row.format, route.field, route.row.body)

@@ -21,7 +21,7 @@ def shorten(name: str) -> str:
 
 
 def claim(claims: dict[str, str], name: str, scope: str) -> str:
-    """The first device to want a name keeps it. A namesake is `washer (tele)`.
+    """The first device to want a name keeps it. A later one gets its scope added: `washer (tele)`.
 
     Once `claims` is full, only topics, which are unique as they are, go without their scope.
     """

@@ -7,7 +7,7 @@ from msgspec import Struct, field
 from edgeclust.text import printable, shortened
 
 MOST_ITEMS = 20
-"""In each list. The count goes on."""
+"""In each list. Further items are only counted."""
 MOST_NAMED = 3
 LONGEST_NAME = 30
 LONGEST_MESSAGE = 200
@@ -37,7 +37,7 @@ class Listing(Struct):
 
 class Digest(Struct, kw_only=True):
     date: str
-    """The site's, which tells one day's digest from another's."""
+    """In the site's time zone. It identifies the digest."""
     time: str
     message: str = ""
     sources: int = 0

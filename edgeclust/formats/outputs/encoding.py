@@ -9,7 +9,7 @@ from urllib.parse import quote
 import msgspec
 
 from edgeclust.events import Event
-from edgeclust.text import printable as printable
+from edgeclust.text import printable
 
 ROOT = "edgeclust"
 CHANNELS = {"entity": "cluster"}

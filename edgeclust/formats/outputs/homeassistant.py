@@ -21,7 +21,7 @@ EVENTS = {
     "notice": ("Notice", "notice", ["notice"]),
     "run": ("Run", "run", ["run_finished"]),
 }
-"""Each event entity's name, topic and types. Apart, so that a notice never passes for an alert."""
+"""Each event entity's name, topic and types. Separate, so that a notice is never an alert."""
 BUTTONS = {"mute": "Mute for an hour", "accept": "Accept", "false-alarm": "False alarm"}
 """Each button's request, and its name."""
 DIAGNOSTICS = {"sources": "Sources", "incidents": "Open incidents", "received": "Messages"}
@@ -31,7 +31,7 @@ class Discovery:
     """Each method gives a topic and the payload to retain there."""
 
     def __init__(self, settings: config.Config, spell: Callable[[str], str] = str) -> None:
-        """`spell` gives a topic as we publish it on this broker."""
+        """`spell` rewrites a topic in the form that this broker accepts."""
         self.spell = spell
         self.name = settings.mqtt.node
         self.base, self.root = prefix(self.name), settings.homeassistant.prefix

@@ -19,7 +19,7 @@ from edgeclust.formats.outputs.plot import (
     TROUBLE,
     Range,
     TimeAxis,
-    footing,
+    axis_lines,
     plot,
 )
 from edgeclust.meaning.units import without_unit
@@ -52,18 +52,18 @@ def listing(incidents: list[PastIncident], zone: tzinfo) -> Iterator[str]:
         yield "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))
 
 
-def account(
+def explanation(
     past: SourcePast, number: int | None, fields: tuple[str, ...], width: int, zone: tzinfo
 ) -> Iterator[str]:
-    """What happened, how it stands, the picture, and what can be done, in that order."""
+    """What happened, how it stands, the plots, and what can be done, in that order."""
     bouts = past.bouts(number)
     for name in fields:
         if name not in past.readings:
             raise unknown("field", name, past.readings)
     yield from _headline(past, bouts, zone)
     yield ""
-    yield from _picture(past, bouts, fields, width, zone)
-    yield from _steps(bouts, zone)
+    yield from _plots(past, bouts, fields, width, zone)
+    yield from _timeline(bouts, zone)
     yield from _advice(past, bouts)
 
 
@@ -97,7 +97,7 @@ def _headline(past: SourcePast, bouts: list[PastIncident], zone: tzinfo) -> Iter
     yield f"It opened at {local_time(last.opened, zone)}."
 
 
-def _picture(
+def _plots(
     past: SourcePast, bouts: list[PastIncident], chosen: tuple[str, ...], width: int, zone: tzinfo
 ) -> Iterator[str]:
     if past.is_client:
@@ -119,7 +119,7 @@ def _picture(
         if lines := plot(intervals, axis, Notation(decimals=notation.decimals), past.longest_gap):
             is_drawn = True
             yield notation.heading(name)
-            yield from (*lines, *footing(axis, troubles))
+            yield from (*lines, *axis_lines(axis, troubles))
     if not is_drawn:
         yield "Its readings from that time are no longer kept."
         return
@@ -174,7 +174,7 @@ def _latest(past: SourcePast, drawn: Sequence[str], zone: tzinfo) -> Iterator[st
         yield "  " + f"and {more} more. " * (more > 0) + "--field NAME draws any of them."
 
 
-def _steps(bouts: list[PastIncident], zone: tzinfo) -> Iterator[str]:
+def _timeline(bouts: list[PastIncident], zone: tzinfo) -> Iterator[str]:
     steps = []
     for each in bouts:
         steps += [(alert.time, alert.message) for alert in each.alerts]

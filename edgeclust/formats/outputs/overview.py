@@ -27,12 +27,12 @@ STATES = (
 """The worst first."""
 
 
-class Line(NamedTuple):
+class SourceRow(NamedTuple):
     state: str
     source: str
     news: str
     order: str = ""
-    """Among those in the same state."""
+    """Sorts the lines that have the same state."""
 
 
 def overview(status: Status, zone: tzinfo, now: float) -> str:
@@ -82,38 +82,42 @@ def _foot(status: Status) -> Iterator[str]:
     yield "More: `edgeclust status SOURCE` for one, or `edgeclust status --all`."
 
 
-def _rows(status: Status, zone: tzinfo, now: float) -> Iterator[Line]:
+def _rows(status: Status, zone: tzinfo, now: float) -> Iterator[SourceRow]:
     """An outage stands for its members, and an unwatched source has its reason."""
     away = {(outage.stream, outage.incident) for outage in status.outages}
     for outage in status.outages:
         since = short_time(outage.since, zone, now)
-        yield Line("OUTAGE", outage.name, f"{since} {outage.message}; {len(outage.away):,} away")
-    yield from (Line("NOT WATCHED", each.source, each.why) for each in status.unwatched)
+        yield SourceRow(
+            "OUTAGE", outage.name, f"{since} {outage.message}; {len(outage.away):,} away"
+        )
+    yield from (SourceRow("NOT WATCHED", each.source, each.why) for each in status.unwatched)
     for source in status.sources:
         if source.incident and (source.stream, source.incident.incident) in away:
             continue
         if source.ignored:
-            yield Line("ignored", source.source, "by a rule")
+            yield SourceRow("ignored", source.source, "by a rule")
         elif source.incident or not (source.unwatched or source.quarantined):
             yield _row(source, zone, now)
 
 
-def _row(source: SourceReport, zone: tzinfo, now: float) -> Line:
+def _row(source: SourceReport, zone: tzinfo, now: float) -> SourceRow:
     def when(time: str) -> str:
         return short_time(time, zone, now)
 
     name = source.identity or source.source
     heard = f"heard {when(source.last_message)}"
     if incident := source.incident:
-        return Line("ALERT", name, f"{when(incident.since)} {incident.message}", incident.since)
+        return SourceRow(
+            "ALERT", name, f"{when(incident.since)} {incident.message}", incident.since
+        )
     if until := source.muted_until:
-        return Line("muted", name, until if until == "forever" else f"until {when(until)}")
+        return SourceRow("muted", name, until if until == "forever" else f"until {when(until)}")
     if source.low_battery:
-        return Line("low battery", name, source.low_battery)
+        return SourceRow("low battery", name, source.low_battery)
     if source.frozen:
-        return Line("frozen", name, heard)
+        return SourceRow("frozen", name, heard)
     fields = f"; {', '.join(source.fields)}" if source.fields else ""
     if source.is_warming_up:
         ready = f"ready about {when(source.ready_at)}" if source.ready_at else heard
-        return Line("warming up", name, f"{source.warm_up:.0%}, {ready}{fields}")
-    return Line("ok", name, heard + fields)
+        return SourceRow("warming up", name, f"{source.warm_up:.0%}, {ready}{fields}")
+    return SourceRow("ok", name, heard + fields)

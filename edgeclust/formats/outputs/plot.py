@@ -72,7 +72,7 @@ def plot(
     ]
 
 
-def footing(axis: TimeAxis, troubles: list[Range]) -> Iterator[str]:
+def axis_lines(axis: TimeAxis, troubles: list[Range]) -> Iterator[str]:
     """The time axis, with the trouble marked on it."""
     rule, labels = ["─"] * axis.columns, ""
     for time, label in _ticks(axis):
@@ -89,7 +89,7 @@ def footing(axis: TimeAxis, troubles: list[Range]) -> Iterator[str]:
 
 
 def _ticks(axis: TimeAxis) -> Iterator[tuple[float, str]]:
-    """At round times by the site's clocks."""
+    """At round times in the site's time zone."""
     least = (axis.end - axis.start) * COLUMNS_PER_TICK / axis.columns
     step = next((step for step in TICK_SECONDS if step >= least), ceil(least / DAY) * DAY)
     first, last = (time + utc_offset(time, axis.zone) for time in (axis.start, axis.end))

@@ -1,4 +1,4 @@
-// The other charts. Each fills a holder of a given width, for a source, a crowd or the page.
+// The other charts. Each fills a holder of a given width, for a source, a browsing stream or the page.
 "use strict";
 const ROW = 22, HEAD = 32, MOST_OVERVIEW_ROWS = 12;
 
@@ -71,13 +71,13 @@ function plane(holder, width, source) {
   strokes(svg, dots(source.plane.flagged), { class: "anomalous", "stroke-width": 5 });
 }
 
-function membership(holder, width, crowd) {
-  const { svg, x, top } = rowsOverTime(holder, width, crowd.clients.map((client) => client.name), "Groups over time", 20);
-  crowd.clients.forEach((client, row) => {
+function membership(holder, width, stream) {
+  const { svg, x, top } = rowsOverTime(holder, width, stream.clients.map((client) => client.name), "Groups over time", 20);
+  stream.clients.forEach((client, row) => {
     const lane = add(svg, "g", { "data-client": client.name });
     for (const { start, end, group } of client.stays) {
-      const tip = `${client.name} in ${caption(crowd, group)}\nfrom ${when(start)}`;
-      bar(lane, x, [start, end], top(row) + 1, 18, { class: "stay", fill: colour(crowd, group), "data-group": group, "data-tip": tip });
+      const tip = `${client.name} in ${caption(stream, group)}\nfrom ${when(start)}`;
+      bar(lane, x, [start, end], top(row) + 1, 18, { class: "stay", fill: colour(stream, group), "data-group": group, "data-tip": tip });
       if (group !== NOISE && x(end) - x(start) > LETTER * String(group).length + 2) {
         add(lane, "text", { x: x((start + end) / 2), y: top(row + 0.5), class: "middle name" }, group);
       }
@@ -86,15 +86,15 @@ function membership(holder, width, crowd) {
   });
 }
 
-function hierarchy(holder, width, crowd) {
+function hierarchy(holder, width, stream) {
   // The tree may hold groups that are too new to have been announced.
   const pruned = (node) => {
-    if (!node?.children) return modeOf(crowd, node)?.alive ? [node] : [];
+    if (!node?.children) return modeOf(stream, node)?.alive ? [node] : [];
     const children = node.children.flatMap(pruned);
     return children.length > 1 ? [{ ...node, children }] : children;
   };
   const heights = (node) => (node.children ? [node.height, ...node.children.flatMap(heights)] : []);
-  const trees = pruned(crowd.hierarchy), [lowest, highest] = extent(trees.flatMap(heights));
+  const trees = pruned(stream.hierarchy), [lowest, highest] = extent(trees.flatMap(heights));
   // Branches start just short of the first join, so that close joins can be told apart.
   const x = scale([Math.max(lowest - (highest - lowest) / 4, 0), highest], [80, width - 14]);
   const leaves = [], branches = [];
@@ -109,17 +109,17 @@ function hierarchy(holder, width, crowd) {
   strokes(svg, branches, { class: "branch" });
   tickLabels(svg, x, numberTicks(x, 4), 18 * leaves.length + 12);
   leaves.forEach((id, row) => {
-    add(svg, "circle", { cx: x.from, cy: 18 * row + 9, r: 5, fill: colour(crowd, id) });
+    add(svg, "circle", { cx: x.from, cy: 18 * row + 9, r: 5, fill: colour(stream, id) });
     add(svg, "text", { x: x.from - 10, y: 18 * row + 9, class: "end name" }, `group ${id}`);
   });
 }
 
-function groupLifelines(holder, width, crowd) {
+function groupLifelines(holder, width, stream) {
   const x = scale(extent(page.span, 0.01), [72, width - 10]), ticks = timeTicks(x);
   tickLabels(canvas(holder, width, HEAD, "Time"), x, ticks, 9);
-  const svg = canvas(holder, width, lifelinesHeight(crowd), "Lifelines of the groups");
-  gridLines(svg, x, ticks, 0, lifelinesHeight(crowd));
-  lifelines(svg, x, { ...crowd, span: page.span }, []);
+  const svg = canvas(holder, width, lifelinesHeight(stream), "Lifelines of the groups");
+  gridLines(svg, x, ticks, 0, lifelinesHeight(stream));
+  lifelines(svg, x, { ...stream, span: page.span }, []);
   legend(holder, [[CHANGE_KEY, "change"]]);
 }
 

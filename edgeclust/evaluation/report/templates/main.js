@@ -6,11 +6,11 @@ const tip = document.getElementById("tip");
 let isPrinting = false;
 
 function draw(holder) {
-  const { source, crowd } = holder.closest("[data-source], [data-crowd]")?.dataset ?? {};
+  const { source, browsing } = holder.closest("[data-source], [data-browsing]")?.dataset ?? {};
   holder.drawnWidth = holder.clientWidth;
   holder.replaceChildren();
   const width = isPrinting ? PRINTED_WIDTH / (holder.closest(".pair") ? 2 : 1) : holder.drawnWidth;
-  CHARTS[holder.dataset.chart](holder, width, page.sources[source] ?? page.crowds[crowd]);
+  CHARTS[holder.dataset.chart](holder, width, page.sources[source] ?? page.browsing[browsing]);
 }
 
 function drawOpen(isDue = (holder) => holder.drawnWidth !== holder.clientWidth) {

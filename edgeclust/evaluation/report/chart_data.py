@@ -33,11 +33,11 @@ class Series(Struct):
     notation: Notation = Notation()
     expected: Steps = []
     ranges: Steps = []
-    """Where only these are known, `values` are their middles."""
+    """A state file keeps only ranges of readings. `values` are then their midpoints."""
     peers: list[str] = []
 
 
-class Plane(Struct):
+class Scatter(Struct):
     """A sample of readings in one or two fields."""
 
     names: list[str]
@@ -77,22 +77,22 @@ def stored_series(name: str, intervals: list[Interval], buckets: int) -> Series:
     rows = np.concatenate((rows, closing))
     rows = rows[rows[:, 0].argsort(kind="stable")]
     ranges, band = _steps(rows[:, :3]), rows[~np.isnan(rows[:, 3])][:, [0, 3, 4]]
-    times, middles = [time for time, _, _ in ranges], _brief(rows[:, 1] / 2 + rows[:, 2] / 2)
+    times, middles = [time for time, _, _ in ranges], _rounded(rows[:, 1] / 2 + rows[:, 2] / 2)
     return Series(name, times, middles, [], [], expected=_steps(band), ranges=ranges)
 
 
 def series(name: str, points: Floats) -> Series:
     clusters, flagged = points[:, CLUSTER].astype(int), np.flatnonzero(points[:, FLAGGED])
-    times, values = points[:, TIME].round(3).tolist(), _brief(points[:, VALUE])
+    times, values = points[:, TIME].round(3).tolist(), _rounded(points[:, VALUE])
     return Series(name, times, values, clusters.tolist(), flagged.tolist())
 
 
 def _steps(rows: Floats) -> Steps:
     time, low, high = rows.T
-    return list(zip(time.round(3).tolist(), _brief(low), _brief(high), strict=True))
+    return list(zip(time.round(3).tolist(), _rounded(low), _rounded(high), strict=True))
 
 
-def _brief(values: Floats) -> list[float]:
+def _rounded(values: Floats) -> list[float]:
     """Enough digits to tell 100,000 steps across the values' own range."""
     with np.errstate(all="ignore"):
         ratio = np.abs(values).max(initial=0) / np.ptp(values) if len(values) else 1
@@ -101,7 +101,7 @@ def _brief(values: Floats) -> list[float]:
 
 
 @np.errstate(all="ignore")
-def plane(trace: Trace, fields: list[str], buckets: int) -> Plane | None:
+def plane(trace: Trace, fields: list[str], buckets: int) -> Scatter | None:
     """The field that best tells the modes apart, and the one that adds most to it."""
     rows = trace.sampled(min(buckets, MOST_DOTS))
     table = rows[:, [VALUE + trace.fields[name] for name in fields]]
@@ -121,4 +121,4 @@ def plane(trace: Trace, fields: list[str], buckets: int) -> Plane | None:
     axes = [first, int(merit.argmax())][: len(fields)]
     names = [fields[axis] for axis in axes]
     flagged = np.flatnonzero(rows[whole, FLAGGED]).tolist()
-    return Plane(names, [_brief(table[:, axis]) for axis in axes], clusters.tolist(), flagged)
+    return Scatter(names, [_rounded(table[:, axis]) for axis in axes], clusters.tolist(), flagged)

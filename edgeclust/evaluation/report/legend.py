@@ -13,7 +13,7 @@ PALETTE = (
 """Red is kept for incidents, and greys for the smallest clusters and for none."""
 
 
-class Mode(Struct):
+class ClusterView(Struct):
     """A cluster, present or past."""
 
     id: int
@@ -26,7 +26,7 @@ class Mode(Struct):
     percent: float = 0.0
 
 
-def apportion(modes: list[Mode], others: dict[str, float]) -> dict[str, float]:
+def apportion(modes: list[ClusterView], others: dict[str, float]) -> dict[str, float]:
     """Give the modes their percentages, and the first a colour each. Returns the `others`' own."""
     others = {words: share for words, share in others.items() if share > 0}
     percents = _percentages([*(mode.share for mode in modes), *others.values()])

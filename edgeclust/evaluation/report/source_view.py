@@ -9,15 +9,15 @@ from edgeclust.engine.engine_status import SourceReport
 from edgeclust.engine.model import ClusterStatus
 from edgeclust.engine.past import Interval
 from edgeclust.evaluation.faults import Fault
-from edgeclust.evaluation.report import plotting
+from edgeclust.evaluation.report import chart_data
+from edgeclust.evaluation.report.chart_data import MOST_PANELS, Scatter, Series
 from edgeclust.evaluation.report.episodes import Episode
 from edgeclust.evaluation.report.history import ClusterChange, Key, Notice
-from edgeclust.evaluation.report.plotting import MOST_PANELS, Plane, Series
-from edgeclust.evaluation.report.shares import PALETTE, Mode, apportion
+from edgeclust.evaluation.report.legend import PALETTE, ClusterView, apportion
 from edgeclust.evaluation.report.trace import SCORE, Trace
 from edgeclust.structures.tracker import NOISE
 
-STANDINGS = {
+STATE_TITLES = {
     "trouble": "In trouble",
     "silent": "Silent",
     "calm": "Calm again",
@@ -33,7 +33,7 @@ STANDINGS = {
 """The worst first."""
 
 
-class Source(Struct, kw_only=True):
+class SourceView(Struct, kw_only=True):
     stream: str
     name: str
     noun: str
@@ -48,21 +48,21 @@ class Source(Struct, kw_only=True):
     notices: list[Notice] = []
     changes: list[ClusterChange] = []
     faults: list[Fault] = []
-    modes: list[Mode] = []
+    modes: list[ClusterView] = []
     other_shares: dict[str, float] = {}
     warm_at: float | None = None
     panels: list[Series] = []
     thinned: bool = False
     fields_left_out: list[str] = []
     score: Series | None = None
-    plane: Plane | None = None
+    plane: Scatter | None = None
 
     @property
     def key(self) -> Key:
         return self.stream, self.name
 
 
-def standing(report: SourceReport | None, incidents: list[Episode]) -> str:
+def state_of(report: SourceReport | None, incidents: list[Episode]) -> str:
     """An outage may stay open after this source is back, so only the status can tell of those."""
     if report and report.incident and report.incident.reason == SILENT:
         return "silent"
@@ -84,34 +84,34 @@ def standing(report: SourceReport | None, incidents: list[Episode]) -> str:
     return "changed" if last.outcome in ("new_normal", "accepted") else "recovered"
 
 
-def add_trace(source: Source, trace: Trace, incidents: list[Episode], buckets: int) -> None:
+def add_trace(source: SourceView, trace: Trace, incidents: list[Episode], buckets: int) -> None:
     varies = {name: trace.varies(number) for name, number in trace.fields.items()}
-    names = plotting.worth_drawing(varies, incidents)
-    source.panels = [plotting.traced_series(trace, name, buckets) for name in names[:MOST_PANELS]]
+    names = chart_data.worth_drawing(varies, incidents)
+    source.panels = [chart_data.traced_series(trace, name, buckets) for name in names[:MOST_PANELS]]
     source.fields_left_out = [name for name in varies if name not in names[:MOST_PANELS]]
     source.warm_at = trace.end if trace.warm_at is None else trace.warm_at
-    source.score = plotting.series("score", trace.thinned(SCORE, buckets))
+    source.score = chart_data.series("score", trace.thinned(SCORE, buckets))
     source.thinned = len(source.score.times) < trace.count
-    source.plane = plotting.plane(trace, names, buckets)
+    source.plane = chart_data.plane(trace, names, buckets)
 
 
 def add_stored(
-    source: Source, stored: dict[str, list[Interval]], incidents: list[Episode], buckets: int
+    source: SourceView, stored: dict[str, list[Interval]], incidents: list[Episode], buckets: int
 ) -> None:
     varies = {name: any(i.high != each[0].low for i in each) for name, each in stored.items()}
-    names = plotting.worth_drawing(varies, incidents)[:MOST_PANELS]
-    source.panels = [plotting.stored_series(name, stored[name], buckets) for name in names]
+    names = chart_data.worth_drawing(varies, incidents)[:MOST_PANELS]
+    source.panels = [chart_data.stored_series(name, stored[name], buckets) for name in names]
     source.fields_left_out = [name for name in stored if name not in names]
     times = [panel.times[end] for panel in source.panels for end in (0, -1)]
     source.span = min(times), max(times)
 
 
-def add_modes(source: Source, present: list[ClusterStatus], seen: Counter[int]) -> None:
+def add_modes(source: SourceView, present: list[ClusterStatus], seen: Counter[int]) -> None:
     """The largest few. Shares are of the records `seen`, if there are any."""
-    found = {c.id: Mode(c.id, c.share, True, c.name, c.fields) for c in present}
+    found = {c.id: ClusterView(c.id, c.share, True, c.name, c.fields) for c in present}
     told = {number for change in source.changes for number in (change.cluster, *change.others)}
     for number in (*seen, *told):
-        found.setdefault(number, Mode(number, 0.0, False))
+        found.setdefault(number, ClusterView(number, 0.0, False))
     found.pop(NOISE, None)
     if seen:
         for mode in found.values():

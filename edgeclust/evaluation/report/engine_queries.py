@@ -11,7 +11,7 @@ MOST_PEERS = 5
 
 
 def expected(stream: Stream, source: str) -> list[Field]:
-    """Of a source that has just reported. A direction's band is not on the device's own scale."""
+    """Of a source that has just reported. Angles are left out: their bands are not in degrees."""
     slot = stream.slots.get(source)
     if not (slot and isinstance(sensor := slot.model, SensorModel)):
         return []

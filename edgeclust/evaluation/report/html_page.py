@@ -3,7 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 import jinja2
 import msgspec
@@ -14,10 +14,17 @@ from edgeclust.detection.wording import Notation
 from edgeclust.engine.engine_status import Status
 from edgeclust.evaluation.faults import Fault
 from edgeclust.evaluation.quality import Quality
-from edgeclust.evaluation.report import groups, plotting, views
+from edgeclust.evaluation.report import browsing_view, chart_data, source_view
 from edgeclust.evaluation.report.episodes import Episode
 from edgeclust.evaluation.report.grades import grade
-from edgeclust.evaluation.report.history import MOST_CHANGES, History, Key, buckets
+from edgeclust.evaluation.report.history import (
+    MOST_CHANGES,
+    ClusterChange,
+    History,
+    Key,
+    Notice,
+    buckets,
+)
 from edgeclust.evaluation.report.site_clock import SiteClock
 from edgeclust.evaluation.report.trace import INCIDENT_WEIGHT
 from edgeclust.events import duration, rounded
@@ -28,8 +35,8 @@ MOST_BYTES = 9_500_000
 BUCKETS = 60_000
 SOURCES = 2000
 INCIDENTS = 1000
-NEWS = 4000
-"""Changes, and as many notices."""
+EVENTS = 4000
+"""Cluster changes, and as many notices."""
 OUTCOMES = {
     "new_normal": "then taken as normal",
     "accepted": "then accepted",
@@ -40,12 +47,7 @@ OUTCOMES = {
 }
 
 
-class OfASource(Protocol):
-    stream: str
-    source: str
-
-
-Told = TypeVar("Told", bound=OfASource)
+Sourced = TypeVar("Sourced", Fault, Notice, ClusterChange)
 
 
 def draw(
@@ -75,7 +77,7 @@ class PageContent:
         self.span = history.span(status)
         self.reports = {(source.stream, source.source): source for source in status.sources}
         self.browsing = {each.name: each for each in status.streams if each.kind == "browsing"}
-        self.changes = list(history.changes)[-int(room * NEWS) :]
+        self.changes = list(history.changes)[-int(room * EVENTS) :]
 
         everything = sorted(history.incidents.values(), key=lambda i: i.urgency, reverse=True)
         self.incidents = everything[: int(room * INCIDENTS)]
@@ -92,10 +94,10 @@ class PageContent:
 
         # Among sources in one state, that with the most urgent incident comes first.
         keys = {**self.incidents_of, **dict.fromkeys(sorted({*history.traces, *self.reports}))}
-        order = list(views.STANDINGS)
+        order = list(source_view.STATE_TITLES)
         self.everyone = sorted(map(self._source, keys), key=lambda s: order.index(s.state))
         self.sources = self.everyone[: int(room * SOURCES)]
-        self._add_news()
+        self._add_events()
         self._add_readings()
 
     def render(self, title: str, zone: str | None) -> str:
@@ -106,7 +108,7 @@ class PageContent:
             "span": self.span,
             "dated": clock.is_dated,
             "sources": self.sources,
-            "crowds": self._crowds(),
+            "browsing": self._browsing_views(),
             "grades": grades,
         }
         charts = shared | {"incidents": self.numbered, "offsets": clock.offsets()}
@@ -118,7 +120,7 @@ class PageContent:
             records=history.records or status.messages.received,
             replayed=bool(history.records),
             source_count=len(self.everyone),
-            states=views.STANDINGS,
+            states=source_view.STATE_TITLES,
             state_counts=Counter(source.state for source in self.everyone),
             incidents=self.incidents,
             incident_count=len(history.incidents) + history.incidents_dropped,
@@ -130,14 +132,14 @@ class PageContent:
             data=Markup(data.replace("<", "\\u003c")),
         )
 
-    def _source(self, key: Key) -> views.Source:
+    def _source(self, key: Key) -> source_view.SourceView:
         report, trace = self.reports.get(key), self.history.traces.get(key)
         incidents = self.incidents_of.get(key, [])
-        return views.Source(
+        return source_view.SourceView(
             stream=key[0],
             name=key[1],
             noun="group" if key[0] in self.browsing else "mode",
-            state=views.standing(report, incidents),
+            state=source_view.state_of(report, incidents),
             records=trace.records if trace else report.records if report else 0,
             span=(trace.start, trace.end) if trace else self.span,
             warm_up=report.warm_up if report else 1.0,
@@ -145,10 +147,10 @@ class PageContent:
             latest_trouble=max((each.bouts[-1][1] for each in incidents), default=0.0),
         )
 
-    def _add_news(self) -> None:
+    def _add_events(self) -> None:
         faults = self.quality and self.quality.faults()
         faults_of = _by_source(faults.found if faults else list[Fault]())
-        notices_of = _by_source(list(self.history.notices)[-int(self.room * NEWS) :])
+        notices_of = _by_source(list(self.history.notices)[-int(self.room * EVENTS) :])
         changes_of = _by_source(self.changes)
         for source in self.sources:
             key = source.key
@@ -157,23 +159,23 @@ class PageContent:
                 report, trace = self.reports.get(key), self.history.traces.get(key)
                 source.changes = changes_of[key]
                 seen = trace.clusters if trace else Counter[int]()
-                views.add_modes(source, report.clusters if report else [], seen)
+                source_view.add_modes(source, report.clusters if report else [], seen)
 
     def _add_readings(self) -> None:
         """Sources with incidents get more of the room."""
-        history, claims = self.history, {}
+        history, demands = self.history, {}
         for source in self.sources:
             report = self.reports.get(source.key)
-            panels = min(len(report.fields) if report else 1, plotting.MOST_PANELS)
-            claims[source.key] = INCIDENT_WEIGHT if source.incidents else 1, panels + 2
-        total = sum(weight * series for weight, series in claims.values())
+            panels = min(len(report.fields) if report else 1, chart_data.MOST_PANELS)
+            demands[source.key] = INCIDENT_WEIGHT if source.incidents else 1, panels + 2
+        total = sum(weight * series for weight, series in demands.values())
         for source in self.sources:
-            share = buckets(self.room * BUCKETS * claims[source.key][0] / total)
+            share = buckets(self.room * BUCKETS * demands[source.key][0] / total)
             incidents = self.incidents_of.get(source.key, [])
             if trace := history.traces.get(source.key):
-                views.add_trace(source, trace, incidents, share)
+                source_view.add_trace(source, trace, incidents, share)
             elif stored := history.stored(source.key):
-                views.add_stored(source, stored, incidents, share)
+                source_view.add_stored(source, stored, incidents, share)
                 self.span = min(self.span[0], source.span[0]), max(self.span[1], source.span[1])
             report, peers = self.reports.get(source.key), history.peers_of(source.key)
             for mode in source.modes:
@@ -183,11 +185,11 @@ class PageContent:
                 panel.notation = notations.get(panel.name, Notation())
                 panel.peers = peers.get(panel.name, [])
 
-    def _crowds(self) -> list[groups.BrowsingView]:
+    def _browsing_views(self) -> list[browsing_view.BrowsingView]:
         history, changes = self.history, self.changes
         is_whole = len(changes) == len(history.changes) < MOST_CHANGES and not history.is_resumed
         return [
-            groups.crowd(
+            browsing_view.build(
                 stream,
                 [source for source in self.everyone if source.stream == name],
                 [change for change in changes if change.stream == name],
@@ -215,8 +217,8 @@ class PageContent:
         return environment.get_template("page.html")
 
 
-def _by_source(items: Iterable[Told]) -> defaultdict[Key, list[Told]]:
-    found: defaultdict[Key, list[Told]] = defaultdict(list)
+def _by_source(items: Iterable[Sourced]) -> defaultdict[Key, list[Sourced]]:
+    found: defaultdict[Key, list[Sourced]] = defaultdict(list)
     for item in items:
         found[item.stream, item.source].append(item)
     return found

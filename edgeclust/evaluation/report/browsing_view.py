@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from edgeclust.engine.engine_status import StreamReport
 from edgeclust.evaluation.report.history import ClusterChange
-from edgeclust.evaluation.report.shares import Mode, apportion
-from edgeclust.evaluation.report.views import Source
+from edgeclust.evaluation.report.legend import ClusterView, apportion
+from edgeclust.evaluation.report.source_view import SourceView
 from edgeclust.structures.tracker import NOISE
 
 MOST_CLIENTS = 100
@@ -31,22 +31,22 @@ class BrowsingView(Struct):
     name: str
     size: int
     clients: list[ClientRow]
-    modes: list[Mode]
+    modes: list[ClusterView]
     other_shares: dict[str, float]
     changes: list[ClusterChange]
     hierarchy: Any
     noun: str = "group"
 
 
-def crowd(
+def build(
     stream: StreamReport,
-    sources: list[Source],
+    sources: list[SourceView],
     changes: list[ClusterChange],
     now: float,
     *,
     is_whole: bool,
 ) -> BrowsingView:
-    """`is_whole` says that no change came before these."""
+    """`is_whole` says that `changes` reach back to the stream's start."""
     arrivals: defaultdict[str, list[ClusterChange]] = defaultdict(list)
     for change in changes:
         for name in change.joined:
@@ -90,13 +90,13 @@ def _groups(
     known: list[ClientRow],
     clients: list[ClientRow],
     changes: list[ClusterChange],
-) -> list[Mode]:
+) -> list[ClusterView]:
     """Those whose bars are longest come first, to be given colours."""
     names = {group.id: group.name for group in stream.clusters}
     used: Counter[int] = Counter(change.cluster for change in changes)
     for stay in (stay for client in clients for stay in client.stays):
         used[stay.group] += round(stay.end - stay.start)
-    groups = {id_: Mode(id_, 0, False, names.get(id_)) for id_ in used if id_ != NOISE}
+    groups = {id_: ClusterView(id_, 0, False, names.get(id_)) for id_ in used if id_ != NOISE}
     for client in sorted(known, key=lambda c: (len(c.name), c.name)):
         if group := groups.get(client.stays[-1].group):
             group.members.append(client.name)

@@ -21,7 +21,7 @@ from edgeclust.state import State
 from edgeclust.structures.arrays import Floats
 from edgeclust.structures.frames import FieldNames, names_in
 
-OF_MESSAGES = ("topics", "kind", "format", "key", "rename")
+MESSAGE_SETTINGS = ("topics", "kind", "format", "key", "rename")
 """The settings of a stream that say how to find sources in its messages."""
 
 
@@ -40,7 +40,7 @@ class SourceDetector(Estimator):
         if not (isinstance(source, str) and source):
             raise UserError(f"source must be a name, not {source!r}")
         self.settings = config.convert({**settings, "topics": ["#"]}, config.StreamConfig)
-        unread = {name: "a broker" for name in OF_MESSAGES if name in settings}
+        unread = {name: "a broker" for name in MESSAGE_SETTINGS if name in settings}
         config.refuse_unread(unread | self.settings.unread(), "detector")
         self.maker = ReadingMaker(source, self.settings)
         self.engine = UndoableEngine(self.settings)
@@ -111,7 +111,7 @@ class SourceDetector(Estimator):
         return {"made_as": self._made_as(), "engine": self.engine.save(), **own}
 
     def restore(self, state: State) -> None:
-        """Raises `UserError`, and changes nothing, if a model made otherwise saved the state."""
+        """Raises `UserError`, and changes nothing, if a model with other arguments saved it."""
         if state.get("made_as") != self._made_as():
             raise UserError(
                 f"this model is {self._made_as()}, but the state is that of "

@@ -5,45 +5,45 @@ from collections.abc import Set
 from math import nan, sqrt
 from typing import Literal, NamedTuple
 
-Sense = Literal["no", "yes", "normal", "noise", "class"]
+LabelKind = Literal["no", "yes", "normal", "noise", "class"]
 """What a label says, as far as can be told without seeing the others."""
-Tally = Counter[tuple[Sense, bool]]
-"""Records, by their label's sense and whether they were judged anomalous."""
+Tally = Counter[tuple[LabelKind, bool]]
+"""Records, by their label's kind and whether they were judged anomalous."""
 
-WORDS: dict[Sense, tuple[str, ...]] = {
+WORDS: dict[LabelKind, tuple[str, ...]] = {
     "no": ("0", "0.0", "false", "no"),
     "yes": ("1", "1.0", "true", "yes"),
     "normal": ("normal", "normal.", "benign"),
     "noise": ("noise", "anomaly", "outlier"),
 }
-ALL_BUT_NORMAL: frozenset[Sense] = frozenset({"no", "yes", "noise", "class"})
-NOISE_ONLY: frozenset[Sense] = frozenset({"noise"})
-YES_ONLY: frozenset[Sense] = frozenset({"yes"})
-ANOMALOUS_SENSES = (ALL_BUT_NORMAL, NOISE_ONLY, YES_ONLY)
+ALL_BUT_NORMAL: frozenset[LabelKind] = frozenset({"no", "yes", "noise", "class"})
+NOISE_ONLY: frozenset[LabelKind] = frozenset({"noise"})
+YES_ONLY: frozenset[LabelKind] = frozenset({"yes"})
+ANOMALOUS_KINDS = (ALL_BUT_NORMAL, NOISE_ONLY, YES_ONLY)
 """The ways in which labels may mark anomalies."""
-_SENSES = {word: meaning for meaning, words in WORDS.items() for word in words}
+_KINDS = {word: kind for kind, words in WORDS.items() for word in words}
 
 
-def sense(label: str) -> Sense:
-    return _SENSES.get(label.strip().lower(), "class")
+def label_kind(label: str) -> LabelKind:
+    return _KINDS.get(label.strip().lower(), "class")
 
 
 def is_binary(tally: Tally) -> bool:
-    senses = {meaning for meaning, _ in tally}
-    return senses <= {"no", "yes"} or senses <= {"normal", "noise"}
+    kinds = {kind for kind, _ in tally}
+    return kinds <= {"no", "yes"} or kinds <= {"normal", "noise"}
 
 
-def anomalous_senses(tally: Tally) -> Set[Sense]:
+def anomalous_kinds(tally: Tally) -> Set[LabelKind]:
     """Empty if the labels are plain classes."""
-    senses = {meaning for meaning, _ in tally}
-    if "normal" in senses:
+    kinds = {kind for kind, _ in tally}
+    if "normal" in kinds:
         return ALL_BUT_NORMAL
-    if "noise" in senses:
+    if "noise" in kinds:
         return NOISE_ONLY
     return YES_ONLY if is_binary(tally) else set()
 
 
-class Detection(NamedTuple):
+class ConfusionMatrix(NamedTuple):
     caught: int
     missed: int
     false_alarms: int
@@ -59,14 +59,14 @@ class Detection(NamedTuple):
 
     @property
     def correlation(self) -> float:
-        """Matthews's: 1 is perfect, and flagging everything earns 0, as flagging nothing does."""
+        """The Matthews coefficient: 1 is perfect, and flagging all or none gives 0."""
         caught, missed, false, passed = self
         margins = (caught + missed) * (caught + false) * (passed + missed) * (passed + false)
         return (caught * passed - missed * false) / sqrt(margins or 1)
 
 
-def detection(tally: Tally, anomalous: Set[Sense]) -> Detection:
+def confusion(tally: Tally, anomalous: Set[LabelKind]) -> ConfusionMatrix:
     counts = [0, 0, 0, 0]
-    for (meaning, flagged), count in tally.items():
-        counts[2 * (meaning not in anomalous) + (not flagged)] += count
-    return Detection(*counts)
+    for (kind, flagged), count in tally.items():
+        counts[2 * (kind not in anomalous) + (not flagged)] += count
+    return ConfusionMatrix(*counts)
