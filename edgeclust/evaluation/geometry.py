@@ -28,7 +28,8 @@ def geometry(points: Floats, clusters: Ints) -> Geometry:
     if not len(points):
         return Geometry()
     _, owner, sizes = np.unique(clusters, return_inverse=True, return_counts=True)
-    centroids = _sums(points, owner) / sizes[:, None]
+    members = owner == np.arange(len(sizes))[:, None]
+    centroids = members @ points / sizes[:, None]
     squares = np.square(points - centroids[owner]).sum(axis=1)
     scatter = np.bincount(owner, np.sqrt(squares)) / sizes
     if len(sizes) == 1:
@@ -40,7 +41,7 @@ def geometry(points: Floats, clusters: Ints) -> Geometry:
         ssq=squares.sum(),
         compactness=scatter.mean(),
         separation=between[others].mean(),
-        silhouette=_silhouette(apart, owner, sizes),
+        silhouette=_silhouette(members @ apart, owner, sizes),
         davies_bouldin=overlap.max(axis=1).mean(),
         dunn=apart[~together].min() / apart[together].max(),
     )
@@ -59,8 +60,9 @@ def hopkins(points: Floats, seed: int = 0) -> float:
     return float(from_points / (from_points + from_probes))
 
 
-def _silhouette(apart: Floats, owner: Ints, sizes: Ints) -> float:
-    totals, own = _sums(apart, owner), (owner, np.arange(len(owner)))
+def _silhouette(totals: Floats, owner: Ints, sizes: Ints) -> float:
+    """`totals` holds each point's summed distances to each cluster, a cluster to a row."""
+    own = owner, np.arange(len(owner))
     within = totals[own] / (sizes[owner] - 1)
     totals[own] = np.inf
     nearest = (totals / sizes[:, None]).min(axis=0)
@@ -68,14 +70,5 @@ def _silhouette(apart: Floats, owner: Ints, sizes: Ints) -> float:
     return float(np.nan_to_num((nearest - within) / np.maximum(nearest, within)).mean())
 
 
-def _sums(rows: Floats, owner: Ints) -> Floats:
-    sums = np.zeros((owner.max() + 1, rows.shape[1]))
-    np.add.at(sums, owner, rows)
-    return sums
-
-
 def _distances(these: Floats, those: Floats) -> Floats:
-    squares = np.zeros((len(these), len(those)))
-    for one, other in zip(these.T, those.T, strict=True):
-        squares += np.square(one[:, None] - other)
-    return np.sqrt(squares)
+    return np.array([np.linalg.norm(those - point, axis=1) for point in these])

@@ -51,9 +51,8 @@ class Tuning:
             trial = study.ask()
             settings = self.space.suggest(trial)
             try:
-                study.tell(
-                    trial, value := score(msgspec.json.encode(settings)), skip_if_finished=True
-                )
+                value = score(msgspec.json.encode(settings))
+                study.tell(trial, value, skip_if_finished=True)
                 outcome = f"{value:.3f} (best {study.best_value:.3f})"
             except UserError:  # each parameter is in range, but they do not go together
                 study.tell(trial, state=TrialState.PRUNED)
@@ -138,7 +137,6 @@ def _key(name: str) -> str:
 
 
 def _brief(settings: config.StreamConfig) -> str:
-    shown = settings.params | (
-        {} if settings.sensitivity == 1 else {"sensitivity": settings.sensitivity}
-    )
+    changed = {} if settings.sensitivity == 1 else {"sensitivity": settings.sensitivity}
+    shown = settings.params | changed
     return " ".join([settings.algorithm_name, *(f"{key}={value}" for key, value in shown.items())])

@@ -87,7 +87,4 @@ class Estimator(ABC):
 
 def plain(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Replace numpy's numbers, which parameter searches often pass, with Python's."""
-    return {
-        name: value.item() if isinstance(value, np.generic) else value
-        for name, value in arguments.items()
-    }
+    return {name: x.item() if isinstance(x, np.generic) else x for name, x in arguments.items()}

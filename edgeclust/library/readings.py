@@ -71,9 +71,8 @@ class ReadingMaker:
         ranks = {key: rank for key in keys if (rank := time_rank(str(key))) is not None}
         time_key = self.settings.time or min(ranks, key=ranks.__getitem__, default=None)
         others = [key for key in keys if key not in ranks]
-        chosen = tuple(
-            others[at] for at in feature_columns.choose([*map(str, others)], self.settings)
-        )
+        positions = feature_columns.choose([*map(str, others)], self.settings)
+        chosen = tuple(others[at] for at in positions)
         names = tuple(map(str, chosen))
         markers = frozenset[float]().union(*map(sentinels, names))
         return Selection(chosen, names, markers, time_key if time_key in keys else None)

@@ -50,8 +50,7 @@ class SourceDetector(Estimator):
         """That of the last point learned."""
 
     def score_one(self, x: Any, t: object = None) -> float:
-        verdict = self._judge(x, t)
-        return verdict.score if verdict else 0.0
+        return verdict.score if (verdict := self._judge(x, t)) else 0.0
 
     def learn_one(self, x: Any, t: object = None) -> list[Event]:
         """Returns the events that the daemon would publish."""

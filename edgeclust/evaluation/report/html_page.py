@@ -3,7 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from typing import TypeVar
+from typing import Any
 
 import jinja2
 import msgspec
@@ -12,19 +12,11 @@ from markupsafe import Markup
 from edgeclust.detection import wording
 from edgeclust.detection.wording import Notation
 from edgeclust.engine.engine_status import Status
-from edgeclust.evaluation.faults import Fault
 from edgeclust.evaluation.quality import Quality
 from edgeclust.evaluation.report import browsing_view, chart_data, source_view
 from edgeclust.evaluation.report.episodes import Episode
 from edgeclust.evaluation.report.grades import grade
-from edgeclust.evaluation.report.history import (
-    MOST_CHANGES,
-    ClusterChange,
-    History,
-    Key,
-    Notice,
-    buckets,
-)
+from edgeclust.evaluation.report.history import MOST_CHANGES, History, Key, buckets
 from edgeclust.evaluation.report.site_clock import SiteClock
 from edgeclust.evaluation.report.trace import INCIDENT_WEIGHT
 from edgeclust.events import duration, rounded
@@ -45,9 +37,6 @@ OUTCOMES = {
     "superseded": "then another took over",
     "forgotten": "then no longer watched",
 }
-
-
-Sourced = TypeVar("Sourced", Fault, Notice, ClusterChange)
 
 
 def draw(
@@ -149,7 +138,7 @@ class PageContent:
 
     def _add_events(self) -> None:
         faults = self.quality and self.quality.faults()
-        faults_of = _by_source(faults.found if faults else list[Fault]())
+        faults_of = _by_source(faults.found if faults else [])
         notices_of = _by_source(list(self.history.notices)[-int(self.room * EVENTS) :])
         changes_of = _by_source(self.changes)
         for source in self.sources:
@@ -217,8 +206,8 @@ class PageContent:
         return environment.get_template("page.html")
 
 
-def _by_source(items: Iterable[Sourced]) -> defaultdict[Key, list[Sourced]]:
-    found: defaultdict[Key, list[Sourced]] = defaultdict(list)
+def _by_source(items: Iterable[Any]) -> defaultdict[Key, list[Any]]:
+    found: defaultdict[Key, list[Any]] = defaultdict(list)
     for item in items:
         found[item.stream, item.source].append(item)
     return found

@@ -33,8 +33,7 @@ class SiteClock:
         found = [(start, utc_offset(start, self.zone))]
         for before, after in pairwise(probes.tolist()):
             if (offset := utc_offset(after, self.zone)) != found[-1][1]:
-                found.append((self._change(range(before, after + 1), offset), offset))
+                times = range(before, after + 1)
+                at = bisect_left(times, True, key=lambda t: utc_offset(t, self.zone) == offset)
+                found.append((times[at], offset))
         return found
-
-    def _change(self, times: range, offset: float) -> int:
-        return times[bisect_left(times, True, key=lambda t: utc_offset(t, self.zone) == offset)]

@@ -96,9 +96,7 @@ class Trace:
         self._absorb()
         for number, points in enumerate(self.series):
             if len(points) > POINTS_PER_BUCKET * buckets:
-                self.series[number] = self.thinned(
-                    number, buckets, recent=min(CONTEXT, buckets // 2)
-                )
+                self.series[number] = self.thinned(number, buckets, min(CONTEXT, buckets // 2))
         for name, band in self.bands.items():
             if len(band) > (HIGH + 1) * 2 * buckets:
                 self.bands[name] = array("d", self.band(name, buckets).tobytes())

@@ -12,16 +12,8 @@ from edgeclust.engine.past import Interval, PastIncident, SourcePast, seconds
 from edgeclust.engine.rules.limit_check import LIMIT
 from edgeclust.errors import unknown
 from edgeclust.events import duration
-from edgeclust.formats.outputs.plot import (
-    EXPECTED,
-    MARGIN,
-    READINGS,
-    TROUBLE,
-    Range,
-    TimeAxis,
-    axis_lines,
-    plot,
-)
+from edgeclust.formats.outputs import plot
+from edgeclust.formats.outputs.plot import Range
 from edgeclust.meaning.units import without_unit
 from edgeclust.text import some
 from edgeclust.zones import local_time
@@ -112,18 +104,20 @@ def _plots(
         return
     troubles = [_trouble(past, each) for each in bouts]
     start, end = _window(past, bouts, troubles, past.readings[names[0]])
-    axis = TimeAxis(min(start, end - 60), end, width - MARGIN - 2, zone)
+    axis = plot.TimeAxis(min(start, end - 60), end, width - plot.MARGIN - 2, zone)
     is_drawn = False
     for name in names:
         intervals, notation = past.readings[name], past.notations.get(name, Notation())
-        if lines := plot(intervals, axis, Notation(decimals=notation.decimals), past.longest_gap):
+        unitless = Notation(decimals=notation.decimals)
+        if lines := plot.plot(intervals, axis, unitless, past.longest_gap):
             is_drawn = True
             yield notation.heading(name)
-            yield from (*lines, *axis_lines(axis, troubles))
+            yield from (*lines, *plot.axis_lines(axis, troubles))
     if not is_drawn:
         yield "Its readings from that time are no longer kept."
         return
-    yield f"{READINGS} readings   {EXPECTED} expected" + f"   {TROUBLE} trouble" * bool(bouts)
+    legend = f"{plot.READINGS} readings   {plot.EXPECTED} expected"
+    yield legend + f"   {plot.TROUBLE} trouble" * bool(bouts)
     yield ""
     yield from _latest(past, names, zone)
 

@@ -27,7 +27,7 @@ STATES = (
 """The worst first."""
 
 
-class SourceRow(NamedTuple):
+class Row(NamedTuple):
     state: str
     source: str
     news: str
@@ -36,9 +36,8 @@ class SourceRow(NamedTuple):
 
 
 def overview(status: Status, zone: tzinfo, now: float) -> str:
-    rows = sorted(
-        _rows(status, zone, now), key=lambda r: (STATES.index(r.state), r.order, r.source)
-    )
+    rows = [*_rows(status, zone, now)]
+    rows.sort(key=lambda row: (STATES.index(row.state), row.order, row.source))
     head, foot = [*_head(status, zone, now), ""], ["", *_foot(status)]
     events = [f"{short_time(e.time, zone, now)} {e.source}: {e.message}" for e in status.events]
     room = LINES - len(head) - len(foot) - 2 * bool(events)
@@ -82,42 +81,38 @@ def _foot(status: Status) -> Iterator[str]:
     yield "More: `edgeclust status SOURCE` for one, or `edgeclust status --all`."
 
 
-def _rows(status: Status, zone: tzinfo, now: float) -> Iterator[SourceRow]:
+def _rows(status: Status, zone: tzinfo, now: float) -> Iterator[Row]:
     """An outage stands for its members, and an unwatched source has its reason."""
     away = {(outage.stream, outage.incident) for outage in status.outages}
     for outage in status.outages:
         since = short_time(outage.since, zone, now)
-        yield SourceRow(
-            "OUTAGE", outage.name, f"{since} {outage.message}; {len(outage.away):,} away"
-        )
-    yield from (SourceRow("NOT WATCHED", each.source, each.why) for each in status.unwatched)
+        yield Row("OUTAGE", outage.name, f"{since} {outage.message}; {len(outage.away):,} away")
+    yield from (Row("NOT WATCHED", each.source, each.why) for each in status.unwatched)
     for source in status.sources:
         if source.incident and (source.stream, source.incident.incident) in away:
             continue
         if source.ignored:
-            yield SourceRow("ignored", source.source, "by a rule")
+            yield Row("ignored", source.source, "by a rule")
         elif source.incident or not (source.unwatched or source.quarantined):
             yield _row(source, zone, now)
 
 
-def _row(source: SourceReport, zone: tzinfo, now: float) -> SourceRow:
+def _row(source: SourceReport, zone: tzinfo, now: float) -> Row:
     def when(time: str) -> str:
         return short_time(time, zone, now)
 
     name = source.identity or source.source
     heard = f"heard {when(source.last_message)}"
     if incident := source.incident:
-        return SourceRow(
-            "ALERT", name, f"{when(incident.since)} {incident.message}", incident.since
-        )
+        return Row("ALERT", name, f"{when(incident.since)} {incident.message}", incident.since)
     if until := source.muted_until:
-        return SourceRow("muted", name, until if until == "forever" else f"until {when(until)}")
+        return Row("muted", name, until if until == "forever" else f"until {when(until)}")
     if source.low_battery:
-        return SourceRow("low battery", name, source.low_battery)
+        return Row("low battery", name, source.low_battery)
     if source.frozen:
-        return SourceRow("frozen", name, heard)
+        return Row("frozen", name, heard)
     fields = f"; {', '.join(source.fields)}" if source.fields else ""
     if source.is_warming_up:
         ready = f"ready about {when(source.ready_at)}" if source.ready_at else heard
-        return SourceRow("warming up", name, f"{source.warm_up:.0%}, {ready}{fields}")
-    return SourceRow("ok", name, heard + fields)
+        return Row("warming up", name, f"{source.warm_up:.0%}, {ready}{fields}")
+    return Row("ok", name, heard + fields)
