@@ -12,16 +12,8 @@ from edgeclust.engine.past import Interval, PastIncident, SourcePast, seconds
 from edgeclust.engine.rules.limit_check import LIMIT
 from edgeclust.errors import unknown
 from edgeclust.events import duration
-from edgeclust.formats.outputs.plot import (
-    EXPECTED,
-    MARGIN,
-    READINGS,
-    TROUBLE,
-    Range,
-    TimeAxis,
-    footing,
-    plot,
-)
+from edgeclust.formats.outputs import plot
+from edgeclust.formats.outputs.plot import Range
 from edgeclust.meaning.units import without_unit
 from edgeclust.text import some
 from edgeclust.zones import local_time
@@ -52,18 +44,18 @@ def listing(incidents: list[PastIncident], zone: tzinfo) -> Iterator[str]:
         yield "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))
 
 
-def account(
+def explanation(
     past: SourcePast, number: int | None, fields: tuple[str, ...], width: int, zone: tzinfo
 ) -> Iterator[str]:
-    """What happened, how it stands, the picture, and what can be done, in that order."""
+    """What happened, how it stands, the plots, and what can be done, in that order."""
     bouts = past.bouts(number)
     for name in fields:
         if name not in past.readings:
             raise unknown("field", name, past.readings)
     yield from _headline(past, bouts, zone)
     yield ""
-    yield from _picture(past, bouts, fields, width, zone)
-    yield from _steps(bouts, zone)
+    yield from _plots(past, bouts, fields, width, zone)
+    yield from _timeline(bouts, zone)
     yield from _advice(past, bouts)
 
 
@@ -97,7 +89,7 @@ def _headline(past: SourcePast, bouts: list[PastIncident], zone: tzinfo) -> Iter
     yield f"It opened at {local_time(last.opened, zone)}."
 
 
-def _picture(
+def _plots(
     past: SourcePast, bouts: list[PastIncident], chosen: tuple[str, ...], width: int, zone: tzinfo
 ) -> Iterator[str]:
     if past.is_client:
@@ -112,18 +104,20 @@ def _picture(
         return
     troubles = [_trouble(past, each) for each in bouts]
     start, end = _window(past, bouts, troubles, past.readings[names[0]])
-    axis = TimeAxis(min(start, end - 60), end, width - MARGIN - 2, zone)
+    axis = plot.TimeAxis(min(start, end - 60), end, width - plot.MARGIN - 2, zone)
     is_drawn = False
     for name in names:
         intervals, notation = past.readings[name], past.notations.get(name, Notation())
-        if lines := plot(intervals, axis, Notation(decimals=notation.decimals), past.longest_gap):
+        unitless = Notation(decimals=notation.decimals)
+        if lines := plot.plot(intervals, axis, unitless, past.longest_gap):
             is_drawn = True
             yield notation.heading(name)
-            yield from (*lines, *footing(axis, troubles))
+            yield from (*lines, *plot.axis_lines(axis, troubles))
     if not is_drawn:
         yield "Its readings from that time are no longer kept."
         return
-    yield f"{READINGS} readings   {EXPECTED} expected" + f"   {TROUBLE} trouble" * bool(bouts)
+    legend = f"{plot.READINGS} readings   {plot.EXPECTED} expected"
+    yield legend + f"   {plot.TROUBLE} trouble" * bool(bouts)
     yield ""
     yield from _latest(past, names, zone)
 
@@ -174,7 +168,7 @@ def _latest(past: SourcePast, drawn: Sequence[str], zone: tzinfo) -> Iterator[st
         yield "  " + f"and {more} more. " * (more > 0) + "--field NAME draws any of them."
 
 
-def _steps(bouts: list[PastIncident], zone: tzinfo) -> Iterator[str]:
+def _timeline(bouts: list[PastIncident], zone: tzinfo) -> Iterator[str]:
     steps = []
     for each in bouts:
         steps += [(alert.time, alert.message) for alert in each.alerts]
