@@ -1,8 +1,12 @@
 """Whatever users can name is documented, and the examples still run."""
 
 import ast
+import inspect
 import re
 import shlex
+import shutil
+import subprocess
+import sys
 import tomllib
 import typing
 
@@ -10,20 +14,26 @@ import click
 import msgspec
 import pytest
 
-from edgeclust import algorithms, config
+import edgeclust
+from edgeclust import algorithms, config, errors, sklearn, state
 from edgeclust.cli import main
 from edgeclust.events import Event, EventType
+from edgeclust.library.standalone import Standalone
 from edgeclust.runtime.live import service
 from edgeclust.runtime.requests import REQUESTS
-from tests.rig import ROOT
+from tests.rig import ENVIRONMENT, ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-MANUAL = "\n".join(page.read_text() for page in PAGES)
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = "\n".join(page.read_text() for page in PAGES if page.name != "CHANGELOG.md")
 SECTIONS = (config.Mqtt, config.StateConfig, config.Limits, config.HomeAssistant, config.Metrics)
 
 
-def blocks(language):
-    return re.findall(rf"^```{language}\n(.*?)^```", MANUAL, re.M | re.S)
+def read(name):
+    return (ROOT / "docs" / f"{name}.md").read_text()
+
+
+def blocks(language, text=MANUAL):
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.M | re.S)
 
 
 def undocumented(names):
@@ -48,9 +58,58 @@ def test_configuration_examples_are_valid(text):
     service.check(config.convert(tomllib.loads(text), config.Config))
 
 
-@pytest.mark.parametrize("text", blocks("python"))
+@pytest.mark.parametrize("text", blocks("python", MANUAL.replace(read("extending"), "")))
 def test_python_examples_run(text):
     exec(compile(ast.parse(text), "example", "exec"), {})
+
+
+def test_the_example_detector_catches_its_fault(tmp_path):
+    """Interpreted, in a copy of the package, since compiling it takes seconds."""
+    detector, case = blocks("python", read("extending"))
+    package = tmp_path / "edgeclust"
+    shutil.copytree(ROOT / "edgeclust", package, ignore=shutil.ignore_patterns("*.so"))
+    (package / "detection/detectors/hunting.py").write_text(detector)
+    with (package / "detection/detectors/__init__.py").open("a") as registry:
+        print('from .hunting import Hunting\nOF_A_FIELD["hunting"] = Hunting', file=registry)
+    script = f"from tests.detection.test_conformance import *\n{case}\n"
+    script += "test_it_catches_a_fault_of_its_own_kind('hunting')"
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=ENVIRONMENT, check=True)
+
+
+def reference():
+    """Each section of the Python reference, by its heading."""
+    sections = read("python-reference").split("\n## ")[1:]
+    return {text.partition("\n")[0].strip("`"): text for text in sections}
+
+
+def test_the_python_reference_has_the_real_signatures():
+    detector, clusterer = edgeclust.detector(), edgeclust.clusterer()
+    owners = {module.__name__: [module] for module in (edgeclust, errors, sklearn, state)} | {
+        "A detector": [detector],
+        "A clusterer": [clusterer],
+        "Either model": [detector, clusterer],
+        "OnlineClusterer": [sklearn.OnlineClusterer()],
+        "OnlineDetector": [sklearn.OnlineDetector()],
+    }
+    assert owners.keys() == reference().keys()
+    for heading, text in reference().items():
+        table = re.search(r"^\| Name .*?\n(\n|\Z)", text, re.M | re.S)[0]
+        for name, arguments in re.findall(r"^\| `(\w+)(\(.*?\))?`", table, re.M):
+            for owner in owners[heading]:
+                real = getattr(owner, name)
+                if arguments:
+                    parameters = inspect.signature(real).parameters.values()
+                    bare = inspect.Signature([p.replace(annotation=p.empty) for p in parameters])
+                    assert str(bare).replace("'", '"') == arguments, name
+
+
+def test_the_python_reference_has_every_public_name():
+    sections = reference()
+    for heading, kind in ("A detector", type(edgeclust.detector())), ("A clusterer", Standalone):
+        names = [name for name in dir(kind) if name.islower() and name[0] != "_"]
+        text = sections[heading] + sections["Either model"]
+        assert [name for name in names if not re.search(rf"`{name}[(`]", text)] == []
+    assert all(f"`{name}" in sections["edgeclust"] for name in edgeclust.__all__)
 
 
 def test_example_events_are_events():

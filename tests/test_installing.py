@@ -5,14 +5,18 @@ import runpy
 import shutil
 import subprocess
 import sys
+import tomllib
+from itertools import chain
 from unittest import mock
 from zipfile import ZipFile
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from tests.rig import COMMAND, ENVIRONMENT, ROOT
 from tools.wheels.__main__ import uncompiled
-from tools.wheels.targets import TARGETS
+from tools.wheels.targets import CONSTRAINTS, TARGETS
 
 
 @pytest.fixture
@@ -65,7 +69,35 @@ def test_a_wheel_with_a_module_for_another_target_counts_as_uncompiled(tmp_path)
         for name, target in (("right", ours), ("wrong", other)):
             wheel.writestr(f"{name}.py", "# cython: boundscheck=False\n")
             wheel.writestr(name + target.module_suffix, "")
+    assert uncompiled(tmp_path / "a.whl", ours) == ["wrong.py", "edgeclust/_cython_runtime"]
+    with ZipFile(tmp_path / "a.whl", "a") as wheel:
+        wheel.writestr("edgeclust/_cython_runtime" + ours.module_suffix, "")
     assert uncompiled(tmp_path / "a.whl", ours) == ["wrong.py"]
+
+
+def test_every_requirement_is_pinned_to_a_version_that_it_allows():
+    pins = [Requirement(line) for line in CONSTRAINTS.read_text().splitlines()]
+    versions = {canonicalize_name(pin.name): str(pin.specifier).removeprefix("==") for pin in pins}
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    needs = chain(
+        settings["build-system"]["requires"],
+        settings["project"]["dependencies"],
+        *settings["project"]["optional-dependencies"].values(),
+    )
+    for need in map(Requirement, needs):
+        assert need.name == "edgeclust" or versions[canonicalize_name(need.name)] in need.specifier
+
+
+@pytest.mark.parametrize("bits", [32, 64])
+def test_numpy_is_left_to_piwheels_on_32_bits_and_cython_is_always_pinned(tmp_path, bits):
+    (tmp_path / "getconf").write_text(f"#!/bin/sh\necho {bits}\n")
+    (tmp_path / "getconf").chmod(0o755)
+    env = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    for variable in ("PIP_CONSTRAINT", "PIP_BUILD_CONSTRAINT"):
+        command = [ROOT / "tools/pinned", "sh", "-c", f"cat ${variable}"]
+        pins = subprocess.check_output(command, env=env, text=True)
+        assert "\nCython==" in pins
+        assert ("\nnumpy==" in pins) == (bits == 64)
 
 
 def smoke(env):

@@ -10,11 +10,15 @@ import tomllib
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import ZipFile
+from zlib import crc32
 
-from tools.wheels.targets import CACHE, CLONE, TARGETS, Target, run
+from tools.wheels.targets import CACHE, CLONE, CONSTRAINTS, TARGETS, Target, run
 
-C_FILES = "build/wheels"
-"""The same for every target, so that Cython runs once."""
+C_FILES = f"build/wheels-{crc32(CONSTRAINTS.read_bytes()):08x}"
+"""The same for every target, so that Cython runs once. New pins start afresh, since an older
+Cython's C files need not fit the runtime that the new one generates."""
+RUNTIME = "edgeclust/_cython_runtime"
+"""Every compiled module imports it. It has no source, so no mark shows that it is due."""
 
 
 def main() -> None:
@@ -35,7 +39,8 @@ def builder() -> Path:
     if not (folder / "bin/pip").exists():
         run(sys.executable, "-m", "venv", folder)
     project = tomllib.loads((CLONE / "pyproject.toml").read_text())
-    run(folder / "bin/pip", "install", "--quiet", "wheel", *project["build-system"]["requires"])
+    needs = ["wheel", *project["build-system"]["requires"]]
+    run(folder / "bin/pip", "install", "--quiet", "--constraint", CONSTRAINTS, *needs)
     return folder / "bin/python"
 
 
@@ -62,7 +67,8 @@ def uncompiled(wheel: Path, target: Target) -> list[str]:
     with ZipFile(wheel) as archive:
         names = archive.namelist()
         hot = [n for n in names if n.endswith(".py") and archive.read(n).startswith(b"# cython:")]
-    return [name for name in hot if name.removesuffix(".py") + target.module_suffix not in names]
+    due = [*hot, RUNTIME]
+    return [name for name in due if name.removesuffix(".py") + target.module_suffix not in names]
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ TESTS = [
     "tests/algorithms",
     "tests/detection",
     "tests/structures",
-    "tests/engine/test_crowd.py",
+    "tests/engine/test_browsing_model.py",
     "tests/engine/test_volume.py",
     "--ignore=tests/algorithms/test_two_phase.py",  # it needs river, which has no armv7 build
 ]

@@ -5,7 +5,7 @@ import sys
 import tomllib
 from pathlib import Path
 
-from tools.wheels.targets import CLONE, Target, require, run
+from tools.wheels.targets import CLONE, CONSTRAINTS, Target, require, run
 
 FOR_TESTS = ["hypothesis", "pytest", "scikit-learn", "scipy"]
 IN_DEBIAN = ["hypothesis", "msgpack", "numpy", "pytest", "scipy", "sklearn"]
@@ -32,7 +32,7 @@ def emulated_python(target: Target) -> Path:
     if not script.exists():
         site = root / f"usr/local/lib/python{target.python}/dist-packages"
         pip = [sys.executable, "-m", "pip", "install", "--quiet", "--upgrade", "--no-compile"]
-        pip += ["--target", str(site)]
+        pip += ["--constraint", str(CONSTRAINTS), "--target", str(site)]
         ready_built = ["--only-binary=:all:", f"--python-version={target.python}"]
         ready_built += [f"--platform=manylinux_2_{n}_{target.processor}" for n in range(17, 37)]
         if on_pypi:

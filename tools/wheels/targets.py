@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 CLONE = Path(__file__).parents[2]
+CONSTRAINTS = CLONE / "constraints.txt"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", "~/.cache")).expanduser() / "edgeclust"
 
 PYTHONS = {"bookworm": "3.11", "trixie": "3.13"}
