@@ -21,7 +21,7 @@ Departures:
 """
 
 from edgeclust.structures.arrays import Floats, Ints, Point
-from edgeclust.structures.grouping import ward
+from edgeclust.structures.partitioning import ward
 from edgeclust.structures.two_phase import TwoPhaseClusterer, TwoPhaseParams
 
 

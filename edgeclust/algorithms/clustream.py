@@ -23,7 +23,7 @@ import numpy as np
 
 from edgeclust.config import Positive
 from edgeclust.structures.arrays import Floats, Ints, Point
-from edgeclust.structures.grouping import closest_pair, kmeans, nearest, scatter
+from edgeclust.structures.partitioning import closest_pair, kmeans, nearest, seed_centres
 from edgeclust.structures.table import FORGOTTEN
 from edgeclust.structures.tracker import NOISE
 from edgeclust.structures.two_phase import TwoPhaseClusterer, TwoPhaseParams
@@ -76,7 +76,7 @@ class CluStream(TwoPhaseClusterer[CluStreamParams]):
 
     def _partition(self, centres: Floats, weights: Floats, before: Ints, k: int) -> Ints:
         draws = (np.arange(FRESH_STARTS * k) + 1) * GOLDEN_SECTION % 1
-        starts = [scatter(centres, weights, each) for each in draws.reshape(-1, k).tolist()]
+        starts = [seed_centres(centres, weights, each) for each in draws.reshape(-1, k).tolist()]
         groups = [before == label for label in sorted(set(before.tolist()) - {NOISE})]
         if len(groups) == k:
             starts.insert(0, np.array([np.average(centres[g], 0, weights[g]) for g in groups]))

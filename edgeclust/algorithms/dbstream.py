@@ -19,7 +19,7 @@ import numpy as np
 from edgeclust.config import Positive
 from edgeclust.state import Stateful
 from edgeclust.structures.arrays import Ints, Point
-from edgeclust.structures.grouping import components
+from edgeclust.structures.connectivity import components
 from edgeclust.structures.micro import MicroClusterer, MicroParams
 from edgeclust.structures.table import FORGOTTEN, Table
 from edgeclust.structures.tracker import Grouping

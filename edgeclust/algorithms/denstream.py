@@ -22,7 +22,7 @@ import numpy as np
 
 from edgeclust.config import Positive
 from edgeclust.structures.arrays import Point
-from edgeclust.structures.grouping import adopt
+from edgeclust.structures.connectivity import adopt
 from edgeclust.structures.micro import MicroClusterer, MicroParams
 from edgeclust.structures.table import Table, faded
 from edgeclust.structures.tracker import Grouping

@@ -22,7 +22,7 @@ import numpy as np
 
 from edgeclust.config import Positive
 from edgeclust.structures.arrays import Floats, Point
-from edgeclust.structures.grouping import adopt, link
+from edgeclust.structures.connectivity import adopt, link
 from edgeclust.structures.micro import MicroClusterer, MicroParams
 from edgeclust.structures.scale import divided, snapped
 from edgeclust.structures.table import Table, faded

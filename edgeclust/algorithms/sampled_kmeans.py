@@ -22,7 +22,8 @@ import numpy as np
 from edgeclust.config import Count, Positive
 from edgeclust.structures.arrays import Floats, Point
 from edgeclust.structures.clusterer import Clusterer, Params
-from edgeclust.structures.grouping import kmeans, link, nearest, scatter
+from edgeclust.structures.connectivity import link
+from edgeclust.structures.partitioning import kmeans, nearest, seed_centres
 from edgeclust.structures.points import Points
 from edgeclust.structures.table import Table, faded
 from edgeclust.structures.tracker import NOISE, Grouping
@@ -54,7 +55,7 @@ P = TypeVar("P", bound=SampleParams)
 
 
 class SampledKMeans(Clusterer[P]):
-    SAVED = ("points", "means", "keys", "reaches", "next_key", "dice")
+    SAVED = ("points", "means", "keys", "reaches", "next_key", "random_state")
 
     def _start(self, dims: int) -> None:
         self.points = Points(dims, self.params.window)
@@ -63,15 +64,15 @@ class SampledKMeans(Clusterer[P]):
         self.reaches: list[float] = []
         """How far each cluster extends from its mean."""
         self.next_key = 0
-        self.dice = self.params.seed
+        self.random_state = self.params.seed
 
     @abstractmethod
     def _weights(self) -> Floats:
         """The weight of each point in the sample."""
 
     def _draw(self) -> float:
-        self.dice = (self.dice * MULTIPLIER + INCREMENT) % MODULUS
-        return (self.dice >> 11) * 2.0**-53
+        self.random_state = (self.random_state * MULTIPLIER + INCREMENT) % MODULUS
+        return (self.random_state >> 11) * 2.0**-53
 
     def _locate(self, point: Point) -> tuple[int, float]:
         row = self.means.aim(point)
@@ -97,7 +98,7 @@ class SampledKMeans(Clusterer[P]):
         k = min(self.params.k or self._count_groups(points), len(points))
         starts = [self.means.centres()] if self.means.size == k else []
         for _ in range(FRESH_STARTS):
-            starts.append(scatter(points, weights, [self._draw() for _ in range(k)]))
+            starts.append(seed_centres(points, weights, [self._draw() for _ in range(k)]))
         return min((kmeans(points, weights, start) for start in starts), key=lambda fit: fit[0])[1]
 
     def _count_groups(self, points: Floats) -> int:

@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Struct
 
 from edgeclust.structures.arrays import Floats, Point
-from edgeclust.structures.density import squared_distances
+from edgeclust.structures.scan import squared_distances
 
 WARM_UP = 100
 """Points that a model holds back to calibrate on."""
@@ -20,8 +20,8 @@ PROBES = 200
 """The points of a larger sample whose neighbours are measured."""
 GAP_RANK, GAP_QUANTILE, DETAIL = 8, 0.75, 0.3
 """Its radius is a share of the geometric mean of its spread and the gap to this neighbour."""
-CROWD_RANK, CROWD_QUANTILE, CROWD_REACH = 4, 0.85, 1.1
-"""But most points must have this many in reach, or too few micro-clusters would gain weight."""
+SUPPORT_RANK, SUPPORT_QUANTILE, SUPPORT_REACH = 4, 0.85, 1.1
+"""But most points must have this many neighbours in reach, or few micro-clusters gain weight."""
 FINEST_RADIUS = 0.08
 """What `LEAST_RADIUS` becomes, except on a line, where there is no way round a chance gap."""
 STEP_IN_RADII = 0.7
@@ -73,7 +73,7 @@ def recalibrate(
     points = fields.points.round(6)
     probes = np.linspace(0, len(points) - 1, PROBES).astype(int)
     squares = squared_distances(points[probes], points)
-    crowd = _typical(squares, CROWD_RANK, CROWD_QUANTILE)
+    support = _typical(squares, SUPPORT_RANK, SUPPORT_QUANTILE)
     # A repeat tells nothing of the gaps, but a reading that keeps coming needs no neighbours.
     is_frequent = (squares == 0).sum(axis=1) > GAP_RANK
     squares = squares.take(_distinct_rows(points), axis=1)
@@ -81,7 +81,7 @@ def recalibrate(
     gap = _typical(squares, GAP_RANK, GAP_QUANTILE)
     spread = fields.whole_spread
     least = (FINEST_RADIUS if fields.varied.sum() > 1 else LEAST_RADIUS) * spread
-    radius = max(DETAIL * sqrt(gap * spread), CROWD_REACH * crowd, least)
+    radius = max(DETAIL * sqrt(gap * spread), SUPPORT_REACH * support, least)
     fields.join_steps(radius)
     new = fields.calibration(radius * coarseness)
     if standardize:

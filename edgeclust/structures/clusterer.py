@@ -10,17 +10,11 @@ from numpy.typing import ArrayLike
 
 from edgeclust.config import Count, Positive, Section
 from edgeclust.errors import UserError
-from edgeclust.state import (
-    Pages,
-    Saved,
-    State,
-    Stateful,
-    declared,
-)
+from edgeclust.state import Pages, Saved, State, Stateful, declared
 from edgeclust.structures.arrays import Floats, Ints, Point
 from edgeclust.structures.calibration import WARM_UP, Calibration, calibrate, unscaled
 from edgeclust.structures.frames import FieldNames, names_in, point_in_order, rows_in_order
-from edgeclust.structures.old_clusterers import upgraded_clusterer
+from edgeclust.structures.old_clusterers import upgraded_clusterer, upgraded_parts
 from edgeclust.structures.scale import Scale, checked
 from edgeclust.structures.tracker import NOISE, Cluster, Grouping, Tracker
 from edgeclust.weighing import weigh
@@ -111,7 +105,7 @@ class Clusterer(Stateful, ABC, Generic[P]):
         return self.judge_one(x)[0]
 
     def score_one(self, x: AnyPoint) -> float:
-        """0 during warm-up; higher is stranger; above 1 lies outside every cluster."""
+        """0 during warm-up; higher is more unusual; above 1 lies outside every cluster."""
         return self.judge_one(x)[1]
 
     def judge_one(self, x: AnyPoint) -> tuple[int, float]:
@@ -231,7 +225,9 @@ class Clusterer(Stateful, ABC, Generic[P]):
             return bool(name == type(self).__name__ and self.Params(**params) == self.params)
         # A state from 0.1.0 does not say. Its parts and its radius are all there is to go by.
         return "own" not in state or (
-            state["own"].keys() <= declared(self).keys() <= upgraded_clusterer(state).keys()
+            upgraded_parts(state).keys()
+            <= declared(self).keys()
+            <= upgraded_clusterer(state).keys()
             and self.params.radius in (None, Calibration(*state["calibration"]).radius)
         )
 

@@ -2,23 +2,19 @@
 """What a sample of points shows about the places where a model has its micro-clusters."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import cython
 import numpy as np
 
 from edgeclust.structures.arrays import Flags, Floats, Ints
-from edgeclust.structures.grouping import along_widest
+from edgeclust.structures.connectivity import along_widest
 
 if cython.compiled:
+    from cython.cimports.edgeclust.structures.buffers import IndexMatrix, Indices, Matrix, Vector
     from cython.cimports.edgeclust.structures.scan import scan
 else:
+    from edgeclust.structures.buffers import IndexMatrix, Indices, Matrix, Vector
     from edgeclust.structures.scan import scan
-
-Vector: Any = cython.typedef(cython.double[::1])
-Matrix: Any = cython.typedef(cython.double[:, ::1])
-Rows: Any = cython.typedef(cython.longlong[::1])
-Pairs: Any = cython.typedef(cython.longlong[:, ::1])
 
 
 @cython.final
@@ -33,8 +29,8 @@ class Density:
     heights: Floats
     counts: Floats
     columns: Matrix
-    firsts: Rows  # of each place; -1 ends a list
-    nexts: Rows  # of each point
+    firsts: Indices  # of each place; -1 ends a list
+    nexts: Indices  # of each point
 
     def __init__(self, places: Floats, points: Floats, bandwidth: float) -> None:
         place: cython.Py_ssize_t
@@ -42,12 +38,12 @@ class Density:
         field, order = along_widest(points)
         self.columns = points.T.take(order, axis=1)
         ends = places[:, [field]] + [-bandwidth, bandwidth]
-        spans: Pairs = points[order, field].searchsorted(ends).astype(np.int64)
+        spans: IndexMatrix = points[order, field].searchsorted(ends).astype(np.int64)
         centres: Matrix = np.ascontiguousarray(places)
         limit: float = bandwidth * bandwidth
         squares: Vector = np.zeros(len(points))
         least: Vector = np.full(len(points), limit)
-        owners: Rows = np.full(len(points), -1, np.int64)
+        owners: Indices = np.full(len(points), -1, np.int64)
         heights: Vector = np.zeros(len(places))
         for place in range(centres.shape[0]):
             scan(self.columns, centres[place], None, squares, spans[place, 0], spans[place, 1])
@@ -71,8 +67,8 @@ class Density:
     def in_contact(self, pairs: Ints, gaps: Vector) -> Flags:
         """For each pair of places, whether a point of each lies within its gap of the other."""
         index: cython.Py_ssize_t
-        ends: Pairs = pairs
-        found: Rows = np.zeros(len(pairs), np.int64)
+        ends: IndexMatrix = pairs
+        found: Indices = np.zeros(len(pairs), np.int64)
         for index in range(ends.shape[0]):
             point: cython.longlong = self.firsts[ends[index, 0]]
             while point >= 0 and not found[index]:
@@ -94,14 +90,3 @@ class Density:
                 return True
             other = self.nexts[other]
         return False
-
-
-def squared_distances(probes: Floats, points: Floats) -> Floats:
-    """The squared distance from each probe to each point."""
-    row: cython.Py_ssize_t
-    columns: Matrix = np.ascontiguousarray(points.T)
-    rows: Matrix = np.ascontiguousarray(probes)
-    squares: Matrix = np.empty((len(probes), len(points)))
-    for row in range(rows.shape[0]):
-        scan(columns, rows[row], None, squares[row], 0, squares.shape[1])
-    return np.asarray(squares)

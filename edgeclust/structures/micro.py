@@ -8,7 +8,7 @@ from edgeclust.config import Count, Positive
 from edgeclust.structures.arrays import Flags, Floats, Ints, Point
 from edgeclust.structures.calibration import Calibration
 from edgeclust.structures.clusterer import Params
-from edgeclust.structures.grouping import link, neighbours
+from edgeclust.structures.connectivity import link, neighbours
 from edgeclust.structures.recalibration import ADJACENT, RecalibratingClusterer
 from edgeclust.structures.table import Table
 from edgeclust.structures.tracker import NOISE

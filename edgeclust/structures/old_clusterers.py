@@ -10,16 +10,22 @@ from edgeclust.structures.calibration import Calibration
 
 FIRST_REVIEW_AFTER = 1000
 """Points, since it kept none of those that a review of its radius measures."""
+RENAMED = {"dice": "random_state"}
 
 
 def upgraded_clusterer(old: State) -> State:
     state: State = old["shared"] | {"tracker": upgraded_tracker(old["shared"]["tracker"])}
     if "own" in old:
         state["calibration"] = Calibration(*old["calibration"])
-        state |= {name: _upgraded_part(name, part) for name, part in old["own"].items()}
+        state |= upgraded_parts(old)
     state |= {"next_review": state["count"] + FIRST_REVIEW_AFTER, "latest": np.zeros(0)}
     state |= dict.fromkeys(("started", "finer_reviews", "skipped_reviews"), 0)
     return state | {"settled_signs": [], "ratio": 0.0, "fields": (), "pages": {}}
+
+
+def upgraded_parts(old: State) -> State:
+    """Those that are the algorithm's own."""
+    return {RENAMED.get(name, name): _upgraded_part(name, old["own"][name]) for name in old["own"]}
 
 
 def upgraded_tracker(old: State) -> State:

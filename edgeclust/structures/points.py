@@ -3,7 +3,6 @@
 
 from dataclasses import dataclass
 from math import gcd
-from typing import Any
 
 import cython
 import numpy as np
@@ -11,9 +10,10 @@ import numpy as np
 from edgeclust.state import State, reinstate
 from edgeclust.structures.arrays import Floats, widened
 
-Vector: Any = cython.typedef(cython.double[::1])
-Numbers: Any = cython.typedef(cython.longlong[::1])
-Links: Any = cython.typedef(cython.longlong[:, ::1])
+if cython.compiled:
+    from cython.cimports.edgeclust.structures.buffers import IndexMatrix, Indices, Vector
+else:
+    from edgeclust.structures.buffers import IndexMatrix, Indices, Vector
 
 FIRST_ROOM = 16
 GOLDEN_SECTION = 0.6180339887
@@ -74,7 +74,7 @@ class Points:
 class KDTree:
     """A set of slots. Remove a slot before overwriting its point.
 
-    A removed point's node stays as a signpost. The tree is rebuilt when the nodes run out, or when
+    A removed point's node stays as a tombstone. The tree is rebuilt when the nodes run out, or when
     points arriving in order have made it lopsided. Its shape never shows in an answer.
     """
 
@@ -82,13 +82,13 @@ class KDTree:
     UNSAVED = ("waiting",)
 
     points: Points
-    size: cython.Py_ssize_t  # nodes, signposts included
+    size: cython.Py_ssize_t  # nodes, tombstones included
     strain: cython.Py_ssize_t  # steps taken by insertions since the last rebuilding
-    slots: Numbers  # -1 for a signpost
-    fields: Numbers
+    slots: Indices  # -1 for a tombstone
+    fields: Indices
     cuts: Vector
-    children: Links  # below the cut, and at or above it; 0 for none
-    waiting: Numbers
+    children: IndexMatrix  # below the cut, and at or above it; 0 for none
+    waiting: Indices
 
     def __init__(self, points: Points) -> None:
         self.points = points

@@ -12,8 +12,9 @@ from edgeclust.structures.arrays import Flags, Floats, Ints, Point
 from edgeclust.structures.calibration import PROBES, Calibration, recalibrate
 from edgeclust.structures.clusterer import Clusterer, Params
 from edgeclust.structures.density import Density
-from edgeclust.structures.grouping import nearest, watershed
+from edgeclust.structures.partitioning import nearest
 from edgeclust.structures.tracker import NOISE
+from edgeclust.structures.watershed import watershed
 
 SAMPLE = 1000
 """The latest points, which a review measures and a rebuilt model learns again."""
@@ -24,7 +25,7 @@ STEADY, MOST_SKIPPED = 1.1, 4
 TOLERANCE = 1.2
 """The factor by which the radius, along any field, must be wrong to be worth changing."""
 PATIENCE = 3
-"""Reviews in a row that must ask for a finer radius. A quiet spell is no reason for one."""
+"""Reviews in a row that must ask for a finer radius. A quiet period is no reason for one."""
 NEGLIGIBLE = 0.01
 """The share of the weight that a cluster may have and yet be lost in rebuilding."""
 BANDWIDTH = 1.5
@@ -128,19 +129,23 @@ class RecalibratingClusterer(Clusterer[P]):
     def _review(self) -> None:
         points = self._latest_points()
         probes, bandwidth = points[:PROBES], BANDWIDTH * self.radius / self.coarseness
-        signs = np.append(points.std(axis=0), Density(probes, points, bandwidth).heights.mean())
-        if self.skipped_reviews < MOST_SKIPPED and self._is_steady(signs):
+        statistics = np.append(
+            points.std(axis=0), Density(probes, points, bandwidth).heights.mean()
+        )
+        if self.skipped_reviews < MOST_SKIPPED and self._is_steady(statistics):
             self.skipped_reviews += 1
         else:
             is_settled = not self._recalibrate(points) and self.count >= LONGEST_WAIT
-            self.settled_signs, self.skipped_reviews = signs.tolist() if is_settled else [], 0
+            self.settled_signs, self.skipped_reviews = statistics.tolist() if is_settled else [], 0
         wait = min(self.count - self.count % FIRST_REVIEW, LONGEST_WAIT)
         self.next_review = self.count - (self.count - self.next_review) % FIRST_REVIEW + wait
 
-    def _is_steady(self, signs: Floats) -> bool:
+    def _is_steady(self, statistics: Floats) -> bool:
         if not (settled := self.settled_signs):
             return False
-        return bool((np.maximum(signs, settled) <= STEADY * np.minimum(signs, settled)).all())
+        return bool(
+            (np.maximum(statistics, settled) <= STEADY * np.minimum(statistics, settled)).all()
+        )
 
     def _recalibrate(self, points: Floats) -> bool:
         """Change the calibration if it is time to. True if a change is made or pending."""

@@ -1,5 +1,5 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False
-"""The door into a model: check a point, and convert between the data's units and the model's."""
+"""Check a point, and convert between the data's units and the model's."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +11,10 @@ from cython.cimports.libc.math import copysign, exp, fabs, floor, isfinite, log
 from edgeclust.errors import UserError
 from edgeclust.structures.arrays import Floats
 
-Matrix: Any = cython.typedef(cython.double[:, ::1])
+if cython.compiled:
+    from cython.cimports.edgeclust.structures.buffers import Matrix
+else:
+    from edgeclust.structures.buffers import Matrix
 
 OFFSET = cython.declare(cython.int, 0)
 UNIT = cython.declare(cython.int, 1)

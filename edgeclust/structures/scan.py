@@ -1,12 +1,15 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
 """The one scan of micro-clusters: how far each centre lies from a point."""
 
-from typing import Any
-
 import cython
+import numpy as np
 
-Vector: Any = cython.typedef(cython.double[::1])
-Matrix: Any = cython.typedef(cython.double[:, ::1])
+from edgeclust.structures.arrays import Floats
+
+if cython.compiled:
+    from cython.cimports.edgeclust.structures.buffers import Matrix, Vector
+else:
+    from edgeclust.structures.buffers import Matrix, Vector
 
 
 def scan(
@@ -44,3 +47,14 @@ def scan(
         if squares[cell] < least:
             nearest, least = cell, squares[cell]
     return nearest
+
+
+def squared_distances(probes: Floats, points: Floats) -> Floats:
+    """The squared distance from each probe to each point."""
+    row: cython.Py_ssize_t
+    columns: Matrix = np.ascontiguousarray(points.T)
+    rows: Matrix = np.ascontiguousarray(probes)
+    squares: Matrix = np.empty((len(probes), len(points)))
+    for row in range(rows.shape[0]):
+        scan(columns, rows[row], None, squares[row], 0, squares.shape[1])
+    return np.asarray(squares)

@@ -2,7 +2,6 @@
 """The micro-cluster table: centres with stable keys and lazily decayed weights."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import cython
 import numpy as np
@@ -13,13 +12,11 @@ from edgeclust.structures.arrays import Flags, Floats, Ints, widened
 from edgeclust.structures.tracker import NOISE, Grouping
 
 if cython.compiled:
+    from cython.cimports.edgeclust.structures.buffers import Indices, Matrix, Vector
     from cython.cimports.edgeclust.structures.scan import scan
 else:
+    from edgeclust.structures.buffers import Indices, Matrix, Vector
     from edgeclust.structures.scan import scan
-
-Vector: Any = cython.typedef(cython.double[::1])
-Matrix: Any = cython.typedef(cython.double[:, ::1])
-Keys: Any = cython.typedef(cython.longlong[::1])
 
 Located = tuple[int, float]
 
@@ -51,15 +48,15 @@ class Table:
     overflows: cython.longlong  # times that a row was wanted when the table was full
     now: float
     columns: Matrix  # centres, a field at a time, so that the compiler can scan several at once
-    row_keys: Keys
+    row_keys: Indices
     row_weights: Vector  # as they were when last touched
     touched: Vector
     born: Vector
     variances: Vector  # the mean squared distance of a row's points from its centre
-    labels: Keys  # as at the last grouping
+    labels: Indices  # as at the last grouping
     point: Vector
     squares: Vector
-    hits: Keys
+    hits: Indices
     nearest: cython.Py_ssize_t
     measured: cython.bint
 
@@ -235,7 +232,7 @@ class Table:
     def keep(self, rows: Ints | Flags) -> None:
         """Drop all but these rows, which are in order."""
         row: cython.Py_ssize_t
-        kept: Keys = np.arange(self.size, dtype=np.int64)[rows]
+        kept: Indices = np.arange(self.size, dtype=np.int64)[rows]
         for row in range(kept.shape[0]):
             self._copy(kept[row], row)
         self.size, self.measured = kept.shape[0], False

@@ -6,7 +6,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import edgeclust
 from edgeclust.algorithms.auto import USUAL_CELLS
-from edgeclust.algorithms.auto.profiles import dip
+from edgeclust.algorithms.auto.projection import dip
 
 
 def dip_across(places):

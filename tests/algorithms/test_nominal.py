@@ -10,7 +10,7 @@ from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import pdist, squareform
 
 from edgeclust.algorithms.nominal import sites
-from edgeclust.algorithms.nominal.kernel import MEAN, Linkage
+from edgeclust.algorithms.nominal.linkage import MEAN, Linkage
 from edgeclust.state import pack
 from tests.crowds import (
     H4,
@@ -107,13 +107,14 @@ def fingerprint():
     return sha256(pack([[verdict.score for verdict in verdicts], bench.crowd.save()])).hexdigest()
 
 
-def test_the_kernel_gives_the_same_bits_when_interpreted():
+def test_the_hot_loops_give_the_same_bits_when_interpreted():
     script = """
 import importlib.util as util, sys
-name = "edgeclust.algorithms.nominal.kernel"
-spec = util.spec_from_file_location(name, name.replace(".", "/") + ".py")
-sys.modules[name] = util.module_from_spec(spec)
-spec.loader.exec_module(sys.modules[name])
+for module in ("profiles", "products", "linkage"):
+    name = f"edgeclust.algorithms.nominal.{module}"
+    spec = util.spec_from_file_location(name, name.replace(".", "/") + ".py")
+    sys.modules[name] = util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules[name])
 from tests.algorithms.test_nominal import fingerprint
 print(fingerprint())
 """

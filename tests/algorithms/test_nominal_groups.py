@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from edgeclust.algorithms.nominal.kernel import blended, highest
+from edgeclust.algorithms.nominal.products import blended, highest
 from tests.crowds import Bench, address, contacts
 from tools.papers.nominal import tie
 

@@ -7,9 +7,10 @@ from sklearn.metrics import adjusted_rand_score
 import edgeclust
 from edgeclust.algorithms import CLUSTERERS, boceds, lookup
 from edgeclust.structures import recalibration
+from edgeclust.structures.connectivity import neighbours
 from edgeclust.structures.density import Density
-from edgeclust.structures.grouping import neighbours, watershed
 from edgeclust.structures.recalibration import RecalibratingClusterer
+from edgeclust.structures.watershed import watershed
 from tests.algorithms.test_conformance import CORNERS, blobs, ids_of, trained
 from tests.released import released_model
 

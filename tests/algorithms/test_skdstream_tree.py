@@ -90,13 +90,13 @@ def test_neighbours_and_reachable_spaces_equal_brute_force(made, reach):
 
 @given(st.integers(0, 2**32), st.integers(1, 6))
 @settings(max_examples=30)
-def test_huddles_are_disjoint_and_small_and_leave_no_crowd_behind(seed, fewest):
+def test_neighbourhoods_are_disjoint_and_small_and_none_is_missed(seed, fewest):
     points = np.random.default_rng(seed).uniform(0, 6, (80, 2))
-    crowds = Tree(Boxes.of(points, points)).huddles(FIRST_LEAF, 1.0, fewest)
-    crowds = [np.subtract(crowd, FIRST_LEAF) for crowd in crowds]
-    taken = np.concatenate(crowds)
+    groups = Tree(Boxes.of(points, points)).neighbourhoods(FIRST_LEAF, 1.0, fewest)
+    groups = [np.subtract(group, FIRST_LEAF) for group in groups]
+    taken = np.concatenate(groups)
     assert len(set(taken)) == len(taken)
-    assert all(len(rows) >= fewest and np.ptp(points[rows], axis=0).max() <= 2 for rows in crowds)
+    assert all(len(rows) >= fewest and np.ptp(points[rows], axis=0).max() <= 2 for rows in groups)
     left = np.delete(points, taken, axis=0)
     assert ((np.linalg.norm(left[:, None] - left, axis=2) <= 1).sum(axis=1) < fewest).all()
 

@@ -8,7 +8,7 @@ from sklearn.cluster import Birch
 from sklearn.metrics import adjusted_rand_score
 
 import edgeclust
-from edgeclust.structures.grouping import ward
+from edgeclust.structures.partitioning import ward
 
 seeds = pytest.mark.parametrize("seed", range(3))
 NEVER = 1e300

@@ -8,7 +8,8 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
 from edgeclust.structures.calibration import calibrate
-from edgeclust.structures.grouping import adopt, components, kmeans, link, scatter
+from edgeclust.structures.connectivity import adopt, components, link
+from edgeclust.structures.partitioning import kmeans, seed_centres
 from edgeclust.structures.points import KDTree, Points
 from edgeclust.structures.scale import Scale
 from edgeclust.structures.table import Table
@@ -92,7 +93,7 @@ def test_groups_are_connected_components(dims, rng):
 def test_kmeans_agrees_with_scikit_learn(dims, rng):
     points = rng.normal(rng.integers(4, size=(200, 1)) * 5, 1, (200, dims))
     weights = rng.uniform(0.1, 1, 200)
-    start = scatter(points, weights, rng.random(4).tolist())
+    start = seed_centres(points, weights, rng.random(4).tolist())
     cost, centres = kmeans(points, weights, start)
     theirs = KMeans(4, init=start, n_init=1, tol=0).fit(points, sample_weight=weights)
     assert centres == pytest.approx(theirs.cluster_centers_)

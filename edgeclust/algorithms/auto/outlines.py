@@ -9,7 +9,7 @@ from math import inf, log, sqrt
 
 from edgeclust.algorithms.auto.cells import Cells
 from edgeclust.algorithms.auto.landscape import Landscape
-from edgeclust.algorithms.auto.profiles import dip
+from edgeclust.algorithms.auto.projection import dip
 from edgeclust.structures.arrays import Floats, Ints
 
 HALVES = 3.5

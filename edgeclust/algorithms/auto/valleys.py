@@ -14,7 +14,7 @@ from edgeclust.algorithms.auto.cells import Cells
 from edgeclust.algorithms.auto.landscape import Landscape
 from edgeclust.algorithms.auto.outlines import MOST_FILL, distinctness
 from edgeclust.structures.arrays import Floats, Ints
-from edgeclust.structures.grouping import components
+from edgeclust.structures.connectivity import components
 from edgeclust.structures.tracker import NOISE
 
 LEAST_WEIGHT = 12

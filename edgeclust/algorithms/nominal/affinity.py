@@ -14,7 +14,9 @@ from math import log
 
 import numpy as np
 
-from edgeclust.algorithms.nominal.kernel import LIKENESS, MEAN, Linkage, Profile, blended, highest
+from edgeclust.algorithms.nominal.linkage import LIKENESS, MEAN, Linkage
+from edgeclust.algorithms.nominal.products import blended, highest
+from edgeclust.algorithms.nominal.profiles import Profile
 from edgeclust.algorithms.nominal.rule import Merge, NominalParams, Partition
 from edgeclust.algorithms.nominal.sites import Counts
 from edgeclust.state import Stateful
@@ -28,13 +30,13 @@ RARITY = 1.3
 """A site weighs log(RARITY / the share of clients that visit it) ** RARITY."""
 PRIVATE = 0.2
 """A site that nobody else visits says little about which group a client is in."""
-LOYALTY = 1.05
+HYSTERESIS = 1.05
 """Favours last time's group mates, so that close calls do not flicker."""
 
 NEAREST = 2
 """A lone client's likeness to itself is taken as that to so many of its nearest."""
 LEAST_CLOSENESS = 0.35
-"""Without a floor, two strangers would pair up for want of anyone nearer."""
+"""Without a floor, two unlike clients would pair up for want of anyone nearer."""
 SAME, LENIENCE = 0.76, 0.33
 """The likeness of a small group is measured less surely, so less of it is asked."""
 
@@ -63,7 +65,7 @@ class AffinityRule(Stateful):
         filled = _filled_in(similarities, _incompleteness(table))
         closeness = np.maximum(highest(filled, NEAREST)[1].mean(axis=1), LEAST_CLOSENESS)
         groups = np.array([before.get(key, -key - 1) for key in keys])
-        filled *= np.where(groups[:, None] == groups, LOYALTY, 1.0)
+        filled *= np.where(groups[:, None] == groups, HYSTERESIS, 1.0)
         linkage = Linkage(LIKENESS, filled, np.ones(len(keys)), closeness)
         labels = _roots(len(keys), linkage.merges(SAME, LENIENCE))
 

@@ -22,13 +22,11 @@ from math import inf, log, sqrt
 import numpy as np
 from msgspec import Struct
 
-from edgeclust.algorithms.nominal.kernel import COUNT, MEAN, Linkage, Profile
+from edgeclust.algorithms.nominal.linkage import MEAN, Linkage
+from edgeclust.algorithms.nominal.profiles import COUNT, Profile
 from edgeclust.algorithms.nominal.rule import Merge, NominalParams, Partition
 from edgeclust.algorithms.nominal.sites import Counts
-from edgeclust.state import (
-    State,
-    Stateful,
-)
+from edgeclust.state import State, Stateful
 from edgeclust.structures.arrays import Floats
 
 MOST_COLUMNS = 1024
@@ -104,13 +102,13 @@ class PaperRule(Stateful):
         for profile in profiles.values():
             profile.rows()[1][:, COUNT] = 0
         if self.root and any(key in profiles for key in self.root.keys):
-            _enrol(self.root, window)
+            _update_clients(self.root, window)
             _merge_lone_clients(self.root, window)
             _merge_disordered(self.root, window)
             _split(self.root, window)
         else:
-            self.root = _plant(window)
-        return _settle(self.root, window)
+            self.root = _first_tree(window)
+        return _close_window(self.root, window)
 
     def save(self) -> State:
         nodes = self.root.walk() if self.root else ()
@@ -124,7 +122,7 @@ class PaperRule(Stateful):
         self.root = built.pop() if built else None
 
 
-def _plant(window: Window) -> Node:
+def _first_tree(window: Window) -> Node:
     counts = window.counts.copy()
     nodes = [Node([key], _entropy(counts[row])) for key, row in window.row_of.items()]
     branches, total = [], sum(node.previous for node in nodes)
@@ -144,7 +142,7 @@ def _plant(window: Window) -> Node:
     return nodes[0]
 
 
-def _enrol(root: Node, window: Window) -> None:
+def _update_clients(root: Node, window: Window) -> None:
     """Drop the clients that have gone, and place those that have come."""
     for node in reversed(list(root.walk())):
         node.keys = [key for key in node.keys if key in window.row_of]
@@ -192,7 +190,7 @@ def _split(root: Node, window: Window) -> None:
             pending += [(half, half.previous, before) for half in leaf.children]
 
 
-def _settle(root: Node, window: Window) -> Partition:
+def _close_window(root: Node, window: Window) -> Partition:
     """Store each node's entropy for the next window, and read off the groups and their tree."""
     labels = np.zeros(len(window.row_of), np.int64)
     merges: list[Merge] = []

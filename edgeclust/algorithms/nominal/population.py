@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from edgeclust.algorithms.nominal.affinity import AffinityRule
-from edgeclust.algorithms.nominal.kernel import MOST_ROOM, Commons, Profile
 from edgeclust.algorithms.nominal.paper import PaperRule
+from edgeclust.algorithms.nominal.profiles import MOST_ROOM, Popularity, Profile
 from edgeclust.algorithms.nominal.rule import Merge, NominalParams, Partition, Rule
 from edgeclust.state import State, Stateful, restore
 from edgeclust.structures.tracker import Grouping, Tracker
@@ -32,7 +32,7 @@ class Population(Stateful):
         self.profiles: dict[int, Profile] = {}
         self.tracker = Tracker()
         self.shares = np.zeros(SHARE_PLACES, np.float32)
-        self.commons = Commons(self.shares)
+        self.popularity = Popularity(self.shares)
         self.sharers = 0
         self.peers: dict[int, list[int]] = {}
         self.merges: list[Merge] = []
@@ -40,19 +40,23 @@ class Population(Stateful):
         self.visits = self.due = 0
 
     def add(self, key: int) -> Profile:
-        profile = self.profiles[key] = Profile(self.commons, self.rule.half_life, self.sensitivity)
-        profile.meet([], self.sharers - 1)
+        profile = self.profiles[key] = Profile(
+            self.popularity, self.rule.half_life, self.sensitivity
+        )
+        profile.set_peers([], self.sharers - 1)
         return profile
 
     def remove(self, keys: list[int]) -> None:
         for key in keys:
-            self.profiles.pop(key).meet([], 0)  # or two that leave together would hold each other
+            self.profiles.pop(key).set_peers(
+                [], 0
+            )  # or two that leave together would hold each other
         self.peers = {
             key: [peer for peer in peers if peer in self.profiles]
             for key, peers in self.peers.items()
             if key in self.profiles
         }
-        self._introduce()
+        self._share_peers()
 
     def advance(self) -> bool:
         """Regroup if the window is full, allowing for clients that came during it. True if so."""
@@ -86,11 +90,11 @@ class Population(Stateful):
         self.shares[:], self.sharers = 0, len(sharers)
         for profile in sharers:
             profile.contribute()
-        self._introduce()
+        self._share_peers()
 
-    def _introduce(self) -> None:
+    def _share_peers(self) -> None:
         for key, profile in self.profiles.items():
-            profile.meet(
+            profile.set_peers(
                 [self.profiles[peer] for peer in self.peers.get(key, ())], self.sharers - 1
             )
 
@@ -105,10 +109,10 @@ class Population(Stateful):
 
     def restore(self, state: State) -> None:
         super().restore(state)
-        self.commons, self.profiles = Commons(self.shares), {}
+        self.popularity, self.profiles = Popularity(self.shares), {}
         for key, saved in state["profiles"].items():
             restore(self.add(key), saved)
-        self._introduce()
+        self._share_peers()
 
 
 def _branch(sides: list[Any], height: float) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Protocol
 
 from msgspec import Meta, Struct
 
-from edgeclust.algorithms.nominal.kernel import Profile
+from edgeclust.algorithms.nominal.profiles import Profile
 from edgeclust.config import Count, Positive, Section
 from edgeclust.structures.arrays import Floats, Ints
 

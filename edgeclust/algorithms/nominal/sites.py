@@ -6,7 +6,8 @@ from zlib import crc32
 
 import numpy as np
 
-from edgeclust.algorithms.nominal.kernel import COUNT, SITE, Profile, products
+from edgeclust.algorithms.nominal.products import products
+from edgeclust.algorithms.nominal.profiles import COUNT, SITE, Profile
 from edgeclust.structures.arrays import Floats, Ints
 
 SITES = 2**16

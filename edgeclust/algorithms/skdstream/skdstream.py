@@ -5,13 +5,7 @@ from itertools import accumulate, chain
 import numpy as np
 
 from edgeclust.algorithms.skdstream import survey
-from edgeclust.algorithms.skdstream.boxes import (
-    ABSORB,
-    DEATH,
-    FARTHEST,
-    MEMBER,
-    Boxes,
-)
+from edgeclust.algorithms.skdstream.boxes import ABSORB, DEATH, FARTHEST, MEMBER, Boxes
 from edgeclust.algorithms.skdstream.pager import MOST_CELLS_PER_PAGE, Pager
 from edgeclust.algorithms.skdstream.recent import UNASSIGNED, Recent
 from edgeclust.algorithms.skdstream.tree import FIRST_LEAF, Tree, most_tree_bytes
@@ -160,18 +154,19 @@ class SKDStream(RecalibratingClusterer[SKDStreamParams]):
                 self.pager.drop(key)
 
     def _form_cells(self, arrivals: int) -> None:
-        """Box each crowd of buffered points around a new one, and keep the densest boxes."""
+        """Box the buffered points around each new one, and keep the densest boxes."""
         recent = self.recent
         rows = np.flatnonzero(recent.owners == UNASSIGNED)
         if len(rows) < self.params.min_points:
             return
         points = recent.points.take(rows, axis=0)
         first_new = FIRST_LEAF + rows.searchsorted(len(recent.owners) - arrivals)
-        crowds = Tree(Boxes.of(points, points)).huddles(first_new, 1.0, self.params.min_points)
-        if not crowds:
+        buffer = Tree(Boxes.of(points, points))
+        groups = buffer.neighbourhoods(first_new, 1.0, self.params.min_points)
+        if not groups:
             return
-        members = rows[np.array([*chain(*crowds)]) - FIRST_LEAF]
-        starts = [0, *accumulate(map(len, crowds))]
+        members = rows[np.array([*chain(*groups)]) - FIRST_LEAF]
+        starts = [0, *accumulate(map(len, groups))]
         points = recent.points.take(members, axis=0)
         cells = Boxes.of(
             np.minimum.reduceat(points, starts[:-1]),
@@ -234,13 +229,13 @@ class SKDStream(RecalibratingClusterer[SKDStreamParams]):
         return list(spaces.values())
 
     def _rejoin(self, spaces: list[list[int]], idle: set[int]) -> list[list[int]]:
-        """Keep an idle cluster whole. It crumbles as its light cells die, but that is no split."""
+        """Keep an idle cluster whole. Losing its light cells breaks it up, but is no split."""
         labels = self.tree.nodes.labels.tolist()
         joined: dict[int, list[int]] = {}
         for number, space in enumerate(spaces):
             former = labels[space[0]]
-            is_crumb = former in idle and all(labels[leaf] == former for leaf in space)
-            joined.setdefault(former if is_crumb else ~number, []).extend(space)
+            is_piece = former in idle and all(labels[leaf] == former for leaf in space)
+            joined.setdefault(former if is_piece else ~number, []).extend(space)
         return list(joined.values())
 
     def _doubtful_links(self, spaces: list[list[int]]) -> list[int]:

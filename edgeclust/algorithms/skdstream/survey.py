@@ -5,7 +5,7 @@ from math import cbrt
 import numpy as np
 
 from edgeclust.structures.arrays import Floats
-from edgeclust.structures.density import squared_distances
+from edgeclust.structures.scan import squared_distances
 
 PROBES = 100
 NEIGHBOURS = 16

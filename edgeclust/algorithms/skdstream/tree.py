@@ -12,10 +12,12 @@ from edgeclust.algorithms.skdstream.boxes import Boxes
 from edgeclust.state import State
 from edgeclust.structures.arrays import Floats, Ints
 
-Vector: Any = cython.typedef(cython.double[::1])
-Matrix: Any = cython.typedef(cython.double[:, ::1])
+if cython.compiled:
+    from cython.cimports.edgeclust.structures.buffers import Indices, Matrix, Vector
+else:
+    from edgeclust.structures.buffers import Indices, Matrix, Vector
+
 Links: Any = cython.typedef(cython.int[::1])
-Numbers: Any = cython.typedef(cython.longlong[::1])
 Node: Any = cython.typedef(cython.Py_ssize_t)
 
 ROOT = 0
@@ -249,7 +251,7 @@ class Tree:
         row: Node
         field: Node
         values: Matrix = points
-        leaves: Numbers = np.empty(len(points), np.int64)
+        leaves: Indices = np.empty(len(points), np.int64)
         for row in range(values.shape[0]):
             for field in range(self.dims):
                 self.boxes[self.probe, field] = values[row, field]
@@ -336,18 +338,18 @@ class Tree:
                 node = self.parent[node]
         return np.asarray(totals)
 
-    def huddles(self, first: Node, reach: float, fewest: Node) -> list[list[int]]:
-        """In a tree just built, disjoint crowds within reach of a leaf, from row `first` on."""
-        crowds = []
+    def neighbourhoods(self, first: Node, reach: float, fewest: Node) -> list[list[int]]:
+        """In a tree just built, disjoint groups within reach of a leaf, from row `first` on."""
+        groups = []
         taken: set[int] = set()
         leaf: Node
         for leaf in range(first, self.used):
             if self.axis[leaf] == LEAF and leaf not in taken:
-                crowd = [other for other in self.near(leaf, reach) if other not in taken]
-                if len(crowd) >= fewest:
-                    crowds.append(crowd)
-                    taken.update(crowd)
-        return crowds
+                group = [other for other in self.near(leaf, reach) if other not in taken]
+                if len(group) >= fewest:
+                    groups.append(group)
+                    taken.update(group)
+        return groups
 
     def save(self) -> State:
         links = np.array([self.parent, self.child, self.sibling, self.axis])
