@@ -1,6 +1,7 @@
 """Names for the shapes of numbers that pass between modules."""
 
-from typing import Any
+from array import array
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,20 @@ Point = list[float]
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+
+if TYPE_CHECKING:
+    Packed = array[Any]
+else:
+    Packed = array  # it takes no subscript before Python 3.12
+
+
+def ascending(values: Any) -> Ints:
+    """The order of an array or view along its last axis. Ties keep their order."""
+    return np.asarray(values).argsort(kind="stable").astype(np.int64, copy=False)
+
+
+def upper_median(values: Any) -> float:
+    return float(np.sort(values)[len(values) // 2])
 
 
 def widened(values: Any, room: int) -> NDArray[Any]:

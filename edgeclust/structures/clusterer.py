@@ -1,6 +1,7 @@
 """The contract that every numeric algorithm meets, and the work that they would all repeat."""
 
 from abc import ABC, abstractmethod
+from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -49,8 +50,7 @@ class Clusterer(Stateful, ABC, Generic[P]):
         "next_regroup",
         "dims",
         ("fields", tuple),
-        "sample",
-        ("calibration", Calibration),
+        ("sample", array),
     )
     """An algorithm lists the attributes that it adds, as `edgeclust.state` describes."""
     UNSAVED = ("scale",)
@@ -58,7 +58,6 @@ class Clusterer(Stateful, ABC, Generic[P]):
     COARSENESS: ClassVar[float] = 1.0
     """The algorithm's calibrated radius, as a multiple of the usual one."""
 
-    calibration: Calibration
     scale: Scale
 
     def __init__(self, params: P, pages: Pages) -> None:
@@ -71,7 +70,8 @@ class Clusterer(Stateful, ABC, Generic[P]):
         """The names in the first point learned, if it had any. Later points are matched by them."""
         self.radius = 0.0
         """0 until warm-up ends."""
-        self.sample: Floats = np.zeros(0)
+        self.sample = array("d")
+        """The values of the points that warm-up holds back, end to end."""
 
     @abstractmethod
     def _start(self, dims: int) -> None:
@@ -178,6 +178,12 @@ class Clusterer(Stateful, ABC, Generic[P]):
         """Free whatever the model holds in pages. It is not used afterwards."""
 
     @property
+    def calibration(self) -> Calibration:
+        """There is none until warm-up ends."""
+        offset, unit = np.asarray(self.scale.by_field).tolist()
+        return Calibration(offset, unit, self.scale.knee, self.radius)
+
+    @property
     def nbytes(self) -> int:
         """Memory held now."""
         return weigh(self)
@@ -198,10 +204,10 @@ class Clusterer(Stateful, ABC, Generic[P]):
         return MOST_BASE_BYTES + warm_up + self.most_keys * (key + self.tracker.patience * track)
 
     def save(self) -> State:
-        return {
-            "made_as": [type(self).__name__, msgspec.to_builtins(self.params)],
-            **super().save(),
-        }
+        state = {
+            "made_as": [type(self).__name__, msgspec.to_builtins(self.params)]
+        } | super().save()
+        return state | {"calibration": self.calibration} if self.radius else state
 
     def restore(self, state: State) -> None:
         """Raises `UserError`, and changes nothing, if a model made otherwise saved the state."""
@@ -212,7 +218,7 @@ class Clusterer(Stateful, ABC, Generic[P]):
                 f"but the state is that of {saved}; make the model with the same arguments"
             )
         state = state if "made_as" in state else upgraded_clusterer(state)
-        for name in declared(self).keys() - state.keys():  # it was saved during warm-up
+        for name in {"scale", *declared(self)} - state.keys():  # it may date from warm-up
             vars(self).pop(name, None)
         self.dims, self.radius = state["dims"], 0.0
         if "calibration" in state:
@@ -231,26 +237,26 @@ class Clusterer(Stateful, ABC, Generic[P]):
             and self.params.radius in (None, Calibration(*state["calibration"]).radius)
         )
 
-    def _calibrate(self, sample: Floats) -> Calibration | None:
-        """The model's units and radius, or None to wait for a larger sample."""
+    def _needs_no_sample(self) -> bool:
+        return bool(self.params.radius and not self.params.standardize)
+
+    def _calibrate(self, sample: Floats) -> Calibration:
+        """The model's units and radius."""
         radius, standardize = self.params.radius, self.params.standardize
-        if radius and not standardize:
+        if self._needs_no_sample():
             return unscaled(self.dims, radius)
-        if len(sample) < WARM_UP:
-            return None
         return calibrate(sample, radius, standardize is not False, self.COARSENESS)
 
     def _warm_up(self, point: Point) -> None:
         self.dims = len(point)
-        self.sample = np.concatenate((self.sample, point))
-        sample = self.sample.reshape(-1, self.dims)
-        if calibration := self._calibrate(sample):
-            self.sample = np.zeros(0)
-            self._adopt(calibration)
+        self.sample.fromlist(point)
+        if len(self.sample) >= WARM_UP * self.dims or self._needs_no_sample():
+            sample, self.sample = np.reshape(self.sample, (-1, self.dims)), array("d")
+            self._adopt(self._calibrate(sample))
             self.learn_many(sample)
 
     def _adopt(self, calibration: Calibration) -> None:
-        self.calibration, self.radius = calibration, calibration.radius
+        self.radius = calibration.radius
         self.scale = Scale(calibration.offset, calibration.unit, calibration.knee)
         self._start(self.dims)
 

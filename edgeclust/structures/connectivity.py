@@ -11,11 +11,11 @@ from edgeclust.structures.tracker import NOISE
 
 if cython.compiled:
     from cython.cimports.edgeclust.structures.buffers import IndexMatrix, Indices, Matrix, Vector
-    from cython.cimports.edgeclust.structures.primitives import root
+    from cython.cimports.edgeclust.structures.primitives import join, root
     from cython.cimports.edgeclust.structures.scan import scan
 else:
     from edgeclust.structures.buffers import IndexMatrix, Indices, Matrix, Vector
-    from edgeclust.structures.primitives import root
+    from edgeclust.structures.primitives import join, root
     from edgeclust.structures.scan import scan
 
 SAMPLED_ROWS = 64
@@ -111,9 +111,7 @@ def components(pairs: Ints, members: Flags) -> Ints:
     edges: IndexMatrix = np.ascontiguousarray(pairs[members[pairs].all(axis=1)], np.int64)
     parents: Indices = np.arange(len(members), dtype=np.int64)
     for index in range(edges.shape[0]):
-        one: cython.longlong = root(parents, edges[index, 0])
-        other: cython.longlong = root(parents, edges[index, 1])
-        parents[max(one, other)] = min(one, other)
+        join(parents, edges[index, 0], edges[index, 1])
     for index in range(parents.shape[0]):
         parents[index] = root(parents, index)
     return np.where(members, parents, NOISE)

@@ -30,8 +30,20 @@ def upgraded_parts(old: State) -> State:
 
 def upgraded_tracker(old: State) -> State:
     tracks, changes = msgpack.decode(old["history"])
-    by_id = {track["cluster"]["id"]: track for track in tracks}
+    by_id = {track["cluster"]["id"]: _upgraded_track(track) for track in tracks}
+    changes = [change | _packed(change["cluster"]) for change in changes]
     return {"next_id": old["next_id"], "tracks": by_id, "changes": changes}
+
+
+def _upgraded_track(old: State) -> State:
+    track = old | _packed(old["cluster"]) | {"successor": old["heir"], "drifted": old["astray"]}
+    members, centre = np.array(old["members"], np.int64), np.array(old["anchor"], float)
+    return track | {"members": members, "reported_centre": centre}
+
+
+def _packed(cluster: State) -> State:
+    extent = np.array([cluster["low"], cluster["centre"], cluster["high"]], float).T.ravel()
+    return cluster | {"extent": extent}
 
 
 def _upgraded_part(name: str, part: Any) -> Any:

@@ -33,3 +33,10 @@ def root(parents: Indices, row: cython.Py_ssize_t) -> cython.Py_ssize_t:
         parents[row] = parents[parents[row]]
         row = parents[row]
     return row
+
+
+def join(parents: Indices, one: cython.Py_ssize_t, other: cython.Py_ssize_t) -> cython.bint:
+    """Unite two rows' sets under the earlier root. False if they were one already."""
+    one, other = root(parents, one), root(parents, other)
+    parents[max(one, other)] = min(one, other)
+    return one != other

@@ -19,7 +19,7 @@ else:
 OFFSET = cython.declare(cython.int, 0)
 UNIT = cython.declare(cython.int, 1)
 ARRAY: Any = np.ndarray
-LARGEST = 1e307
+LARGEST = cython.declare(cython.double, 1e307)
 """Leaves room to add a few such numbers."""
 
 
@@ -32,6 +32,8 @@ class Scale:
     Far from the origin, then, precision is relative. A heater that warm-up saw only at 0 W still
     makes one tight cluster at 2000 ± 40 W, and an absurd reading is merely a long way off.
     """
+
+    UNSAVED = ("by_field",)
 
     by_field: Matrix
     """One array, because hundreds of models each pay for every view."""
@@ -73,9 +75,10 @@ class Scale:
                     stretch = exp(fabs(value) / self.knee - 1.0)
                     value = copysign(self.knee * stretch, value)
                 unit: float = self.by_field[UNIT, field]
-                values[row, field] = value * unit + self.by_field[OFFSET, field]
-                widths[row, field] *= stretch * unit
-        return np.asarray(values).clip(-LARGEST, LARGEST), np.minimum(widths, LARGEST)
+                value = value * unit + self.by_field[OFFSET, field]
+                values[row, field] = max(min(value, LARGEST), -LARGEST)
+                widths[row, field] = min(widths[row, field] * (stretch * unit), LARGEST)
+        return np.asarray(values), np.asarray(widths)
 
     @cython.cfunc
     def _inward(self, value: float, field: cython.Py_ssize_t) -> float:

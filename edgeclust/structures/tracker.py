@@ -5,33 +5,23 @@ resembles. A change is reported only once it has lasted `patience` groupings; un
 cluster keeps its claim on its keys, so one that flickers out comes back under its own id.
 """
 
-from itertools import pairwise
+from array import array
 from typing import Literal
 
-import msgspec
-import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 
 from edgeclust.state import State, Stateful
-from edgeclust.structures.arrays import Floats, Ints
+from edgeclust.structures.arrays import Ints, Packed
+from edgeclust.structures.key_groups import NOISE as NOISE
+from edgeclust.structures.key_groups import USUAL_DEVIATIONS as USUAL_DEVIATIONS
+from edgeclust.structures.key_groups import Grouping as Grouping
+from edgeclust.structures.key_groups import KeyGroup, KeyGroups
+from edgeclust.structures.key_index import KeyIndex
 
-NOISE = -1
 MOST_UNREAD_CHANGES = 64
-USUAL_DEVIATIONS = 2
-"""How far a cluster's range reaches from its centre."""
+NO_KEYS = KeyIndex()
 
 Kind = Literal["new", "gone", "split", "merge", "drift"]
-
-
-class Grouping(Struct):
-    """One row per key. `labels` says which keys belong together, and nothing more."""
-
-    keys: Ints
-    labels: Ints
-    weights: Floats
-    centres: Floats | None = None
-    spreads: Floats | float = 0.0
-    """The standard deviation of each key's points about its centre; broadcast to `centres`."""
 
 
 class Cluster(Struct):
@@ -45,30 +35,43 @@ class Cluster(Struct):
     name: str | None = None
 
 
-class Change(Struct):
+class PackedCluster(Struct, gc=False):
+    """A cluster as it is kept, in a quarter of the memory that lists of floats take."""
+
+    id: int
+    weight: float
+    extent: Packed
+    """As in `KeyGroup`."""
+    name: str | None
+
+    @property
+    def cluster(self) -> Cluster:
+        """A copy."""
+        values = self.extent.tolist()
+        return Cluster(self.id, self.weight, values[1::3], values[0::3], values[2::3], self.name)
+
+
+class Change(PackedCluster):
     kind: Kind
-    cluster: Cluster
-    others: list[int] = []
+    others: list[int]
     """The cluster that this one split from, or the one that it absorbed."""
 
 
-class Track(Struct):
-    """A cluster's history."""
+class Track(PackedCluster):
+    """A cluster and its history."""
 
-    cluster: Cluster
-    members: list[int] = []
+    members: Packed
     announced: bool = False
     seen: int = 0
     """Groupings in a row with this cluster, as `missing` counts those without it."""
     missing: int = 0
     parent: int = NOISE
     """The cluster that held most of this one before it appeared."""
-    heir: int = NOISE
+    successor: int = NOISE
     """The cluster that took most of this one when it went missing."""
-    anchor: list[float] = []
-    """Where the centre was when last reported."""
-    astray: int = 0
-    """Groupings in a row with the anchor outside the cluster."""
+    reported_centre: Packed = field(default_factory=lambda: array("d"))
+    drifted: int = 0
+    """Groupings in a row with the centre that was last reported outside the cluster."""
 
 
 class Overlap(Struct, gc=False):
@@ -86,7 +89,7 @@ class Tracker(Stateful):
     def __init__(self, patience: int = 3) -> None:
         self.patience = patience
         self.tracks: dict[int, Track] = {}
-        self.ids: dict[int, int] = {}
+        self.ids = NO_KEYS
         """The cluster of each key in the latest grouping."""
         self.changes: list[Change] = []
         """Oldest first, for the reader to clear."""
@@ -96,66 +99,51 @@ class Tracker(Stateful):
         return [track.cluster for track in self.tracks.values() if not track.missing]
 
     def update(self, grouping: Grouping) -> None:
-        rows, bounds = _sort(grouping.labels)
-        keys = grouping.keys[rows].tolist()
-        groups = _describe(grouping, rows, bounds)
-        members = [keys[start:end] for start, end in pairwise(bounds)]
-        # Most groupings are the same as the last, and need no search.
-        before = [[] if track.missing else track.members for track in self.tracks.values()]
-        if same := sorted(members) == sorted(before):
-            overlaps = [Overlap(self.ids[m[0]], g, groups[g].weight) for g, m in enumerate(members)]
-        else:
-            weights = grouping.weights[rows].tolist()
-            overlaps = self._overlaps(members, dict(zip(keys, weights, strict=True)))
+        latest = KeyGroups(grouping)
+        groups = latest.groups
+        overlaps = [
+            Overlap(number, group, weight)
+            for number, track in self.tracks.items()
+            for group, weight in latest.overlaps(track.members).items()
+        ]
         matched = self._match(groups, overlaps)
-        for group, cluster in enumerate(groups):
-            if group not in matched:
-                matched[group] = self.tracks[self.next_id] = Track(Cluster(self.next_id))
+        for place, group in enumerate(groups):
+            if place not in matched:
+                track = Track(self.next_id, group.weight, group.extent, None, group.members)
+                matched[place] = self.tracks[track.id] = track
                 self.next_id += 1
-            cluster.id, cluster.name = matched[group].cluster.id, matched[group].cluster.name
-        self._note_kin(groups, overlaps)
+        self._note_lineage(groups, matched, overlaps)
         for track in self.tracks.values():
             track.missing += 1
-        for group, track in matched.items():
-            track.cluster = groups[group]
-            if not same or track.members != members[group]:  # the old keys are shared with `ids`
-                track.members = members[group]
+        for place, track in matched.items():
+            group = groups[place]
+            track.members, track.weight, track.extent = group.members, group.weight, group.extent
             track.seen, track.missing = track.seen + 1, 0
         for track in list(self.tracks.values()):
             self._review(track)
         del self.changes[:-MOST_UNREAD_CHANGES]
-        if not same:
-            self._index()
+        self._index()
 
     def rekey(self, grouping: Grouping, ids: Ints) -> None:
         """Every key has been replaced. `ids` gives the cluster that each new one would have had."""
         for number, track in self.tracks.items():
             own = (ids == number) & (grouping.labels != NOISE)
-            track.members = grouping.keys[own].tolist()
-            weight = float(grouping.weights[own].sum())
-            track.cluster = msgspec.structs.replace(track.cluster, weight=weight)
+            track.members = array("q", grouping.keys[own].tolist())
+            track.weight = float(grouping.weights[own].sum())
         self._index()
 
-    def _overlaps(self, members: list[list[int]], weight_of: dict[int, float]) -> list[Overlap]:
-        group_of: dict[int, int] = {}
-        for group, keys in enumerate(members):
-            group_of.update(dict.fromkeys(keys, group))
-        overlaps = []
-        for number, track in self.tracks.items():
-            shares: dict[int, float] = {}
-            for key in track.members:
-                if key in group_of:
-                    group = group_of[key]
-                    shares[group] = shares.get(group, 0.0) + weight_of[key]
-            overlaps += [Overlap(number, group, weight) for group, weight in shares.items()]
-        return overlaps
+    def expand(self, key: int, parts: list[int]) -> None:
+        """These keys replace one that stood for them, and were in its cluster all along."""
+        for track in self.tracks.values():
+            if key in track.members:
+                track.members = array("q", sorted({*track.members, *parts}))
 
-    def _match(self, groups: list[Cluster], overlaps: list[Overlap]) -> dict[int, Track]:
+    def _match(self, groups: list[KeyGroup], overlaps: list[Overlap]) -> dict[int, Track]:
         """Pair groups with tracks, best overlap first, and then by place alone."""
 
         def rank(overlap: Overlap) -> tuple[bool, float]:
             track = self.tracks[overlap.number]
-            smaller, larger = sorted((track.cluster.weight, groups[overlap.group].weight))
+            smaller, larger = sorted((track.weight, groups[overlap.group].weight))
             # An id that users know takes precedence, though not through a stray key or two.
             known = track.announced and overlap.weight > smaller / 2
             return not known, -overlap.weight / (larger or 1.0)
@@ -165,26 +153,27 @@ class Tracker(Stateful):
         for overlap in sorted(overlaps, key=rank):
             if overlap.group not in matched and overlap.number in free:
                 matched[overlap.group] = free.pop(overlap.number)
-        for number, track in free.items():
-            for group, cluster in enumerate(groups):
-                if group not in matched and _coincide(track.cluster, cluster):
-                    matched[group] = self.tracks[number]
+        for track in free.values():
+            for place, group in enumerate(groups):
+                if place not in matched and _coincide(track.extent, group.extent):
+                    matched[place] = track
                     break
         return matched
 
-    def _note_kin(self, groups: list[Cluster], overlaps: list[Overlap]) -> None:
+    def _note_lineage(
+        self, groups: list[KeyGroup], matched: dict[int, Track], overlaps: list[Overlap]
+    ) -> None:
         """Note where the weight of each new cluster came from, and where the old weight went."""
         for track in self.tracks.values():
             if not track.missing:
-                track.heir = NOISE
+                track.successor = NOISE
         for overlap in overlaps:
-            old, group = self.tracks[overlap.number], groups[overlap.group]
-            new = self.tracks[group.id]
+            old, new = self.tracks[overlap.number], matched[overlap.group]
             if old.missing or not old.announced or old is new:
                 continue
-            if overlap.weight > old.cluster.weight / 2:
-                old.heir = group.id
-            if overlap.weight > group.weight / 2 and not new.seen:
+            if overlap.weight > old.weight / 2:
+                old.successor = new.id
+            if overlap.weight > groups[overlap.group].weight / 2 and not new.seen:
                 new.parent = overlap.number
 
     def _review(self, track: Track) -> None:
@@ -193,91 +182,60 @@ class Tracker(Stateful):
             if track.missing >= self.patience:
                 self._close(track)
         elif track.announced:
-            track.astray = 0 if _covers(track.cluster, track.anchor) else track.astray + 1
+            track.drifted = 0 if _covers(track.extent, track.reported_centre) else track.drifted + 1
             # One more than a split or merge needs, since those move the centre too.
-            if track.astray > self.patience:
+            if track.drifted > self.patience:
                 self._report("drift", track)
         elif track.seen >= self.patience:
             if parent := self.tracks.get(track.parent):
                 self._report("split", track, track.parent)
-                _anchor(parent)
+                _note_centre(parent)
             else:
                 self._report("new", track)
 
     def _close(self, track: Track) -> None:
-        del self.tracks[track.cluster.id]
+        del self.tracks[track.id]
         if track.announced:
-            heir = self.tracks.get(track.heir)
-            if heir and heir.announced:
-                self._report("merge", heir, track.cluster.id)
+            successor = self.tracks.get(track.successor)
+            if successor and successor.announced:
+                self._report("merge", successor, track.id)
             else:
                 self._report("gone", track)
 
     def _report(self, kind: Kind, track: Track, *others: int) -> None:
         track.announced = True
-        _anchor(track)
-        self.changes.append(Change(kind, track.cluster, list(others)))
+        _note_centre(track)
+        self.changes.append(
+            Change(track.id, track.weight, track.extent, track.name, kind, [*others])
+        )
 
     def _index(self) -> None:
-        self.ids = {}
-        for number, track in self.tracks.items():
+        keys: list[int] = []
+        ids: list[int] = []
+        for track in self.tracks.values():
             if not track.missing:
-                self.ids.update(dict.fromkeys(track.members, number))
+                keys += track.members
+                ids += [track.id] * len(track.members)
+        self.ids = KeyIndex(array("q", keys), array("q", ids))
 
     def restore(self, state: State) -> None:
         super().restore(state)
         self._index()
 
 
-def _sort(labels: Ints) -> tuple[Ints, list[int]]:
-    """The rows that are not noise, a group at a time, and where each group starts and ends."""
-    rows = (labels != NOISE).nonzero()[0]
-    if not len(rows):
-        return rows, [0]
-    rows = rows[labels[rows].argsort(kind="stable")]
-    ordered = labels[rows]
-    return rows, [0, *((ordered[1:] != ordered[:-1]).nonzero()[0] + 1).tolist(), len(rows)]
+def _note_centre(track: Track) -> None:
+    track.reported_centre, track.drifted = track.extent[1::3], 0
 
 
-@np.errstate(over="ignore", invalid="ignore")
-def _describe(grouping: Grouping, rows: Ints, bounds: list[int]) -> list[Cluster]:
-    """Each group as a cluster with no id yet. Its range never passes that of its keys."""
-    if not len(rows):
-        return []
-    edges = np.array(bounds)
-    starts, sizes = edges[:-1], edges[1:] - edges[:-1]
-    weights = grouping.weights[rows]
-    totals = np.add.reduceat(weights, starts)
-    if grouping.centres is None:
-        return [Cluster(NOISE, total) for total in totals.tolist()]
-    shares = (weights / np.where(totals, totals, 1.0).repeat(sizes))[:, None]
-    centres = grouping.centres.take(rows, axis=0)
-    reaches = np.multiply(grouping.spreads, USUAL_DEVIATIONS)
-    if reaches.ndim == 2 and len(reaches) > 1:
-        reaches = reaches.take(rows, axis=0)
-    least = np.minimum.reduceat(centres - reaches, starts)
-    most = np.maximum.reduceat(centres + reaches, starts)
-    centre = np.minimum(np.maximum(np.add.reduceat(shares * centres, starts), least), most)
-    offsets = USUAL_DEVIATIONS * (centres - centre.repeat(sizes, axis=0))
-    reach = np.sqrt(np.add.reduceat(shares * (offsets * offsets + reaches * reaches), starts))
-    columns = totals, centre, np.fmax(centre - reach, least), np.fmin(centre + reach, most)
-    return [Cluster(NOISE, *row) for row in zip(*(c.tolist() for c in columns), strict=True)]
-
-
-def _anchor(track: Track) -> None:
-    track.anchor, track.astray = track.cluster.centre, 0
-
-
-def _covers(cluster: Cluster, point: list[float]) -> bool:
+def _covers(extent: Packed, point: Packed) -> bool:
     """Whether the point is within range, in every field that has one."""
-    bounds = zip(cluster.low, point, cluster.high, strict=False)
+    bounds = zip(extent[0::3], point, extent[2::3], strict=False)
     return all(low <= value <= high or low == high for low, value, high in bounds)
 
 
-def _coincide(one: Cluster, other: Cluster) -> bool:
-    """Whether each holds the other's centre."""
-    fields = zip(one.low, one.centre, one.high, other.low, other.centre, other.high, strict=False)
-    return bool(one.centre) and all(
-        low <= other_centre <= high and other_low <= centre <= other_high
-        for low, centre, high, other_low, other_centre, other_high in fields
+def _coincide(one: Packed, other: Packed) -> bool:
+    """Whether each extent holds the other's centre."""
+    return bool(one) and all(
+        one[low] <= other[low + 1] <= one[low + 2] and other[low] <= one[low + 1] <= other[low + 2]
+        for low in range(0, len(one), 3)
     )

@@ -156,7 +156,7 @@ def test_cells_are_capped_and_lose_no_readings_when_they_merge(rng):
     for point in points:
         model.learn_one(point)
         assert model.details()["micro_clusters"] < MOST_CELLS
-    assert model.cells.of_cells("weights").sum() == pytest.approx(len(points))
+    assert sum(model.cells.weights) == pytest.approx(len(points))
 
 
 def test_a_typical_sensor_is_small_and_knows_its_size(rng):

@@ -11,8 +11,8 @@ from edgeclust.algorithms.auto.projection import dip
 
 def dip_across(places):
     """Each place is a cell of one reading. The sides meet where the first field is 0."""
-    sides = [np.flatnonzero(places[:, 0] < 0), np.flatnonzero(places[:, 0] >= 0)]
-    return dip(places, np.ones(len(places)), np.zeros(len(places)), sides)
+    sides = np.array([places[:, 0] < 0, places[:, 0] >= 0], float)
+    return dip(places.T.copy(), np.zeros(len(places)), sides)
 
 
 def test_a_neck_dips_though_it_is_as_dense_as_the_rest():
@@ -23,8 +23,8 @@ def test_a_neck_dips_though_it_is_as_dense_as_the_rest():
 
 
 def test_two_sides_with_one_centre_have_no_dip():
-    places = np.array([[-1.0], [1.0], [0.0]])
-    assert dip(places, np.ones(3), np.zeros(3), [np.array([0, 1]), np.array([2])]) == 0
+    places = np.array([[-1.0, 1.0, 0.0]])
+    assert dip(places, np.zeros(3), np.array([[1.0, 1.0, 0.0], [0.0, 0.0, 1.0]])) == 0
 
 
 @pytest.mark.parametrize("seed", range(3))

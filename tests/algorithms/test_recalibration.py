@@ -33,15 +33,15 @@ def test_separates_what_its_first_points_could_not(name):
 @each_algorithm
 def test_a_change_of_calibration_keeps_ids_and_names_and_reports_nothing(name):
     model = trained(name, blobs(3000)[0])
-    before, ids, keys = reach(model), ids_of(model), set(model.tracker.ids)
-    model.tracker.tracks[ids[0]].cluster.name = "rest"
+    before, ids, keys = reach(model), ids_of(model), set(dict(model.tracker.ids.items()))
+    model.tracker.tracks[ids[0]].name = "rest"
     model.tracker.changes.clear()
     model.learn_many(blobs(2000, [*CORNERS, [70, 70]], seed=1)[0])
     assert (reach(model) > 1.2 * before).all()
     assert ids_of(model) == ids
-    assert model.tracker.tracks[ids[0]].cluster.name == "rest"
+    assert model.tracker.tracks[ids[0]].name == "rest"
     assert [change.kind for change in model.tracker.changes] == ["new"]
-    assert keys.isdisjoint(model.tracker.ids)
+    assert keys.isdisjoint(dict(model.tracker.ids.items()))
 
 
 @each_algorithm

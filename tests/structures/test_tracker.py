@@ -23,6 +23,10 @@ def show(tracker, *groups, times=1, shift=0.0):
     return changes
 
 
+def ids_of(tracker):
+    return dict(tracker.ids.items())
+
+
 @pytest.fixture
 def tracker():
     tracker = Tracker()
@@ -33,23 +37,23 @@ def tracker():
 def test_a_cluster_has_an_id_at_once_and_is_announced_when_it_has_lasted():
     tracker = Tracker(patience=4)
     assert show(tracker, LEFT, times=3) == []
-    assert tracker.ids == dict.fromkeys(LEFT, 0)
+    assert ids_of(tracker) == dict.fromkeys(LEFT, 0)
     assert show(tracker, LEFT) == [("new", 0)]
 
 
 def test_ids_follow_keys_not_labels(tracker):
     assert show(tracker, [11, 12], [1, 2, 3], times=9) == []
-    assert tracker.ids == {1: 0, 2: 0, 3: 0, 11: 1, 12: 1}
+    assert ids_of(tracker) == {1: 0, 2: 0, 3: 0, 11: 1, 12: 1}
 
 
 def test_a_cluster_whose_keys_were_all_replaced_is_known_by_its_place(tracker):
     assert show(tracker, [100, 101, 102], [110, 111], shift=-100.0, times=9) == []
-    assert (tracker.ids[100], tracker.ids[110]) == (0, 1)
+    assert (ids_of(tracker)[100], ids_of(tracker)[110]) == (0, 1)
 
 
 def test_the_larger_part_of_a_split_keeps_the_id(tracker):
     assert show(tracker, [0], [1, 2], RIGHT, times=9) == [("split", 2, 0)]
-    assert (tracker.ids[0], tracker.ids[1]) == (2, 0)
+    assert (ids_of(tracker)[0], ids_of(tracker)[1]) == (2, 0)
 
 
 def test_the_larger_part_of_a_merge_keeps_the_id(tracker):
@@ -60,7 +64,7 @@ def test_a_known_id_outlives_a_larger_unannounced_one(tracker):
     newcomer = [12, 13, 14, 15]
     show(tracker, LEFT, RIGHT, newcomer)
     show(tracker, LEFT, RIGHT + newcomer)
-    assert tracker.ids[15] == 1
+    assert ids_of(tracker)[15] == 1
 
 
 def test_a_cluster_that_is_gone_never_lends_its_id(tracker):
@@ -78,11 +82,11 @@ def test_a_stray_key_does_not_make_a_merge():
     "flicker", [[LEFT], [], [LEFT + RIGHT], [[0], [1, 2], RIGHT], [LEFT, RIGHT, [20]]]
 )
 def test_flicker_is_never_reported(tracker, flicker):
-    before = dict(tracker.ids)
+    before = ids_of(tracker)
     for _ in range(10):
         assert show(tracker, *flicker, times=2) == []
         assert show(tracker, LEFT, RIGHT) == []
-        assert tracker.ids == before
+        assert ids_of(tracker) == before
 
 
 def test_drift_is_reported_once_and_wobble_never(tracker):
@@ -92,7 +96,7 @@ def test_drift_is_reported_once_and_wobble_never(tracker):
 
 
 def test_a_name_is_kept(tracker):
-    tracker.tracks[1].cluster.name = "defrost"
+    tracker.tracks[1].name = "defrost"
     show(tracker, LEFT)
     show(tracker, LEFT, [11, 12])
     assert [cluster.name for cluster in tracker.clusters()] == [None, "defrost"]

@@ -2,34 +2,35 @@
 """The cells that summarise the readings: a table of micro-clusters, and each field's steps."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import cython
 import numpy as np
 from cython.cimports.libc.math import fabs, sqrt
 
 from edgeclust.state import State, capture, reinstate
-from edgeclust.structures.arrays import Floats, Ints
+from edgeclust.structures.arrays import Floats, Ints, widened
 
 if cython.compiled:
+    from cython.cimports.edgeclust.structures.buffers import Matrix, Vector
     from cython.cimports.edgeclust.structures.scan import scan
 else:
+    from edgeclust.structures.buffers import Matrix, Vector
     from edgeclust.structures.scan import scan
 
-Vector: Any = cython.typedef(cython.double[::1])
-Matrix: Any = cython.typedef(cython.double[:, ::1])
-Rows: Any = cython.typedef(cython.longlong[::1])
-
 FAR = cython.declare(cython.double, 1e300)
-SPARE_ROOM = 8
+SPARE_ROOM = 4
+LEAST_WEIGHT = cython.declare(cython.double, 0.05)
+LONGEST_IDLE = cython.declare(cython.double, 0.5)
+IDLE_FADE_RATE = cython.declare(cython.double, 40)
+"""A cell fades this many times as fast once it has had no reading for so many half-lives."""
 
 # The rows of `by_cell`. The first is scratch space, and is not saved.
 SQUARES = cython.declare(cython.int, 0)
 WEIGHTS = cython.declare(cython.int, 1)
 VISITS = cython.declare(cython.int, 2)
 """Readings that came from another cell."""
-ABSENCES = cython.declare(cython.int, 3)
-"""The owner adds to these, and a reading clears its cell's."""
+IDLE_TIMES = cython.declare(cython.int, 3)
+"""In half-lives since the cell's last reading."""
 KEYS = cython.declare(cython.int, 4)
 REACHES = cython.declare(cython.int, 5)
 """How far each cell's mode extends from it; 0 if it is in none."""
@@ -50,20 +51,6 @@ LEAST_STEP = cython.declare(cython.int, 7)
 LEAST_STEP_AT = cython.declare(cython.int, 8)
 
 TABLES = ("by_cell", "by_field")
-CELL_ROWS = {
-    "weights": WEIGHTS,
-    "visits": VISITS,
-    "absences": ABSENCES,
-    "keys": KEYS,
-    "reaches": REACHES,
-}
-FIELD_ROWS = {
-    "zoom": ZOOM,
-    "travel": TRAVEL,
-    "lowest": LOWEST,
-    "highest": HIGHEST,
-    "resolution": RESOLUTION,
-}
 
 
 @cython.final
@@ -95,19 +82,46 @@ class Cells:
         fields[ZOOM], fields[LOWEST], fields[HIGHEST], fields[LEAST_STEP] = zoom, FAR, -FAR, FAR
         self.by_cell, self.by_field = np.zeros((CENTRES + 2 * dims, 0)), fields
 
-    def of_cells(self, name: str) -> Floats:
-        """A view to read or change, as is `of_fields`."""
-        self.nearest = -1
-        table: Floats = np.asarray(self.by_cell)
-        if name == "centres":
-            return table[CENTRES : CENTRES + self.dims, : self.size]
-        if name == "scatter":
-            return table[CENTRES + self.dims :, : self.size]
-        return table[CELL_ROWS[name], : self.size]
+    # Views for other modules. In those of two dimensions, only `size` columns are in use.
 
-    def of_fields(self, name: str) -> Floats:
-        self.nearest = -1
-        return np.asarray(self.by_field)[FIELD_ROWS[name], :]
+    @property
+    def weights(self) -> Vector:
+        return self.by_cell[WEIGHTS, : self.size]
+
+    @property
+    def visits(self) -> Vector:
+        return self.by_cell[VISITS, : self.size]
+
+    @property
+    def reaches(self) -> Vector:
+        return self.by_cell[REACHES, : self.size]
+
+    @property
+    def centres(self) -> Matrix:
+        return self.by_cell[CENTRES : CENTRES + self.dims]
+
+    @property
+    def scatter(self) -> Matrix:
+        return self.by_cell[CENTRES + self.dims :]
+
+    @property
+    def zoom(self) -> Vector:
+        return self.by_field[ZOOM]
+
+    @property
+    def travel(self) -> Vector:
+        return self.by_field[TRAVEL]
+
+    @property
+    def resolution(self) -> Vector:
+        return self.by_field[RESOLUTION]
+
+    def keys(self) -> Ints:
+        return np.array(self.by_cell[KEYS, : self.size], np.int64)
+
+    def points(self) -> Floats:
+        """A copy of the centres, with a row for each cell."""
+        return np.asarray(self.centres)[:, : self.size].T.copy()
 
     def locate(self, point: list[float]) -> tuple[int, float]:
         """The key of the nearest cell in a mode (-1 if out of reach), and how many reaches away."""
@@ -126,13 +140,13 @@ class Cells:
         return (int(self.by_cell[KEYS, best]) if distance <= 1 else -1), float(distance)
 
     def learn(self, point: list[float]) -> int:
-        """Add the point to the nearest cell, or found one. Returns the number of cells."""
+        """Add the point to the nearest cell, or start one. Returns the number of cells."""
         field: cython.Py_ssize_t
         cell: cython.Py_ssize_t = self._aim(point)
         if cell < 0 or self.by_cell[SQUARES, cell] > self.radius * self.radius:
-            cell = self._found()
+            cell = self._add()
         self.by_cell[WEIGHTS, cell] += 1.0
-        self.by_cell[ABSENCES, cell] = 0.0
+        self.by_cell[IDLE_TIMES, cell] = 0.0
         scatter: cython.Py_ssize_t = CENTRES + self.dims
         share: float = 1.0 / self.by_cell[WEIGHTS, cell]
         for field in range(self.dims):
@@ -161,29 +175,22 @@ class Cells:
                 self.nearest = -1
             self.by_field[POINT, field] = value
         if self.nearest < 0:
-            self.nearest = self._scan()
+            self.nearest = scan(
+                self.by_cell[CENTRES:],
+                self.by_field[POINT],
+                self.by_field[ZOOM],
+                self.by_cell[SQUARES],
+                0,
+                self.size,
+            )
         return self.nearest
 
     @cython.cfunc
-    def _aim_from(self, cell: cython.Py_ssize_t) -> None:
-        field: cython.Py_ssize_t
-        for field in range(self.dims):
-            self.by_field[POINT, field] = self.by_cell[CENTRES + field, cell]
-        self.nearest = -1
-        self._scan()
-
-    @cython.cfunc
-    def _scan(self) -> cython.Py_ssize_t:
-        cells: Matrix = self.by_cell
-        fields: Matrix = self.by_field
-        return scan(cells[CENTRES:], fields[POINT], fields[ZOOM], cells[SQUARES], 0, self.size)
-
-    @cython.cfunc
-    def _found(self) -> cython.Py_ssize_t:
+    def _add(self) -> cython.Py_ssize_t:
         field: cython.Py_ssize_t
         cell: cython.Py_ssize_t = self.size
         if cell == self.by_cell.shape[1]:
-            self.keep(np.arange(cell))
+            self.compact()
         for field in range(self.dims):
             self.by_cell[CENTRES + field, cell] = self.by_field[POINT, field]
         self.by_cell[KEYS, cell] = self.next_key
@@ -208,35 +215,52 @@ class Cells:
             if self.by_field[RESOLUTION, field] or (alike and elsewhere):
                 self.by_field[RESOLUTION, field] = self.by_field[LEAST_STEP, field]
 
-    def keep(self, cells: Ints) -> None:
-        """Drop every other cell, and leave a little room to grow."""
-        self.size, self.nearest = len(cells), -1
-        kept = np.zeros((self.by_cell.shape[0], self.size + SPARE_ROOM))
-        kept[:, : self.size] = np.asarray(self.by_cell).take(cells, axis=1)
-        self.by_cell = kept
+    def set_units(self, units: Vector) -> None:
+        field: cython.Py_ssize_t
+        for field in range(self.dims):
+            self.by_field[ZOOM, field] = 1.0 / units[field]
+        self.nearest = -1
 
-    def partners(self) -> tuple[Ints, Floats]:
-        """For each cell, the merger that adds least scatter (Ward's), and its squared distance."""
+    def fade(self, half_lives: float) -> None:
+        """Age everything by this much, and drop the cells that become too light."""
         cell: cython.Py_ssize_t
-        other: cython.Py_ssize_t
-        weights: Vector = self.by_cell[WEIGHTS]
-        scanned: Vector = self.by_cell[SQUARES]
-        partners: Rows = np.zeros(self.size, np.int64)
-        squares: Vector = np.zeros(self.size)
+        field: cython.Py_ssize_t
+        usual: float = 2.0**-half_lives
+        idle: float = usual**IDLE_FADE_RATE
+        heaviest: float = 0.0
+        lightest: float = FAR
         for cell in range(self.size):
-            self._aim_from(cell)
-            least: float = FAR
-            for other in range(self.size):
-                pair: float = weights[cell] + weights[other]
-                cost: float = scanned[other] * weights[other] / pair
-                if cost < least and other != cell:
-                    least, partners[cell], squares[cell] = cost, other, scanned[other]
-        return np.asarray(partners), np.asarray(squares)
+            fade: float = idle if self.by_cell[IDLE_TIMES, cell] > LONGEST_IDLE else usual
+            self.by_cell[IDLE_TIMES, cell] += half_lives
+            self.by_cell[WEIGHTS, cell] *= fade
+            self.by_cell[VISITS, cell] *= fade
+            for field in range(self.dims):
+                self.by_cell[CENTRES + self.dims + field, cell] *= fade
+            heaviest = max(heaviest, self.by_cell[WEIGHTS, cell])
+            lightest = min(lightest, self.by_cell[WEIGHTS, cell])
+        for field in range(self.dims):
+            self.by_field[TRAVEL, field] *= usual
+        if lightest < LEAST_WEIGHT:
+            self.compact(min(LEAST_WEIGHT, heaviest))
+        self.nearest = -1
+
+    def compact(self, least: float = 0.0) -> None:
+        """Drop the cells that are empty or lighter than `least`, and leave a little room."""
+        cell: cython.Py_ssize_t
+        row: cython.Py_ssize_t
+        size: cython.Py_ssize_t = 0
+        for cell in range(self.size):
+            if self.by_cell[WEIGHTS, cell] and self.by_cell[WEIGHTS, cell] >= least:
+                for row in range(self.by_cell.shape[0] if size < cell else 0):
+                    self.by_cell[row, size] = self.by_cell[row, cell]
+                size += 1
+        self.by_cell = widened(self.by_cell[:, :size], size + SPARE_ROOM)
+        self.size, self.nearest = size, -1
 
     def merge(self, cell: cython.Py_ssize_t, into: cython.Py_ssize_t) -> None:
         field: cython.Py_ssize_t
         weights: Vector = self.by_cell[WEIGHTS]
-        absences: Vector = self.by_cell[ABSENCES]
+        idle_times: Vector = self.by_cell[IDLE_TIMES]
         scatter: cython.Py_ssize_t = CENTRES + self.dims
         share: float = weights[cell] / (weights[cell] + weights[into])
         for field in range(self.dims):
@@ -248,19 +272,46 @@ class Cells:
             self.by_cell[scatter + field, into] += self.by_cell[scatter + field, cell] + between
         weights[into] += weights[cell]
         self.by_cell[VISITS, into] += self.by_cell[VISITS, cell]
-        absences[into] = min(absences[into], absences[cell])
+        idle_times[into] = min(idle_times[into], idle_times[cell])
         weights[cell], self.nearest = 0.0, -1
 
-    def variances(self) -> Floats:
+    def variances(self) -> Vector:
         """The mean squared distance of each cell's readings from its centre."""
-        zoom = self.of_fields("zoom")[:, None]
-        scatter: Floats = (self.of_cells("scatter") * zoom * zoom).sum(axis=0)
-        return scatter / self.of_cells("weights")
+        cell: cython.Py_ssize_t
+        field: cython.Py_ssize_t
+        variances: Vector = np.zeros(self.size)
+        for field in range(self.dims):
+            zoom: float = self.by_field[ZOOM, field]
+            for cell in range(self.size):
+                variances[cell] += self.by_cell[CENTRES + self.dims + field, cell] * zoom * zoom
+        for cell in range(self.size):
+            variances[cell] /= self.by_cell[WEIGHTS, cell]
+        return variances
+
+    def spreads(self, deviations: float) -> Floats:
+        """A row of standard deviations for each cell.
+
+        So many `deviations` never reach past anything that was seen, such as below 0 W.
+        """
+        cell: cython.Py_ssize_t
+        field: cython.Py_ssize_t
+        spreads: Matrix = np.empty((self.size, self.dims))
+        for cell in range(self.size):
+            for field in range(self.dims):
+                below: float = self.by_cell[CENTRES + field, cell] - self.by_field[LOWEST, field]
+                above: float = self.by_field[HIGHEST, field] - self.by_cell[CENTRES + field, cell]
+                scatter: float = self.by_cell[CENTRES + self.dims + field, cell]
+                spread: float = sqrt(scatter / self.by_cell[WEIGHTS, cell])
+                spreads[cell, field] = min(spread, min(below, above) / deviations)
+        return np.asarray(spreads)
 
     def save(self) -> State:
         """Without the scratch rows, which change when the model is only read."""
-        return capture(self) | {name: np.asarray(getattr(self, name))[1:] for name in TABLES}
+        return capture(self) | {name: getattr(self, name)[1:] for name in TABLES}
 
     def restore(self, state: State) -> None:
-        reinstate(self, state | {name: np.insert(state[name], 0, 0.0, axis=0) for name in TABLES})
+        tables = {
+            name: np.concatenate((np.zeros_like(state[name][:1]), state[name])) for name in TABLES
+        }
+        reinstate(self, state | tables)
         self.nearest = -1

@@ -1,69 +1,108 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
 """A second look at a valley: the readings near it, projected on a line from one side to the other.
 
-The tree judges a valley by its best crossing, which one stray cell can spoil. A profile counts the
-whole width. So a neck, or a narrow gap between long shapes, is a deep dip, while a chance gap in
-a thin ring is a slight one.
-"""
+The tree judges a valley by its best crossing, which one stray cell can spoil. The profile of
+density along the line counts the whole width. So a neck, or a narrow gap between long shapes, is a
+deep dip, while a chance gap in a thin ring is a slight one.
 
-from typing import Any
+`places` has a column for each cell. `sides` has two rows: the weight of each cell on either side.
+"""
 
 import cython
 import numpy as np
 from cython.cimports.libc.math import exp, log, sqrt
 
-from edgeclust.structures.arrays import Floats, Ints
+from edgeclust.structures.arrays import Floats, ascending
 
-Vector: Any = cython.typedef(cython.double[::1])
+if cython.compiled:
+    from cython.cimports.edgeclust.structures.buffers import Indices, Matrix, Vector
+    from cython.cimports.edgeclust.structures.primitives import weighted_mean
+    from cython.cimports.edgeclust.structures.scan import scan
+else:
+    from edgeclust.structures.buffers import Indices, Matrix, Vector
+    from edgeclust.structures.primitives import weighted_mean
+    from edgeclust.structures.scan import scan
 
 READINGS = (100, 150, 220)
 """How many are taken from each side. The dip is the mean over these, as any one is noisy."""
-BLUR = 0.18
+BANDWIDTH = cython.declare(cython.double, 0.18)
 """Of the profile, as a share of the distance between the two sides."""
-DOUBT = 3
-"""Readings added all along the profile, so that a handful cannot make a deep dip."""
-STATIONS = np.linspace(-0.25, 1.25, 13)
+PRIOR_READINGS = 3.0
+"""Added all along the profile, so that a handful cannot make a deep dip."""
+GRID = np.linspace(-0.25, 1.25, 13)
 """Where the profile is measured. One side's centre is at 0, and the other's at 1."""
 
 
-def dip(places: Floats, weights: Floats, variances: Floats, sides: list[Ints]) -> float:
-    """How many levels the profile falls between two sets of cells, which meet at the origin.
+def project(places: Matrix, sides: Matrix) -> tuple[Floats, float]:
+    """Each cell's distance along the line from one side's centre to the other's, and its length."""
+    field: cython.Py_ssize_t
+    cell: cython.Py_ssize_t
+    along: Vector = np.zeros(places.shape[1])
+    square: float = 0.0
+    for field in range(places.shape[0]):
+        start: float = weighted_mean(places[field], sides[0])
+        step: float = weighted_mean(places[field], sides[1]) - start
+        square += step * step
+        for cell in range(places.shape[1]):
+            along[cell] += (places[field, cell] - start) * step
+    length: float = sqrt(square)
+    for cell in range(places.shape[1] if length else 0):
+        along[cell] /= length
+    return np.asarray(along), length
+
+
+def dip(places: Matrix, variances: Vector, sides: Matrix) -> float:
+    """How many levels the profile falls between two sides, which meet at the origin.
 
     `variances` are those of each cell's readings along any one direction.
     """
-    squares = (places * places).sum(axis=1)
-    near = [side[squares[side].argsort(kind="stable")] for side in sides]
-    cells, first = np.concatenate(near), len(near[0])
-    nearer = np.concatenate([weights[side].cumsum() - weights[side] for side in near])
-    places, weights, variances = places[cells], weights[cells], variances[cells]
-    dips = 0.0
+    side: cython.Py_ssize_t
+    rank: cython.Py_ssize_t
+    size: cython.Py_ssize_t = places.shape[1]
+    squares: Vector = np.zeros(size)
+    scan(places, np.zeros(places.shape[0]), None, squares, 0, size)
+    order: Indices = ascending(squares)
+    taken: Matrix = np.zeros((2, size))
+    dips: float = 0.0
     for readings in READINGS:
-        taken = np.minimum(np.maximum(readings - nearer, 0.0), weights)
-        moments = places * taken[:, None]
-        start = moments[:first].sum(axis=0) / taken[:first].sum()
-        line = moments[first:].sum(axis=0) / taken[first:].sum() - start
-        if square := (line * line).sum():
-            along = ((places - start) * line).sum(axis=1) / square
-            dips += _fall(_profile(along, taken, variances / square))
+        for side in range(2):
+            wanted: float = readings
+            for rank in range(size):
+                taken[side, order[rank]] = min(wanted, sides[side, order[rank]])
+                wanted -= taken[side, order[rank]]
+        along, length = project(places, taken)
+        if length:
+            dips += _deepest_dip(_profile(along, length, variances, taken))
     return dips / len(READINGS)
 
 
-def _profile(along: Vector, weights: Vector, variances: Vector) -> Floats:
+@cython.cfunc
+def _profile(along: Vector, length: float, variances: Vector, sides: Matrix) -> Vector:
+    """A Gaussian kernel density estimate at each point of the grid."""
     cell: cython.Py_ssize_t
-    station: cython.Py_ssize_t
-    blur: float = BLUR
-    stations: Vector = STATIONS
-    profile: Vector = np.full(stations.shape[0], DOUBT, float)
+    point: cython.Py_ssize_t
+    grid: Vector = GRID
+    profile: Vector = np.full(grid.shape[0], PRIOR_READINGS)
     for cell in range(along.shape[0]):
-        variance: float = variances[cell] + blur * blur
-        height: float = weights[cell] * blur / sqrt(variance)
-        for station in range(stations.shape[0] if height else 0):
-            offset: float = stations[station] - along[cell]
-            profile[station] += height * exp(-offset * offset / (2 * variance))
-    return np.asarray(profile)
+        weight: float = sides[0, cell] + sides[1, cell]
+        if weight:
+            variance: float = variances[cell] / (length * length) + BANDWIDTH * BANDWIDTH
+            height: float = weight * BANDWIDTH / sqrt(variance)
+            for point in range(grid.shape[0] if height else 0):
+                offset: float = grid[point] - along[cell] / length
+                profile[point] += height * exp(-offset * offset / (2 * variance))
+    return profile
 
 
-def _fall(profile: Floats) -> float:
-    """The greatest depth of water that the profile would hold."""
-    left, right = np.maximum.accumulate(profile), np.maximum.accumulate(profile[::-1])[::-1]
-    return float(log((np.minimum(left, right) / profile).max()))
+@cython.cfunc
+def _deepest_dip(profile: Vector) -> float:
+    """In levels, below the lower of the highest points to its left and to its right."""
+    point: cython.Py_ssize_t
+    other: cython.Py_ssize_t
+    ratio: float = 1.0
+    left: float = 0.0
+    for point in range(profile.shape[0]):
+        left = max(left, profile[point])
+        for other in range(point, profile.shape[0]):
+            ratio = max(ratio, min(left, profile[other]) / profile[point])
+    return log(ratio)

@@ -1,54 +1,63 @@
-"""From a landscape to modes: lower the water, and see which hills meet across a real valley.
+# cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
+"""From a landscape to modes, by the persistence of its peaks.
 
-Levels and depths are natural logarithms of density. A valley's depth is the mean height of the
-lower hill above it, less what chance would explain.
+Cells are joined link by link, from the densest down. A *hill* is a set of cells joined so far, and
+a *valley* is a link at which two hills meet. Its *depth* is the mean height of the lower hill above
+it, less what chance would explain. Levels, heights and depths are natural logarithms of density.
 """
 
-from collections.abc import Iterator
-from math import inf, log, sqrt
+from operator import attrgetter
 
+import cython
 import numpy as np
+from cython.cimports.libc.math import log, sqrt
 from msgspec import Struct
 
-from edgeclust.algorithms.auto.cells import Cells
-from edgeclust.algorithms.auto.landscape import Landscape
 from edgeclust.algorithms.auto.outlines import MOST_FILL, distinctness
-from edgeclust.structures.arrays import Floats, Ints
-from edgeclust.structures.connectivity import components
+from edgeclust.structures.arrays import Ints, upper_median
 from edgeclust.structures.tracker import NOISE
 
-LEAST_WEIGHT = 12
+if cython.compiled:
+    from cython.cimports.edgeclust.algorithms.auto.landscape import Landscape
+    from cython.cimports.edgeclust.structures.buffers import Indices, Matrix, Vector
+    from cython.cimports.edgeclust.structures.primitives import join, root, total
+else:
+    from edgeclust.algorithms.auto.landscape import Landscape
+    from edgeclust.structures.buffers import Indices, Matrix, Vector
+    from edgeclust.structures.primitives import join, root, total
+
+LEAST_WEIGHT = cython.declare(cython.double, 12)
 """Readings that make a mode. It lasts until it has half as many."""
-FAINT = -0.8
+FAINT = cython.declare(cython.double, -0.8)
 """No fainter valley is looked at further. The rest gain or lose by their hills' `outlines`."""
-SHALLOW = 0.03
+SHALLOW = cython.declare(cython.double, 0.03)
 """No shallower valley divides two modes."""
-DEEP = 0.36
+DEEP = cython.declare(cython.double, 0.36)
 """Any deeper one does."""
-PROMINENCE = 0.68
+PROMINENCE = cython.declare(cython.double, 0.68)
 """Between the two, it must be this deep for each level that it lies above the lowest valley."""
-CHANCE = 4.0
+CHANCE = cython.declare(cython.double, 4.0)
 """The height that chance gives a hill, times the root of its visits."""
-RIPPLE = 0.093
+UNEVENNESS = cython.declare(cython.double, 0.093)
 """Likewise for the unevenness of the cells, times the root of its share of all visits."""
-MANY_TRIES = 0.12
+MULTIPLE_TESTING = cython.declare(cython.double, 0.12)
 """A small hill has many places in which to arise by chance. So until it is a mode, chance counts
 this much more for each level by which its weight falls short of half the readings."""
-LINGERING = 2.3
+REPEATS = cython.declare(cython.double, 2.3)
 """The height discounted from a hill whose readings all repeat the one before."""
-STEEPNESS = 0.45
+STEEPNESS = cython.declare(cython.double, 0.45)
 """Density is reckoned as on a surface, so heights are corrected by this power of thinness."""
-LOYALTY = 0.03
+HYSTERESIS = cython.declare(cython.double, 0.03)
 """Depth granted or denied so that the last division stands."""
-BACKGROUND = 1.5
+BACKGROUND = cython.declare(cython.double, 1.5)
 """A cell this far below its mode's mean level, times its thinness, is noise."""
-SCATTERED = 12
+SCATTERED = cython.declare(cython.double, 12)
 """So is one this many times wider than most, and any hill made mostly of such cells."""
 
-# Readings that glide pile up wherever they turn. At their smoothest, these are added.
-SMOOTH_DEPTH = 1.25
-SMOOTH_LOYALTY = 0.4
-SMOOTH_BACKGROUND = 3
+# Readings that change smoothly pile up wherever they turn. At their smoothest, these are added.
+SMOOTH_DEPTH = cython.declare(cython.double, 1.25)
+SMOOTH_HYSTERESIS = cython.declare(cython.double, 0.4)
+SMOOTH_BACKGROUND = cython.declare(cython.double, 3)
 
 
 class Valley(Struct, gc=False):
@@ -57,89 +66,145 @@ class Valley(Struct, gc=False):
     depth: float
 
 
-class Hill(Struct, gc=False):
-    """Cells that are joined above the water. Its level and thinness are sums over its readings."""
-
-    cells: list[int]
+@cython.final
+@cython.cclass
+class Hill:
     weight: float
     visits: float
-    level: float
+    level: float  # summed over its readings, as is its thinness
     thinness: float
-    summit: tuple[float, int]
-    """The weight of the heaviest cell, and the mode that it was in."""
+    heaviest: float  # the weight of its heaviest cell
+    mode: cython.longlong  # that cell's, at the last regrouping
 
-    def height(self, water: float, chance: float) -> float:
+    def __init__(self, land: Landscape, cell: cython.Py_ssize_t, mode: cython.longlong) -> None:
+        self.weight = self.heaviest = land.weights[cell]
+        self.visits, self.mode = land.visits[cell], mode
+        self.level = self.weight * land.levels[cell]
+        self.thinness = self.weight * land.thinness[cell]
+
+    @cython.cfunc
+    def height_above(self, level: float, chance: float) -> float:
         steepness: float = (self.weight / self.thinness) ** STEEPNESS
-        doubt = chance / sqrt(1 + self.visits) + LINGERING * (1 - self.visits / self.weight) ** 2
-        return (self.level / self.weight - water) * steepness - doubt
+        repeats: float = 1 - self.visits / self.weight
+        discount: float = chance / sqrt(1 + self.visits) + REPEATS * repeats * repeats
+        return (self.level / self.weight - level) * steepness - discount
 
+    @cython.cfunc
     def absorb(self, other: "Hill") -> None:
-        self.cells += other.cells
         self.weight += other.weight
         self.visits += other.visits
         self.level += other.level
         self.thinness += other.thinness
-        self.summit = max(self.summit, other.summit)
+        is_tie: cython.bint = other.heaviest == self.heaviest
+        if other.heaviest > self.heaviest or (is_tie and other.mode > self.mode):
+            self.heaviest, self.mode = other.heaviest, other.mode
 
 
-def divide(cells: Cells, land: Landscape, before: list[int], roughness: float) -> tuple[Ints, int]:
+def divide(land: Landscape, before: Indices, roughness: float) -> tuple[Ints, int]:
     """Label each cell by its mode, and count the hills. `before` is the mode that each was in."""
-    weights, smoothness = land.weights, 1 - roughness
-    if weights.sum() < LEAST_WEIGHT:
-        return np.full(len(weights), NOISE), 0
-    valleys = sorted(_drain(land, before, smoothness), key=lambda valley: valley.depth)
-    ridges = np.delete(land.links, [valley.link for valley in valleys], axis=0)
-    labels = components(ridges, np.ones(len(weights), bool))
-    lowest = min((valley.level for valley in valleys if valley.depth > SHALLOW), default=-inf)
+    cell: cython.Py_ssize_t
+    size: cython.Py_ssize_t = before.shape[0]
+    if total(land.weights) < LEAST_WEIGHT:
+        return np.full(size, NOISE, np.int64), 0
+    parents: Indices = np.arange(size, dtype=np.int64)
+    valleys = _find_valleys(land, before, 1 - roughness, parents)
+    lowest = min([valley.level for valley in valleys if valley.depth > SHALLOW], default=-np.inf)
+    is_divided = False
     # Shallowest first, so that a hill is mostly whole by the time that its outline matters.
-    for valley in valleys:
-        needed = max(SHALLOW, min(PROMINENCE * (valley.level - lowest), DEEP))
-        if valley.depth < needed + MOST_FILL * roughness:
-            ends = land.links[valley.link]
-            sides = [(labels == labels[end]).nonzero()[0] for end in ends]
-            if valley.depth + roughness * distinctness(cells, land, sides, ends) < needed:
-                labels[sides[1]] = labels[ends[0]]
+    for valley in sorted(valleys, key=attrgetter("depth")):
+        needed: float = max(SHALLOW, min(PROMINENCE * (valley.level - lowest), DEEP))
+        depth: float = valley.depth
+        link: cython.Py_ssize_t = valley.link
+        one: cython.Py_ssize_t = root(parents, land.links[link, 0])
+        other: cython.Py_ssize_t = root(parents, land.links[link, 1])
+        if depth < needed + MOST_FILL * roughness:
+            depth += roughness * distinctness(land, link, _sides(land, parents, one, other))
+        if depth < needed:
+            parents[other] = one
+        else:
+            is_divided = True
+    for cell in range(size):
+        parents[cell] = root(parents, cell)
     # The ripples of a single mode are not worth a finer table.
-    hills = len(valleys) + 1 if (labels != labels[0]).any() else 1
-    return _without_background(land, labels, smoothness), hills
+    return _without_background(land, parents, 1 - roughness), len(valleys) + 1 if is_divided else 1
 
 
-def _without_background(land: Landscape, labels: Ints, smoothness: float) -> Ints:
-    below = usual(land.levels, labels, land.weights) - land.levels
-    kept = below <= BACKGROUND * land.thinness + SMOOTH_BACKGROUND * smoothness
-    kept &= land.widths <= SCATTERED * np.sort(land.widths)[len(labels) // 2]
-    return np.where(kept & (usual(kept.astype(float), labels, land.weights) > 0.5), labels, NOISE)
-
-
-def usual(values: Floats, labels: Ints, weights: Floats) -> Floats:
-    """For each cell, the mean of the values over all that share its label."""
-    bins = labels - NOISE
-    return np.divide(np.bincount(bins, weights * values)[bins], np.bincount(bins, weights)[bins])
-
-
-def _drain(land: Landscape, before: list[int], smoothness: float) -> Iterator[Valley]:
-    """Join the cells link by link, yielding each valley that is not too faint, highest first."""
-    chance = CHANCE + RIPPLE * sqrt(land.visits.sum())
-    half = float(land.weights.sum()) / 2
-    loyalty = LOYALTY + SMOOTH_LOYALTY * smoothness
-    sums = land.weights, land.visits, land.weights * land.levels, land.weights * land.thinness
-    hills = [
-        Hill([cell], weight, visits, level, thinness, (weight, before[cell]))
-        for cell, (weight, visits, level, thinness) in enumerate(np.array(sums).T.tolist())
-    ]
-    links = zip(land.links.tolist(), land.link_levels.tolist(), strict=True)
-    for link, ((one, other), water) in enumerate(links):
-        large, small = hills[one], hills[other]
+@cython.cfunc
+def _find_valleys(
+    land: Landscape, before: Indices, smoothness: float, parents: Indices
+) -> list[Valley]:
+    """Those that are not too faint. Every other link is joined in the union-find `parents`."""
+    link: cython.Py_ssize_t
+    chance: float = CHANCE + UNEVENNESS * sqrt(total(land.visits))
+    half: float = total(land.weights) / 2
+    hysteresis: float = HYSTERESIS + SMOOTH_HYSTERESIS * smoothness
+    hills = [Hill(land, cell, before[cell]) for cell in range(before.shape[0])]
+    joined: Indices = np.arange(len(hills), dtype=np.int64)  # by every link, valley or not
+    valleys = []
+    for link in range(land.links.shape[0]):
+        one: cython.Py_ssize_t = root(joined, land.links[link, 0])
+        other: cython.Py_ssize_t = root(joined, land.links[link, 1])
+        large: Hill = hills[one]
+        small: Hill = hills[other]
         if large.weight < small.weight:
-            large, small = small, large
-        apart = small.summit[1] not in (NOISE, large.summit[1])
-        # Most links only add a cell at the water's edge, which has no height to measure.
-        if small.weight >= LEAST_WEIGHT / (1 + apart) and small.level > water * small.weight:
-            luck = chance if apart else chance * (1 + MANY_TRIES * log(half / small.weight))
-            depth = min(large.height(water, luck), small.height(water, luck))
-            depth += (loyalty if apart else -loyalty) - SMOOTH_DEPTH * smoothness
-            if depth > FAINT:
-                yield Valley(link, water, depth)
+            large, small, one, other = small, large, other, one
+        level: float = land.link_levels[link]
+        apart: cython.bint = small.mode >= 0 and small.mode != large.mode
+        depth: float = FAINT
+        # Most links only add a cell at the foot of a hill, which has no height to measure.
+        if small.weight >= LEAST_WEIGHT / (1 + apart) and small.level > level * small.weight:
+            luck: float = chance * (1 if apart else 1 + MULTIPLE_TESTING * log(half / small.weight))
+            depth = min(large.height_above(level, luck), small.height_above(level, luck))
+            depth += (hysteresis if apart else -hysteresis) - SMOOTH_DEPTH * smoothness
+        if depth > FAINT:
+            valleys.append(Valley(link, level, depth))
+        else:
+            join(parents, land.links[link, 0], land.links[link, 1])
         large.absorb(small)
-        for cell in small.cells:
-            hills[cell] = large
+        joined[other] = one
+    return valleys
+
+
+@cython.cfunc
+def _sides(
+    land: Landscape, parents: Indices, one: cython.Py_ssize_t, other: cython.Py_ssize_t
+) -> Matrix:
+    """The weight that each cell has under either of two roots."""
+    cell: cython.Py_ssize_t
+    sides: Matrix = np.zeros((2, parents.shape[0]))
+    for cell in range(parents.shape[0]):
+        if root(parents, cell) == one:
+            sides[0, cell] = land.weights[cell]
+        elif root(parents, cell) == other:
+            sides[1, cell] = land.weights[cell]
+    return sides
+
+
+@cython.cfunc
+def _without_background(land: Landscape, labels: Indices, smoothness: float) -> Ints:
+    cell: cython.Py_ssize_t
+    usual: Vector = mode_means(land.levels, labels, land.weights)
+    widest: float = SCATTERED * upper_median(land.widths)
+    kept: Vector = np.zeros(labels.shape[0])
+    for cell in range(labels.shape[0]):
+        deepest: float = BACKGROUND * land.thinness[cell] + SMOOTH_BACKGROUND * smoothness
+        kept[cell] = usual[cell] - land.levels[cell] <= deepest and land.widths[cell] <= widest
+    shares: Vector = mode_means(kept, labels, land.weights)
+    for cell in range(labels.shape[0]):
+        if not kept[cell] or shares[cell] <= 0.5:
+            labels[cell] = NOISE
+    return np.asarray(labels)
+
+
+@cython.ccall
+def mode_means(values: Vector, labels: Indices, weights: Vector) -> Vector:
+    """For each cell, the mean of the values over all that share its label, which may be -1."""
+    cell: cython.Py_ssize_t
+    sums: Matrix = np.zeros((2, labels.shape[0] + 1))
+    for cell in range(labels.shape[0]):
+        sums[0, labels[cell] + 1] += weights[cell] * values[cell]
+        sums[1, labels[cell] + 1] += weights[cell]
+    means: Vector = np.empty(labels.shape[0])
+    for cell in range(labels.shape[0]):
+        means[cell] = sums[0, labels[cell] + 1] / sums[1, labels[cell] + 1]
+    return means

@@ -21,6 +21,7 @@ from edgeclust.algorithms.nominal.rule import Merge, NominalParams, Partition
 from edgeclust.algorithms.nominal.sites import Counts
 from edgeclust.state import Stateful
 from edgeclust.structures.arrays import Floats, Ints
+from edgeclust.structures.key_index import KeyIndex
 
 FEWEST_VISITS = 8
 EARLY_GROWTH = 1 / 8
@@ -56,7 +57,7 @@ class AffinityRule(Stateful):
         early = max(int(EARLY_GROWTH * sum(visits)), self.visits_each)
         return min(self.visits_each * (len(visits) or 1), early)
 
-    def regroup(self, profiles: dict[int, Profile], before: dict[int, int]) -> Partition | None:
+    def regroup(self, profiles: dict[int, Profile], before: KeyIndex) -> Partition | None:
         keys = [key for key, profile in profiles.items() if profile.visits >= FEWEST_VISITS]
         if not keys:
             return None

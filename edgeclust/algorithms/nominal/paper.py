@@ -28,6 +28,7 @@ from edgeclust.algorithms.nominal.rule import Merge, NominalParams, Partition
 from edgeclust.algorithms.nominal.sites import Counts
 from edgeclust.state import State, Stateful
 from edgeclust.structures.arrays import Floats
+from edgeclust.structures.key_index import KeyIndex
 
 MOST_COLUMNS = 1024
 
@@ -97,7 +98,7 @@ class PaperRule(Stateful):
         windows = 1 if self.root else self.params.initial_windows
         return windows * self.params.window * len(profiles)
 
-    def regroup(self, profiles: dict[int, Profile], before: dict[int, int]) -> Partition:
+    def regroup(self, profiles: dict[int, Profile], before: KeyIndex) -> Partition:
         window = Window(profiles, self.params.delta)
         for profile in profiles.values():
             profile.rows()[1][:, COUNT] = 0

@@ -9,7 +9,7 @@ from edgeclust.algorithms.nominal.paper import PaperRule
 from edgeclust.algorithms.nominal.profiles import MOST_ROOM, Popularity, Profile
 from edgeclust.algorithms.nominal.rule import Merge, NominalParams, Partition, Rule
 from edgeclust.state import State, Stateful, restore
-from edgeclust.structures.tracker import Grouping, Tracker
+from edgeclust.structures.tracker import NOISE, Grouping, Tracker
 
 RULES: dict[str, type[Rule]] = {"affinity": AffinityRule, "paper": PaperRule}
 SHARE_PLACES = 2**13
@@ -70,9 +70,9 @@ class Population(Stateful):
         return True
 
     def _adopt(self, partition: Partition) -> None:
-        keys, labels = np.array(partition.keys), partition.labels
+        keys, labels = np.array(partition.keys, np.int64), partition.labels
         self.tracker.update(Grouping(keys, labels, np.ones(len(keys))))
-        ids = [self.tracker.ids[key] for key in partition.keys]
+        ids = self.tracker.ids.get_many(keys, NOISE).tolist()
         self.merges = [(ids[kept], ids[gone], height) for kept, gone, height in partition.merges]
         mates = np.where(labels[:, None] == labels, partition.similarities, 0.0)
         np.fill_diagonal(mates, 0.0)

@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 from edgeclust.algorithms.nominal.profiles import Profile
 from edgeclust.config import Count, Positive, Section
 from edgeclust.structures.arrays import Floats, Ints
+from edgeclust.structures.key_index import KeyIndex
 
 Merge = tuple[int, int, float]
 """The subtree of the second joins that of the first, at a height."""
@@ -43,5 +44,5 @@ class Rule(Protocol):
     def window(self, profiles: dict[int, Profile]) -> int:
         """The visits, from all clients together, that the present window should hold."""
 
-    def regroup(self, profiles: dict[int, Profile], before: dict[int, int]) -> Partition | None:
+    def regroup(self, profiles: dict[int, Profile], before: KeyIndex) -> Partition | None:
         """Close the window. `before` is each client's last group. None if nobody can be placed."""

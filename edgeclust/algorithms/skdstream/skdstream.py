@@ -133,16 +133,10 @@ class SKDStream(RecalibratingClusterer[SKDStreamParams]):
             if self.pager.summaries[key].cells - 1 <= room:
                 pages.append(cells := self.pager.page_in(leaf, self.count))
                 room -= len(cells) - 1
-                self._introduce(key, cells)
+                self.tracker.expand(key, [*map(int, cells.keys.tolist())])
         if pages:
             self.tree.insert(Boxes.join(pages))
         return bool(pages)
-
-    def _introduce(self, key: int, cells: Boxes) -> None:
-        """Tell the tracker that the cells which replace this one were in its cluster all along."""
-        for track in self.tracker.tracks.values():
-            if key in track.members:
-                track.members = sorted({*track.members, *map(int, cells.keys.tolist())})
 
     def _delete_sparse_cells(self) -> None:
         leaves = self.tree.leaves()
