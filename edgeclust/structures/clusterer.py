@@ -243,7 +243,7 @@ class Clusterer(Stateful, ABC, Generic[P]):
     def _calibrate(self, sample: Floats) -> Calibration:
         """The model's units and radius."""
         radius, standardize = self.params.radius, self.params.standardize
-        if self._needs_no_sample():
+        if radius and self._needs_no_sample():
             return unscaled(self.dims, radius)
         return calibrate(sample, radius, standardize is not False, self.COARSENESS)
 

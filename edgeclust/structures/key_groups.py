@@ -10,14 +10,11 @@ from cython.cimports.libc.math import sqrt
 from msgspec import Struct
 
 from edgeclust.structures.arrays import Floats, Ints, Packed, ascending
-from edgeclust.structures.key_index import KeyIndex
 
 if cython.compiled:
     from cython.cimports.edgeclust.structures.buffers import Indices, Matrix, Vector
-    from cython.cimports.edgeclust.structures.primitives import total
 else:
     from edgeclust.structures.buffers import Indices, Matrix, Vector
-    from edgeclust.structures.primitives import total
 
 NOISE = -1
 USUAL_DEVIATIONS = 2
@@ -47,55 +44,60 @@ class KeyGroup(Struct, gc=False):
 @cython.cclass
 @dataclass(init=False, repr=False, eq=False)
 class KeyGroups:
-    """Numbered in order of label. The rows here are the grouping's, in that order, less noise."""
+    """Numbered in order of label. Noise is no group."""
 
     groups: list[KeyGroup]
-    row_of: KeyIndex
-    numbers: Indices  # of each row's group
+    places: dict[int, tuple[int, float]]  # the group and weight of each key
+    rows: Indices  # of the grouping, in order of label
     weights: Vector
     centres: Matrix
     spreads: Matrix
 
     def __init__(self, grouping: Grouping) -> None:
-        row: cython.Py_ssize_t
-        order = ascending(grouping.labels)
-        order = order[grouping.labels[order] != NOISE]
-        keys = grouping.keys[order].astype(np.int64)
-        labels: Indices = grouping.labels[order].astype(np.int64)
-        self.groups, self.row_of = [], KeyIndex(keys, np.arange(len(keys)))
-        self.numbers, self.weights = np.empty_like(keys), grouping.weights[order].astype(float)
-        centres = (
-            np.empty((len(grouping.keys), 0)) if grouping.centres is None else grouping.centres
-        )
-        self.centres = np.asarray(centres, float).take(order, axis=0)
-        self.spreads = np.full(centres.shape, grouping.spreads, float).take(order, axis=0)
+        rank: cython.Py_ssize_t
+        keys: list[int] = grouping.keys.tolist()
+        labels: Indices = np.ascontiguousarray(grouping.labels, np.int64)
+        centres = np.empty((len(keys), 0)) if grouping.centres is None else grouping.centres
+        self.groups, self.places, self.rows = [], {}, ascending(grouping.labels)
+        self.weights = np.array(grouping.weights, float)
+        self.centres = np.array(centres, float, order="C")
+        self.spreads = np.full(centres.shape, grouping.spreads, float)
         start: cython.Py_ssize_t = 0
-        for row in range(labels.shape[0]):
-            self.numbers[row] = len(self.groups)
-            if row + 1 == labels.shape[0] or labels[row + 1] != labels[row]:
-                members = array("q", keys[start : row + 1].tolist())
-                weight: float = total(self.weights[start : row + 1])
-                extent = array("d", self._extent(start, row + 1, weight or 1.0))
-                self.groups.append(KeyGroup(members, float(weight), extent))
-                start = row + 1
+        for rank in range(1, len(keys) + 1):
+            if rank == len(keys) or labels[self.rows[rank]] != labels[self.rows[start]]:
+                if labels[self.rows[start]] != NOISE:
+                    self._add(keys, start, rank)
+                start = rank
 
     def overlaps(self, keys: Packed) -> dict[int, float]:
         """The weight that these keys have in each group that has any of them."""
-        index: cython.Py_ssize_t
-        rows: Indices = self.row_of.get_many(keys, -1)
         shares: dict[int, float] = {}
-        for index in range(rows.shape[0]):
-            if rows[index] >= 0:
-                number = int(self.numbers[rows[index]])
-                shares[number] = shares.get(number, 0.0) + float(self.weights[rows[index]])
+        for key in keys:
+            if place := self.places.get(key):
+                shares[place[0]] = shares.get(place[0], 0.0) + place[1]
         return shares
+
+    @cython.cfunc
+    def _add(self, keys: list[int], start: cython.Py_ssize_t, stop: cython.Py_ssize_t) -> None:
+        """Make a group of a stretch of `rows`."""
+        rank: cython.Py_ssize_t
+        members = []
+        weight: float = 0.0
+        for rank in range(start, stop):
+            row: cython.Py_ssize_t = self.rows[rank]
+            members.append(keys[row])
+            self.places[keys[row]] = len(self.groups), float(self.weights[row])
+            weight += float(self.weights[row])
+        extent = self._extent(start, stop, weight or 1.0)
+        self.groups.append(KeyGroup(array("q", members), weight, array("d", extent)))
 
     @cython.cfunc
     def _extent(
         self, start: cython.Py_ssize_t, stop: cython.Py_ssize_t, weight: float
     ) -> list[float]:
-        """Of a stretch of rows. Its range never passes that of its keys."""
+        """A group's range never passes that of its keys."""
         field: cython.Py_ssize_t
+        rank: cython.Py_ssize_t
         row: cython.Py_ssize_t
         deviations: float = USUAL_DEVIATIONS
         extent: list[float] = []
@@ -103,7 +105,8 @@ class KeyGroups:
             least: float = INFINITY
             most: float = -INFINITY
             centre: float = 0.0
-            for row in range(start, stop):
+            for rank in range(start, stop):
+                row = self.rows[rank]
                 # As Python's floats, which overflow with no warning.
                 value: float = float(self.centres[row, field])
                 reach: float = deviations * float(self.spreads[row, field])
@@ -111,7 +114,8 @@ class KeyGroups:
                 centre += float(self.weights[row] / weight) * value
             centre = min(max(centre, least), most)
             square: float = 0.0
-            for row in range(start, stop):
+            for rank in range(start, stop):
+                row = self.rows[rank]
                 offset: float = deviations * (float(self.centres[row, field]) - centre)
                 reach = deviations * float(self.spreads[row, field])
                 square += float(self.weights[row] / weight) * (offset * offset + reach * reach)

@@ -1,13 +1,12 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
-"""A compact mapping between integers. A dict would take six times the memory."""
+"""The cluster that each key is in. A dict would take six times the memory."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import cython
 import numpy as np
 
-from edgeclust.structures.arrays import Ints, ascending
+from edgeclust.structures.arrays import Ints, Packed, ascending
 
 if cython.compiled:
     from cython.cimports.edgeclust.structures.buffers import IndexMatrix, Indices
@@ -23,10 +22,18 @@ class KeyIndex:
 
     UNSAVED = ("pairs",)
 
-    pairs: IndexMatrix  # a row of keys in order, and one of their values
+    pairs: IndexMatrix  # a row of keys in order, and one of their clusters
 
-    def __init__(self, keys: Any = (), values: Any = ()) -> None:
-        self.pairs = np.array((keys, values), np.int64).take(ascending(keys), axis=1)
+    def __init__(self, members: dict[int, Packed]) -> None:
+        """From the keys of each cluster."""
+        pairs: IndexMatrix = np.empty((2, sum(map(len, members.values()))), np.int64)
+        place: cython.Py_ssize_t = 0
+        for cluster, keys in members.items():
+            for key in keys:
+                pairs[0, place], pairs[1, place] = key, cluster
+                place += 1
+        table = np.asarray(pairs)
+        self.pairs = table.take(ascending(table[0]), axis=1)
 
     def get(self, key: cython.longlong, default: int) -> int:
         place: cython.Py_ssize_t = self._find(key)

@@ -19,7 +19,7 @@ from edgeclust.structures.key_groups import KeyGroup, KeyGroups
 from edgeclust.structures.key_index import KeyIndex
 
 MOST_UNREAD_CHANGES = 64
-NO_KEYS = KeyIndex()
+NO_KEYS = KeyIndex({})
 
 Kind = Literal["new", "gone", "split", "merge", "drift"]
 
@@ -210,13 +210,8 @@ class Tracker(Stateful):
         )
 
     def _index(self) -> None:
-        keys: list[int] = []
-        ids: list[int] = []
-        for track in self.tracks.values():
-            if not track.missing:
-                keys += track.members
-                ids += [track.id] * len(track.members)
-        self.ids = KeyIndex(array("q", keys), array("q", ids))
+        present = (track for track in self.tracks.values() if not track.missing)
+        self.ids = KeyIndex({track.id: track.members for track in present})
 
     def restore(self, state: State) -> None:
         super().restore(state)

@@ -13,7 +13,7 @@ from edgeclust.algorithms.auto.landscape import Landscape
 from edgeclust.algorithms.auto.neighbourhoods import Neighbourhoods
 from edgeclust.config import Positive
 from edgeclust.structures import clusterer
-from edgeclust.structures.arrays import Floats, Ints, Point
+from edgeclust.structures.arrays import Floats, Point
 from edgeclust.structures.calibration import NO_KNEE, Calibration, calibrate
 from edgeclust.structures.tracker import NOISE, USUAL_DEVIATIONS, Grouping
 
@@ -104,7 +104,8 @@ class Auto(clusterer.Clusterer[AutoParams]):
         land, keys = Landscape(cells, around, LEAST_WIDTH, step), cells.keys()
         labels, hills = valleys.divide(land, self.tracker.ids.get_many(keys, NOISE), self.roughness)
         self.limit = self._cells_for(hills)
-        self._set_reaches(land, labels)
+        reach = REACH + SMOOTH_REACH * (1 - self.roughness)
+        cells.reaches[:] = reach * valleys.widths_in_modes(land, labels, FINEST)
         weights, spreads = np.asarray(cells.weights), cells.spreads(USUAL_DEVIATIONS)
         return Grouping(keys, labels, weights, np.asarray(around.points), spreads)
 
@@ -119,12 +120,6 @@ class Auto(clusterer.Clusterer[AutoParams]):
     @property
     def most_keys(self) -> int:
         return max(USUAL_CELLS, min(MOST_CELLS, MOST_NUMBERS // max(self.dims, 1)))
-
-    def _set_reaches(self, land: Landscape, labels: Ints) -> None:
-        usual = valleys.mode_means(land.widths, labels, self.cells.weights)
-        widths = np.maximum(np.minimum(land.widths, usual), FINEST)
-        reach = REACH + SMOOTH_REACH * (1 - self.roughness)
-        np.asarray(self.cells.reaches)[:] = np.where(labels == NOISE, 0.0, reach * widths)
 
     def _fade(self) -> None:
         """By the effective number of readings since last time, so an idle device forgets little."""

@@ -175,15 +175,20 @@ class Cells:
                 self.nearest = -1
             self.by_field[POINT, field] = value
         if self.nearest < 0:
-            self.nearest = scan(
-                self.by_cell[CENTRES:],
-                self.by_field[POINT],
-                self.by_field[ZOOM],
-                self.by_cell[SQUARES],
-                0,
-                self.size,
-            )
+            self.nearest = self._scan()
         return self.nearest
+
+    @cython.cfunc
+    def _scan(self) -> cython.Py_ssize_t:
+        """Apart from `_aim`, since a function that takes slices pays for them on entry."""
+        return scan(
+            self.by_cell[CENTRES:],
+            self.by_field[POINT],
+            self.by_field[ZOOM],
+            self.by_cell[SQUARES],
+            0,
+            self.size,
+        )
 
     @cython.cfunc
     def _add(self) -> cython.Py_ssize_t:

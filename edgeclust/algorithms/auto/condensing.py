@@ -14,7 +14,7 @@ else:
     from edgeclust.structures.buffers import Indices, Matrix, Vector
     from edgeclust.structures.scan import scan
 
-FAR = cython.declare(cython.double, 1e300)
+FAR = cython.declare(cython.double, 1e290)
 OUTLYING = cython.declare(cython.double, 4)
 """A cell this many times further from the rest than is usual is dropped rather than merged."""
 
@@ -70,6 +70,7 @@ def _find_partners(cells: Cells, partners: Indices, squares: Vector) -> None:
         scan(centres, points[cell], zoom, scanned, 0, weights.shape[0])
         least: float = FAR
         for other in range(weights.shape[0]):
-            cost: float = scanned[other] * weights[other] / (weights[cell] + weights[other])
-            if cost < least and other != cell:
-                least, partners[cell], squares[cell] = cost, other, scanned[other]
+            scatter: float = scanned[other] * weights[other]
+            pair: float = weights[cell] + weights[other]
+            if scatter < least * pair and scatter / pair < least and other != cell:
+                least, partners[cell], squares[cell] = scatter / pair, other, scanned[other]

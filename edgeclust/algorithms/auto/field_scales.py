@@ -80,7 +80,13 @@ def measure(cells: Cells, detail: float) -> tuple[Floats, float]:
 
 def coarsest_step(cells: Cells) -> float:
     """The largest step of a sensor's resolution, in units."""
-    return float(np.multiply(_steps(cells), cells.zoom).max())
+    field: cython.Py_ssize_t
+    steps: Vector = _steps(cells)
+    zoom: Vector = cells.zoom
+    largest: float = 0.0
+    for field in range(steps.shape[0]):
+        largest = max(largest, steps[field] * zoom[field])
+    return float(largest)
 
 
 @cython.cfunc
@@ -90,15 +96,16 @@ def _steps(cells: Cells) -> Vector:
     cell: cython.Py_ssize_t
     centres: Matrix = cells.centres
     visits: Vector = cells.visits
-    steps: Vector = np.array(cells.resolution)
+    resolution: Vector = cells.resolution
+    steps: Vector = np.zeros(resolution.shape[0])
     tolerated: float = GLITCHES * total(visits)
     for field in range(steps.shape[0]):
         elsewhere: float = 0.0
         for cell in range(visits.shape[0]):
-            if not 0 <= centres[field, cell] <= (MOST_SETTINGS + 0.5) * steps[field]:
+            if not 0 <= centres[field, cell] <= (MOST_SETTINGS + 0.5) * resolution[field]:
                 elsewhere += visits[cell]
-        if elsewhere <= tolerated:
-            steps[field] = 0.0
+        if elsewhere > tolerated:
+            steps[field] = resolution[field]
     return steps
 
 

@@ -23,8 +23,6 @@ else:
 TINY = cython.declare(cython.double, 1e-300)
 TOUCHING = cython.declare(cython.double, 1e-12)
 """Added to squared distances that divide."""
-LINKED = cython.declare(cython.int, 4)
-"""The nearest neighbours that a cell may be linked to."""
 
 WIDTH_READINGS = cython.declare(cython.double, 0.54)
 WIDTH_GROWTH = cython.declare(cython.double, 0.56)
@@ -69,7 +67,8 @@ class Landscape:
         self.link_levels: Vector = np.zeros(size - 1)
         _find_bandwidths(self, around.near, around.squares, least_width)
         _find_levels(self, around.near, around.squares)
-        _find_tree(self, around)
+        links, squares = around.links()
+        _find_tree(self, links, squares)
 
 
 @cython.cfunc
@@ -126,32 +125,22 @@ def _find_levels(land: Landscape, near: IndexMatrix, squares: Matrix) -> None:
 
 
 @cython.cfunc
-def _find_tree(land: Landscape, around: Neighbourhoods) -> None:
-    """By Kruskal's algorithm, over the links from each cell to its nearest.
-
-    Each may also be linked to the nearest before it, so that no group is left out.
-    """
-    cell: cython.Py_ssize_t
+def _find_tree(land: Landscape, links: IndexMatrix, squares: Vector) -> None:
+    """By Kruskal's algorithm."""
+    link: cython.Py_ssize_t
     rank: cython.Py_ssize_t
-    size: cython.Py_ssize_t = land.levels.shape[0]
-    each: cython.Py_ssize_t = min(size, LINKED + 1)
-    ends: IndexMatrix = np.column_stack((around.near[:, 1:each], around.earlier))
-    squares: Matrix = np.column_stack((around.squares[:, 1:each], around.earlier_squares))
-    depths: Vector = np.zeros(size * each)
-    for cell in range(size):
-        for rank in range(each):
-            level: float = _link_level(land, cell, ends[cell, rank], squares[cell, rank])
-            depths[cell * each + rank] = -level
-    order: Indices = ascending(depths)
-    parents: Indices = np.arange(size, dtype=np.int64)
-    link: cython.Py_ssize_t = 0
+    costs: Vector = np.empty(links.shape[0])
+    for link in range(links.shape[0]):
+        costs[link] = -_link_level(land, links[link, 0], links[link, 1], squares[link])
+    order: Indices = ascending(costs)
+    parents: Indices = np.arange(land.levels.shape[0], dtype=np.int64)
+    taken: cython.Py_ssize_t = 0
     for rank in range(order.shape[0]):
-        cell = order[rank] // each
-        other: cython.Py_ssize_t = ends[cell, order[rank] % each]
-        if join(parents, cell, other):
-            land.links[link, 0], land.links[link, 1] = cell, other
-            land.link_levels[link] = -depths[order[rank]]
-            link += 1
+        link = order[rank]
+        if join(parents, links[link, 0], links[link, 1]):
+            land.links[taken, 0], land.links[taken, 1] = links[link, 0], links[link, 1]
+            land.link_levels[taken] = -costs[link]
+            taken += 1
 
 
 @cython.cfunc
@@ -165,4 +154,4 @@ def _link_level(
     stride: float = STRIDE * min(land.widths[one], land.widths[other])
     gap: float = log((square + TINY) / (stride * stride)) / 2
     gap -= THIN_STRIDE * (land.thinness[one] + land.thinness[other]) / 2
-    return level - GAP_DEPTH * max(gap, 0.0)
+    return float(level - GAP_DEPTH * max(gap, 0.0))

@@ -8,6 +8,7 @@ import numpy as np
 from cython.cimports.libc.math import log
 
 from edgeclust.algorithms.auto.cells import Cells
+from edgeclust.structures.arrays import Floats, Ints
 
 if cython.compiled:
     from cython.cimports.edgeclust.structures.buffers import IndexMatrix, Indices, Matrix, Vector
@@ -21,6 +22,8 @@ TINY = cython.declare(cython.double, 1e-300)
 TOUCHING = cython.declare(cython.double, 1e-12)
 """Added to squared distances that divide."""
 NEIGHBOURS = 20
+LINKED = cython.declare(cython.int, 4)
+"""The nearest of them, which a cell may be linked to."""
 DISTANCE_NEIGHBOURS = cython.declare(cython.int, 8)
 DIRECTION_NEIGHBOURS = cython.declare(cython.int, 6)
 """Those whose distances, and those whose directions, show whether a cell lies on a line."""
@@ -83,6 +86,39 @@ class Neighbourhoods:
                     self.squares[cell, slot] = self.squares[cell, slot - 1]
                     slot -= 1
                 self.near[cell, slot], self.squares[cell, slot] = candidates[rank], square
+
+    def links(self) -> tuple[Ints, Floats]:
+        """Pairs of cells that are near, and their squared distances.
+
+        Each cell is also linked to the nearest before it, so that no group is left out.
+        """
+        cell: cython.Py_ssize_t
+        rank: cython.Py_ssize_t
+        size: cython.Py_ssize_t = self.near.shape[0]
+        links: IndexMatrix = np.empty((size * (LINKED + 1), 2), np.int64)
+        squares: Vector = np.empty(links.shape[0])
+        count: cython.Py_ssize_t = 0
+        for cell in range(size):
+            for rank in range(1, min(size, LINKED + 1)):
+                other: cython.Py_ssize_t = self.near[cell, rank]
+                if other > cell or not self._is_among_nearest(cell, other):
+                    links[count, 0], links[count, 1] = cell, other
+                    squares[count] = self.squares[cell, rank]
+                    count += 1
+            if not self._is_among_nearest(self.earlier[cell], cell):
+                links[count, 0], links[count, 1] = cell, self.earlier[cell]
+                squares[count] = self.earlier_squares[cell]
+                count += 1
+        return np.asarray(links)[:count], np.asarray(squares)[:count]
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _is_among_nearest(self, cell: cython.Py_ssize_t, of: cython.Py_ssize_t) -> cython.bint:
+        rank: cython.Py_ssize_t
+        is_found: cython.bint = False
+        for rank in range(1, min(self.near.shape[1], LINKED + 1)):
+            is_found |= self.near[of, rank] == cell
+        return is_found
 
     def thinness(self) -> Vector:
         """2 over the intrinsic dimension round each cell: 2 on a line, 1 on a surface."""

@@ -14,7 +14,7 @@ from cython.cimports.libc.math import log, sqrt
 from msgspec import Struct
 
 from edgeclust.algorithms.auto.outlines import MOST_FILL, distinctness
-from edgeclust.structures.arrays import Ints, upper_median
+from edgeclust.structures.arrays import Floats, Ints, upper_median
 from edgeclust.structures.tracker import NOISE
 
 if cython.compiled:
@@ -129,6 +129,17 @@ def divide(land: Landscape, before: Indices, roughness: float) -> tuple[Ints, in
     return _without_background(land, parents, 1 - roughness), len(valleys) + 1 if is_divided else 1
 
 
+def widths_in_modes(land: Landscape, labels: Indices, least: float) -> Floats:
+    """Each cell's width, held to the mean of its mode's; 0 if it is in none."""
+    cell: cython.Py_ssize_t
+    widths: Vector = _mode_means(land.widths, labels, land.weights)
+    for cell in range(labels.shape[0]):
+        widths[cell] = (
+            max(min(land.widths[cell], widths[cell]), least) if labels[cell] >= 0 else 0.0
+        )
+    return np.asarray(widths)
+
+
 @cython.cfunc
 def _find_valleys(
     land: Landscape, before: Indices, smoothness: float, parents: Indices
@@ -183,21 +194,21 @@ def _sides(
 @cython.cfunc
 def _without_background(land: Landscape, labels: Indices, smoothness: float) -> Ints:
     cell: cython.Py_ssize_t
-    usual: Vector = mode_means(land.levels, labels, land.weights)
+    usual: Vector = _mode_means(land.levels, labels, land.weights)
     widest: float = SCATTERED * upper_median(land.widths)
     kept: Vector = np.zeros(labels.shape[0])
     for cell in range(labels.shape[0]):
         deepest: float = BACKGROUND * land.thinness[cell] + SMOOTH_BACKGROUND * smoothness
         kept[cell] = usual[cell] - land.levels[cell] <= deepest and land.widths[cell] <= widest
-    shares: Vector = mode_means(kept, labels, land.weights)
+    shares: Vector = _mode_means(kept, labels, land.weights)
     for cell in range(labels.shape[0]):
         if not kept[cell] or shares[cell] <= 0.5:
             labels[cell] = NOISE
     return np.asarray(labels)
 
 
-@cython.ccall
-def mode_means(values: Vector, labels: Indices, weights: Vector) -> Vector:
+@cython.cfunc
+def _mode_means(values: Vector, labels: Indices, weights: Vector) -> Vector:
     """For each cell, the mean of the values over all that share its label, which may be -1."""
     cell: cython.Py_ssize_t
     sums: Matrix = np.zeros((2, labels.shape[0] + 1))
