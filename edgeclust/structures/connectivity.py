@@ -1,4 +1,5 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
+# cython: infer_types=True
 """Groups as connected components: rows that chain together by short steps."""
 
 import cython
@@ -28,9 +29,6 @@ def link(centres: Floats, reach: Floats | float, members: Flags) -> Ints:
     Each component grows outwards as in Prim's algorithm, so it is one tree of the minimum spanning
     forest whose edges stop at `reach`. Two unequal reaches count two to one for the larger.
     """
-    grown: cython.Py_ssize_t
-    slot: cython.Py_ssize_t
-    field: cython.Py_ssize_t
     points: Matrix = np.ascontiguousarray(centres)
     reaches: Vector = np.full(len(centres), reach, float)
     labels: Indices = np.full(len(centres), NOISE, np.int64)
@@ -58,8 +56,6 @@ def link(centres: Floats, reach: Floats | float, members: Flags) -> Ints:
 
 def neighbours(centres: Floats, reach: Floats | float, members: Flags) -> tuple[Ints, Floats]:
     """The pairs of members that `link` joins directly, and the share of its reach each uses."""
-    first: cython.Py_ssize_t
-    second: cython.Py_ssize_t
     field, order = along_widest(centres)
     rows: Indices = order[members[order]]
     sorted_centres = centres[rows]
@@ -107,7 +103,6 @@ def adopt(centres: Floats, reach: float, labels: Ints, fringe: Flags) -> Ints:
 
 def components(pairs: Ints, members: Flags) -> Ints:
     """Label the members by the connected components of a graph on their rows, as `link` does."""
-    index: cython.Py_ssize_t
     edges: IndexMatrix = np.ascontiguousarray(pairs[members[pairs].all(axis=1)], np.int64)
     parents: Indices = np.arange(len(members), dtype=np.int64)
     for index in range(edges.shape[0]):

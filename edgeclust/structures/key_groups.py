@@ -1,4 +1,5 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
+# cython: infer_types=True
 """The groups of keys in one grouping: what each weighs, where it lies, and what it overlaps."""
 
 from array import array
@@ -54,7 +55,6 @@ class KeyGroups:
     spreads: Matrix
 
     def __init__(self, grouping: Grouping) -> None:
-        rank: cython.Py_ssize_t
         keys: list[int] = grouping.keys.tolist()
         labels: Indices = np.ascontiguousarray(grouping.labels, np.int64)
         centres = np.empty((len(keys), 0)) if grouping.centres is None else grouping.centres
@@ -80,7 +80,6 @@ class KeyGroups:
     @cython.cfunc
     def _add(self, keys: list[int], start: cython.Py_ssize_t, stop: cython.Py_ssize_t) -> None:
         """Make a group of a stretch of `rows`."""
-        rank: cython.Py_ssize_t
         members = []
         weight: float = 0.0
         for rank in range(start, stop):
@@ -96,9 +95,6 @@ class KeyGroups:
         self, start: cython.Py_ssize_t, stop: cython.Py_ssize_t, weight: float
     ) -> list[float]:
         """A group's range never passes that of its keys."""
-        field: cython.Py_ssize_t
-        rank: cython.Py_ssize_t
-        row: cython.Py_ssize_t
         deviations: float = USUAL_DEVIATIONS
         extent: list[float] = []
         for field in range(self.centres.shape[1]):

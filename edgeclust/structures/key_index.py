@@ -1,5 +1,5 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
-"""The cluster that each key is in. A dict would take six times the memory."""
+"""The cluster that each key is in. A dict would take several times the memory."""
 
 from dataclasses import dataclass
 

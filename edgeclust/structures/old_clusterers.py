@@ -25,7 +25,8 @@ def upgraded_clusterer(old: State) -> State:
 
 def upgraded_parts(old: State) -> State:
     """Those that are the algorithm's own."""
-    return {RENAMED.get(name, name): _upgraded_part(name, old["own"][name]) for name in old["own"]}
+    parts = old["own"].items()
+    return {RENAMED.get(name, name): _upgraded_part(name, part) for name, part in parts}
 
 
 def upgraded_tracker(old: State) -> State:

@@ -1,4 +1,5 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
+# cython: infer_types=True
 """A given number of compact groups: by k-means, or by Ward's merging."""
 
 import cython
@@ -25,7 +26,6 @@ def nearest(points: Floats, centres: Floats) -> tuple[Ints, Floats]:
 
 def seed_centres(points: Floats, weights: Floats, draws: list[float]) -> Floats:
     """Starting centres for k-means, one per uniform draw, as k-means++ chooses them."""
-    row: cython.Py_ssize_t
     rows: Matrix = np.ascontiguousarray(points)
     masses: Vector = weights
     squares: Vector = np.full(len(points), 1e290)
@@ -47,8 +47,6 @@ def seed_centres(points: Floats, weights: Floats, draws: list[float]) -> Floats:
 
 def kmeans(points: Floats, weights: Floats, start: Floats) -> tuple[float, Floats]:
     """Weighted k-means by Lloyd's algorithm: the sum of squares, and the centres."""
-    row: cython.Py_ssize_t
-    field: cython.Py_ssize_t
     rows: Matrix = np.ascontiguousarray(points)
     masses: Vector = weights
     centres: Matrix = np.array(start, order="C")
@@ -74,8 +72,6 @@ def kmeans(points: Floats, weights: Floats, start: Floats) -> tuple[float, Float
 
 def closest_pair(centres: Floats) -> tuple[int, int]:
     """The two rows, of two or more, that are nearest each other."""
-    row: cython.Py_ssize_t
-    other: cython.Py_ssize_t
     points: Matrix = np.ascontiguousarray(centres)
     least: float = 1e308
     pair = 0, 1
@@ -92,8 +88,6 @@ def ward(centres: Floats, weights: Floats, k: int) -> Ints:
 
     Following a chain of nearest neighbours finds the same merges in quadratic time.
     """
-    other: cython.Py_ssize_t
-    field: cython.Py_ssize_t
     means: Matrix = np.array(centres, order="C")
     masses: Vector = np.array(weights)  # 0 once merged away
     chain: list[int] = []
@@ -133,8 +127,6 @@ def ward(centres: Floats, weights: Floats, k: int) -> Ints:
 @cython.cfunc
 def _assign(points: Matrix, centres: Matrix, labels: Indices, squares: Vector) -> cython.bint:
     """Fill in each point's nearest centre and squared distance. True if a label changed."""
-    row: cython.Py_ssize_t
-    centre: cython.Py_ssize_t
     changed: cython.bint = False
     for row in range(points.shape[0]):
         # Last time's answer is usually right, and lets the other distances stop early.
@@ -156,7 +148,6 @@ def _square(
     these: Matrix, this: cython.Py_ssize_t, those: Matrix, that: cython.Py_ssize_t, limit: float
 ) -> float:
     """The squared distance between two rows, or some figure past `limit`."""
-    field: cython.Py_ssize_t
     total: float = 0.0
     for field in range(these.shape[1]):
         step: float = these[this, field] - those[that, field]

@@ -1,4 +1,5 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False
+# cython: infer_types=True
 """Check a point, and convert between the data's units and the model's."""
 
 from dataclasses import dataclass
@@ -44,7 +45,6 @@ class Scale:
 
     def place(self, x: Any) -> list[float]:
         """A new list of the point's values, in the model's units."""
-        field: cython.Py_ssize_t
         point: list[float] = checked(x, self.by_field.shape[1])
         for field in range(len(point)):
             point[field] = self._inward(point[field], field)
@@ -52,8 +52,6 @@ class Scale:
 
     def place_many(self, rows: Floats) -> list[list[float]]:
         """Likewise, for rows that have been checked already."""
-        row: cython.Py_ssize_t
-        field: cython.Py_ssize_t
         placed: Matrix = np.array(rows, order="C")
         for row in range(placed.shape[0]):
             for field in range(placed.shape[1]):
@@ -63,8 +61,6 @@ class Scale:
 
     def revert(self, centres: Floats, spreads: Floats | float) -> tuple[Floats, Floats]:
         """Centres, and the spreads about them, back in the data's units."""
-        row: cython.Py_ssize_t
-        field: cython.Py_ssize_t
         values: Matrix = np.array(centres, float, order="C")
         widths: Matrix = np.full(centres.shape, spreads, float)
         for row in range(values.shape[0]):
@@ -82,16 +78,15 @@ class Scale:
 
     @cython.cfunc
     def _inward(self, value: float, field: cython.Py_ssize_t) -> float:
-        value = (value - self.by_field[OFFSET, field]) / self.by_field[UNIT, field]
-        if fabs(value) <= self.knee:
-            return value
-        return copysign(self.knee * (1.0 + log(min(fabs(value), LARGEST) / self.knee)), value)
+        units: float = (value - self.by_field[OFFSET, field]) / self.by_field[UNIT, field]
+        if fabs(units) <= self.knee:
+            return units
+        return copysign(self.knee * (1.0 + log(min(fabs(units), LARGEST) / self.knee)), units)
 
 
 @cython.ccall
 def checked(x: Any, dims: cython.Py_ssize_t) -> list[float]:
     """A new list of finite floats: `dims` of them, or any number if `dims` is 0."""
-    field: cython.Py_ssize_t
     try:
         point: list[Any] = list(x.tolist() if type(x) is ARRAY else x)
         for field in range(len(point)):
@@ -110,7 +105,6 @@ def checked(x: Any, dims: cython.Py_ssize_t) -> list[float]:
 
 def snapped(point: list[float], side: float) -> list[float]:
     """The whole-number coordinates of the point's cell, on a grid with one centred on 0."""
-    field: cython.Py_ssize_t
     cell: list[float] = point.copy()
     for field in range(len(point)):
         value: float = point[field]
@@ -120,7 +114,6 @@ def snapped(point: list[float], side: float) -> list[float]:
 
 def divided(point: list[float], side: float) -> list[float]:
     """The point on that grid, not rounded."""
-    field: cython.Py_ssize_t
     place: list[float] = point.copy()
     for field in range(len(point)):
         value: float = point[field]

@@ -1,4 +1,5 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
+# cython: infer_types=True
 """The micro-cluster table: centres with stable keys and lazily decayed weights."""
 
 from dataclasses import dataclass
@@ -73,7 +74,6 @@ class Table:
     @cython.ccall
     def aim(self, point: list[float]) -> cython.Py_ssize_t:
         """Measure every row from `point`, and return the nearest; -1 if there is none."""
-        field: cython.Py_ssize_t
         for field in range(self.point.shape[0]):
             value: float = point[field]
             if value != self.point[field]:
@@ -87,7 +87,6 @@ class Table:
         """The key of the nearest clustered row if within `radius`, and its distance in radii."""
         row: cython.Py_ssize_t = self.aim(point)
         if row >= 0 and self.labels[row] < 0:
-            other: cython.Py_ssize_t
             row = -1
             for other in range(self.size):
                 if self.labels[other] >= 0 and (row < 0 or self.squares[other] < self.squares[row]):
@@ -98,7 +97,6 @@ class Table:
         return (int(self.row_keys[row]) if radii <= 1 else NOISE), radii
 
     def within(self, radius: float) -> list[int]:
-        index: cython.Py_ssize_t
         rows: list[int] = [0] * self._find(radius)
         for index in range(len(rows)):
             rows[index] = int(self.hits[index])
@@ -106,8 +104,6 @@ class Table:
 
     def in_cell(self) -> cython.Py_ssize_t:
         """The first row that rounds to the same whole numbers as the point; -1 if there is none."""
-        index: cython.Py_ssize_t
-        field: cython.Py_ssize_t
         for index in range(self._find(sqrt(self.point.shape[0]))):
             row: cython.Py_ssize_t = self.hits[index]
             for field in range(self.point.shape[0]):
@@ -148,7 +144,6 @@ class Table:
     @cython.ccall
     def move(self, row: cython.Py_ssize_t, share: float) -> cython.void:
         """Move a centre this share of the way to the point."""
-        field: cython.Py_ssize_t
         for field in range(self.point.shape[0]):
             self.columns[field, row] += (self.point[field] - self.columns[field, row]) * share
         self.measured = False
@@ -172,7 +167,6 @@ class Table:
 
     def withdraw(self, key: cython.longlong, point: list[float]) -> float:
         """Undo `absorb` in a table that does not decay, and return the weight left."""
-        field: cython.Py_ssize_t
         row: cython.Py_ssize_t = self.row_of(key)
         weight: float = self.row_weights[row] - 1.0
         self.row_weights[row], self.measured = weight, False
@@ -187,7 +181,6 @@ class Table:
         Each is drawn to the point by a Gaussian of its distance, three deviations to the radius.
         None moves if that would leave any two of them closer than `apart`.
         """
-        index: cython.Py_ssize_t
         self.aim(point)
         found: cython.Py_ssize_t = self._find(radius)
         for index in range(found):
@@ -208,7 +201,6 @@ class Table:
             self.keep(survivors(self.weights()))
         if self.size == self.squares.shape[0]:
             self._make_room(min(2 * self.size, self.capacity))
-        field: cython.Py_ssize_t
         row: cython.Py_ssize_t = self.size
         for field in range(self.point.shape[0]):
             self.columns[field, row] = self.point[field]
@@ -219,7 +211,6 @@ class Table:
 
     def gather(self, points: list[list[float]]) -> int:
         """Start a row of these points, without measuring the other rows from each."""
-        field: cython.Py_ssize_t
         self.aim(points[0])
         row: cython.Py_ssize_t = self.add()
         for point in points[1:]:
@@ -231,14 +222,12 @@ class Table:
 
     def keep(self, rows: Ints | Flags) -> None:
         """Drop all but these rows, which are in order."""
-        row: cython.Py_ssize_t
         kept: Indices = np.arange(self.size, dtype=np.int64)[rows]
         for row in range(kept.shape[0]):
             self._copy(kept[row], row)
         self.size, self.measured = kept.shape[0], False
 
     def remove(self, key: int) -> None:
-        row: cython.Py_ssize_t
         for row in range(self.row_of(key) + 1, self.size):
             self._copy(row, row - 1)
         self.size, self.measured = self.size - 1, False
@@ -262,7 +251,6 @@ class Table:
         return np.asarray(self.columns)[:, : self.size].T
 
     def weights(self) -> Floats:
-        row: cython.Py_ssize_t
         weights: Vector = np.empty(self.size)
         for row in range(self.size):
             weights[row] = self.weight(row)
@@ -289,7 +277,6 @@ class Table:
 
     @cython.cfunc
     def _copy(self, row: cython.Py_ssize_t, to: cython.Py_ssize_t) -> cython.void:
-        field: cython.Py_ssize_t
         for field in range(self.point.shape[0]):
             self.columns[field, to] = self.columns[field, row]
         self.row_keys[to], self.labels[to] = self.row_keys[row], self.labels[row]
@@ -304,7 +291,6 @@ class Table:
     @cython.cfunc
     def _find(self, radius: float) -> cython.Py_ssize_t:
         """List in `hits` the rows within `radius`, and count them."""
-        row: cython.Py_ssize_t
         found: cython.Py_ssize_t = 0
         for row in range(self.size):
             if self.squares[row] <= radius * radius:
@@ -314,9 +300,6 @@ class Table:
 
     @cython.cfunc
     def _would_collide(self, found: cython.Py_ssize_t, apart: float) -> cython.bint:
-        field: cython.Py_ssize_t
-        first: cython.Py_ssize_t
-        second: cython.Py_ssize_t
         for first in range(found):
             for second in range(first):
                 one: cython.Py_ssize_t = self.hits[first]
@@ -346,7 +329,6 @@ class Table:
 
 def faded(ages: Floats | Ints, half_life: float) -> Floats:
     """What is left of a weight of 1 at each age. numpy's own powers vary with the processor."""
-    index: cython.Py_ssize_t
     left: Vector = -ages / half_life
     for index in range(left.shape[0]):
         left[index] = 2.0 ** left[index]

@@ -205,9 +205,8 @@ class Tracker(Stateful):
     def _report(self, kind: Kind, track: Track, *others: int) -> None:
         track.announced = True
         _note_centre(track)
-        self.changes.append(
-            Change(track.id, track.weight, track.extent, track.name, kind, [*others])
-        )
+        change = Change(track.id, track.weight, track.extent, track.name, kind, list(others))
+        self.changes.append(change)
 
     def _index(self) -> None:
         present = (track for track in self.tracks.values() if not track.missing)

@@ -21,6 +21,11 @@ for name in CLUSTERERS:
         print(name, int(model.predict_one(point)), float(model.score_one(point)))
         model.learn_one(point)
     print(model.clusters())
+
+# Modes so close that the valley between them gets a second look.
+model = edgeclust.clusterer("auto")
+model.learn_many(rng.normal(rng.integers(2, size=(300, 1)) * 3, 1, (300, 2)).round(1))
+print(model.clusters(), model.score_one([9, 9]))
 """
 
 

@@ -54,3 +54,11 @@ def test_a_state_from_warm_up_empties_a_model_that_has_learned(name):
     old.learn_many(POINTS)
     old.restore(unpack(pack(young.save())))
     assert pack(old.save()) == pack(young.save())
+
+
+@pytest.mark.parametrize("name", CLUSTERERS)
+def test_a_state_need_not_be_packed_first(name):
+    model, twin = edgeclust.clusterer(name), edgeclust.clusterer(name)
+    model.learn_many(POINTS)
+    twin.restore(model.save())
+    assert pack(twin.save()) == pack(model.save())

@@ -27,7 +27,7 @@ LEAST_GAP = 0.6 * FINEST
 USUAL_CELLS = 256
 CELLS_PER_HILL, FEW_HILLS = 128, 2
 MOST_CELLS = 768
-"""Independent readings earn a finer table by each peak past the first few, up to this."""
+"""Independent readings earn a finer table by each hill (see `valleys`) past the first few."""
 MOST_NUMBERS = 16_384
 """Cells times fields, past which a finer table would make regrouping slow."""
 MOST_CELLS_ON_A_LINE = 48

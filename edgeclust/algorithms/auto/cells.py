@@ -1,4 +1,5 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
+# cython: infer_types=True
 """The cells that summarise the readings: a table of micro-clusters, and each field's steps."""
 
 from dataclasses import dataclass
@@ -57,7 +58,7 @@ TABLES = ("by_cell", "by_field")
 @cython.cclass
 @dataclass(init=False, repr=False, eq=False)
 class Cells:
-    """Micro-clusters, a column each. Each field's `zoom` is applied inside the distance."""
+    """Micro-clusters, a column each. Each field's `zoom`, 1 over its unit, scales distances."""
 
     SAVED = ("size", "next_key", "radius", "moves", "last_key", *TABLES)
 
@@ -125,7 +126,6 @@ class Cells:
 
     def locate(self, point: list[float]) -> tuple[int, float]:
         """The key of the nearest cell in a mode (-1 if out of reach), and how many reaches away."""
-        cell: cython.Py_ssize_t
         best: cython.Py_ssize_t = self._aim(point)
         if best >= 0 and not self.by_cell[REACHES, best]:
             best = -1
@@ -141,7 +141,6 @@ class Cells:
 
     def learn(self, point: list[float]) -> int:
         """Add the point to the nearest cell, or start one. Returns the number of cells."""
-        field: cython.Py_ssize_t
         cell: cython.Py_ssize_t = self._aim(point)
         if cell < 0 or self.by_cell[SQUARES, cell] > self.radius * self.radius:
             cell = self._add()
@@ -168,7 +167,6 @@ class Cells:
     @cython.cfunc
     def _aim(self, point: list[float]) -> cython.Py_ssize_t:
         """Find the nearest cell. Judging a point and then learning it costs one scan."""
-        field: cython.Py_ssize_t
         for field in range(self.dims):
             value: float = point[field]
             if value != self.by_field[POINT, field]:
@@ -192,7 +190,6 @@ class Cells:
 
     @cython.cfunc
     def _add(self) -> cython.Py_ssize_t:
-        field: cython.Py_ssize_t
         cell: cython.Py_ssize_t = self.size
         if cell == self.by_cell.shape[1]:
             self.compact()
@@ -221,15 +218,12 @@ class Cells:
                 self.by_field[RESOLUTION, field] = self.by_field[LEAST_STEP, field]
 
     def set_units(self, units: Vector) -> None:
-        field: cython.Py_ssize_t
         for field in range(self.dims):
             self.by_field[ZOOM, field] = 1.0 / units[field]
         self.nearest = -1
 
     def fade(self, half_lives: float) -> None:
         """Age everything by this much, and drop the cells that become too light."""
-        cell: cython.Py_ssize_t
-        field: cython.Py_ssize_t
         usual: float = 2.0**-half_lives
         idle: float = usual**IDLE_FADE_RATE
         heaviest: float = 0.0
@@ -251,8 +245,6 @@ class Cells:
 
     def compact(self, least: float = 0.0) -> None:
         """Drop the cells that are empty or lighter than `least`, and leave a little room."""
-        cell: cython.Py_ssize_t
-        row: cython.Py_ssize_t
         size: cython.Py_ssize_t = 0
         for cell in range(self.size):
             if self.by_cell[WEIGHTS, cell] and self.by_cell[WEIGHTS, cell] >= least:
@@ -263,15 +255,12 @@ class Cells:
         self.size, self.nearest = size, -1
 
     def merge(self, cell: cython.Py_ssize_t, into: cython.Py_ssize_t) -> None:
-        field: cython.Py_ssize_t
         weights: Vector = self.by_cell[WEIGHTS]
         idle_times: Vector = self.by_cell[IDLE_TIMES]
         scatter: cython.Py_ssize_t = CENTRES + self.dims
         share: float = weights[cell] / (weights[cell] + weights[into])
         for field in range(self.dims):
-            offset: float = (
-                self.by_cell[CENTRES + field, cell] - self.by_cell[CENTRES + field, into]
-            )
+            offset = self.by_cell[CENTRES + field, cell] - self.by_cell[CENTRES + field, into]
             between: float = offset * offset * share * weights[into]
             self.by_cell[CENTRES + field, into] += offset * share
             self.by_cell[scatter + field, into] += self.by_cell[scatter + field, cell] + between
@@ -282,8 +271,6 @@ class Cells:
 
     def variances(self) -> Vector:
         """The mean squared distance of each cell's readings from its centre."""
-        cell: cython.Py_ssize_t
-        field: cython.Py_ssize_t
         variances: Vector = np.zeros(self.size)
         for field in range(self.dims):
             zoom: float = self.by_field[ZOOM, field]
@@ -298,8 +285,6 @@ class Cells:
 
         So many `deviations` never reach past anything that was seen, such as below 0 W.
         """
-        cell: cython.Py_ssize_t
-        field: cython.Py_ssize_t
         spreads: Matrix = np.empty((self.size, self.dims))
         for cell in range(self.size):
             for field in range(self.dims):
@@ -315,8 +300,7 @@ class Cells:
         return capture(self) | {name: getattr(self, name)[1:] for name in TABLES}
 
     def restore(self, state: State) -> None:
-        tables = {
-            name: np.concatenate((np.zeros_like(state[name][:1]), state[name])) for name in TABLES
-        }
+        # Whatever stands in for a scratch row is overwritten before it is read.
+        tables = {name: np.concatenate((state[name][:1], state[name])) for name in TABLES}
         reinstate(self, state | tables)
         self.nearest = -1

@@ -1,4 +1,5 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
+# cython: infer_types=True
 """Making room among the cells, by merging those that lose least detail."""
 
 import cython
@@ -21,8 +22,6 @@ OUTLYING = cython.declare(cython.double, 4)
 
 def condense(cells: Cells, excess: cython.Py_ssize_t, least_gap: float) -> None:
     """Merge the cells that are closer than `least_gap`, and up to `excess` pairs in all."""
-    cell: cython.Py_ssize_t
-    rank: cython.Py_ssize_t
     weights: Vector = cells.weights
     size: cython.Py_ssize_t = weights.shape[0]
     partners: Indices = np.zeros(size, np.int64)
@@ -59,8 +58,6 @@ def condense(cells: Cells, excess: cython.Py_ssize_t, least_gap: float) -> None:
 @cython.cfunc
 def _find_partners(cells: Cells, partners: Indices, squares: Vector) -> None:
     """For each cell, the merger that adds least scatter (Ward's), and its squared distance."""
-    cell: cython.Py_ssize_t
-    other: cython.Py_ssize_t
     centres: Matrix = cells.centres
     points: Matrix = cells.points()
     zoom: Vector = cells.zoom

@@ -1,4 +1,5 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
+# cython: infer_types=True
 """What the cells say about each field: how far it ranges, and how smoothly it moves."""
 
 import cython
@@ -44,8 +45,6 @@ def measure(cells: Cells, detail: float) -> tuple[Floats, float]:
 
     A field's range is `detail` units long.
     """
-    field: cython.Py_ssize_t
-    rank: cython.Py_ssize_t
     centres: Matrix = cells.centres
     scatter: Matrix = cells.scatter
     weights: Vector = cells.weights
@@ -80,7 +79,6 @@ def measure(cells: Cells, detail: float) -> tuple[Floats, float]:
 
 def coarsest_step(cells: Cells) -> float:
     """The largest step of a sensor's resolution, in units."""
-    field: cython.Py_ssize_t
     steps: Vector = _steps(cells)
     zoom: Vector = cells.zoom
     largest: float = 0.0
@@ -92,8 +90,6 @@ def coarsest_step(cells: Cells) -> float:
 @cython.cfunc
 def _steps(cells: Cells) -> Vector:
     """The step in which each field is measured; 0 if its values are separate states."""
-    field: cython.Py_ssize_t
-    cell: cython.Py_ssize_t
     centres: Matrix = cells.centres
     visits: Vector = cells.visits
     resolution: Vector = cells.resolution
@@ -117,7 +113,6 @@ def _occupied_length(gaps: Vector, limits: Vector) -> float:
     Newton's method. So neither an absurd value nor the space between two modes makes a field's
     other differences look small.
     """
-    rank: cython.Py_ssize_t
     length: float = FAR
     while True:
         in_full: float = 0.0
@@ -135,7 +130,6 @@ def _occupied_length(gaps: Vector, limits: Vector) -> float:
 @cython.cfunc
 def _shuffled_travel(gaps: Vector, order: Indices, weights: Vector, unit: float) -> float:
     """How far a field would move in all, if its readings came in random order."""
-    rank: cython.Py_ssize_t
     weight: float = total(weights)
     below: float = 0.0
     travel: float = 0.0
@@ -148,7 +142,6 @@ def _shuffled_travel(gaps: Vector, order: Indices, weights: Vector, unit: float)
 
 def typical_variance(cells: Cells, quantile: float) -> float:
     """The variance within a cell, at this quantile of the readings."""
-    rank: cython.Py_ssize_t
     variances: Vector = cells.variances()
     weights: Vector = cells.weights
     order: Indices = ascending(variances)

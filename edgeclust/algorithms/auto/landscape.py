@@ -1,4 +1,5 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
+# cython: infer_types=True
 """The density that the cells add up to, and the maximum spanning tree of their densest links.
 
 A level is the natural logarithm of a density. Levels are taken one at a time, because numpy's
@@ -73,7 +74,6 @@ class Landscape:
 
 @cython.cfunc
 def _find_bandwidths(land: Landscape, near: IndexMatrix, squares: Matrix, least: float) -> None:
-    cell: cython.Py_ssize_t
     weight: float = total(land.weights)
     readings: float = WIDTH_READINGS * total(land.visits) ** WIDTH_GROWTH
     for cell in range(near.shape[0]):
@@ -97,7 +97,6 @@ def _mean_square(
     land: Landscape, near: IndexMatrix, squares: Matrix, cell: cython.Py_ssize_t, readings: float
 ) -> float:
     """The mean squared distance from a cell of so many of the readings nearest to it."""
-    rank: cython.Py_ssize_t
     wanted: float = readings
     moment: float = 0.0
     for rank in range(near.shape[1]):
@@ -111,8 +110,6 @@ def _mean_square(
 
 @cython.cfunc
 def _find_levels(land: Landscape, near: IndexMatrix, squares: Matrix) -> None:
-    cell: cython.Py_ssize_t
-    rank: cython.Py_ssize_t
     density: Vector = np.zeros(near.shape[0])
     for cell in range(near.shape[0]):
         height: float = land.weights[cell] / land.kernels[cell]
@@ -127,8 +124,6 @@ def _find_levels(land: Landscape, near: IndexMatrix, squares: Matrix) -> None:
 @cython.cfunc
 def _find_tree(land: Landscape, links: IndexMatrix, squares: Vector) -> None:
     """By Kruskal's algorithm."""
-    link: cython.Py_ssize_t
-    rank: cython.Py_ssize_t
     costs: Vector = np.empty(links.shape[0])
     for link in range(links.shape[0]):
         costs[link] = -_link_level(land, links[link, 0], links[link, 1], squares[link])
@@ -152,6 +147,6 @@ def _link_level(
     rise: float = fabs(land.levels[one] - land.levels[other])
     level: float = min(land.levels[one], land.levels[other]) + UPHILL * rise
     stride: float = STRIDE * min(land.widths[one], land.widths[other])
-    gap: float = log((square + TINY) / (stride * stride)) / 2
+    gap: float = log(square / (stride * stride) + TINY) / 2
     gap -= THIN_STRIDE * (land.thinness[one] + land.thinness[other]) / 2
     return float(level - GAP_DEPTH * max(gap, 0.0))

@@ -1,4 +1,5 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
+# cython: infer_types=True
 """Each cell's k nearest neighbours, and how many dimensions they fill."""
 
 from dataclasses import dataclass
@@ -45,7 +46,6 @@ class Neighbourhoods:
     least_square: float  # between any two cells
 
     def __init__(self, cells: Cells) -> None:
-        cell: cython.Py_ssize_t
         centres: Matrix = cells.centres
         size: cython.Py_ssize_t = cells.size
         shape = size, min(size, 1 + NEIGHBOURS)
@@ -67,8 +67,6 @@ class Neighbourhoods:
     @cython.cfunc
     def _select(self, cell: cython.Py_ssize_t, scanned: Vector, candidates: Indices) -> cython.void:
         """Insertion sort, of only those cells that are no further than some k others."""
-        rank: cython.Py_ssize_t
-        other: cython.Py_ssize_t
         last: cython.Py_ssize_t = self.near.shape[1] - 1
         bound: float = 0.0 if cell else INFINITY
         for rank in range(last + 1):
@@ -92,8 +90,6 @@ class Neighbourhoods:
 
         Each cell is also linked to the nearest before it, so that no group is left out.
         """
-        cell: cython.Py_ssize_t
-        rank: cython.Py_ssize_t
         size: cython.Py_ssize_t = self.near.shape[0]
         links: IndexMatrix = np.empty((size * (LINKED + 1), 2), np.int64)
         squares: Vector = np.empty(links.shape[0])
@@ -114,7 +110,6 @@ class Neighbourhoods:
     @cython.cfunc
     @cython.exceptval(check=False)
     def _is_among_nearest(self, cell: cython.Py_ssize_t, of: cython.Py_ssize_t) -> cython.bint:
-        rank: cython.Py_ssize_t
         is_found: cython.bint = False
         for rank in range(1, min(self.near.shape[1], LINKED + 1)):
             is_found |= self.near[of, rank] == cell
@@ -122,8 +117,6 @@ class Neighbourhoods:
 
     def thinness(self) -> Vector:
         """2 over the intrinsic dimension round each cell: 2 on a line, 1 on a surface."""
-        cell: cython.Py_ssize_t
-        rank: cython.Py_ssize_t
         size: cython.Py_ssize_t = self.near.shape[0]
         if size <= DISTANCE_NEIGHBOURS:
             return np.full(size, 2.0)
@@ -141,7 +134,6 @@ class Neighbourhoods:
     @cython.cfunc
     def _by_distances(self, cell: cython.Py_ssize_t) -> float:
         """The maximum likelihood estimate, from how fast the neighbours recede."""
-        rank: cython.Py_ssize_t
         furthest: float = self.squares[cell, DISTANCE_NEIGHBOURS] + TOUCHING
         ratios: float = 1.0
         for rank in range(1, DISTANCE_NEIGHBOURS):
@@ -151,9 +143,6 @@ class Neighbourhoods:
     @cython.cfunc
     def _by_directions(self, cell: cython.Py_ssize_t) -> float:
         """From the mean squared cosine between two neighbours, which is 1 over the dimension."""
-        rank: cython.Py_ssize_t
-        nearer: cython.Py_ssize_t
-        field: cython.Py_ssize_t
         cosines: float = 0.0
         for rank in range(1, DIRECTION_NEIGHBOURS + 1):
             one: cython.Py_ssize_t = self.near[cell, rank]

@@ -1,4 +1,5 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
+# cython: infer_types=True
 """What the outlines of two neighbouring hills say about whether they are one mode or two.
 
 Round blobs that lie well apart are two, though a shallow valley or a neck joins them. Long
@@ -72,8 +73,6 @@ def distinctness(land: Landscape, link: cython.Py_ssize_t, sides: Matrix) -> flo
 @cython.cfunc
 def _places_from(land: Landscape, one: cython.Py_ssize_t, other: cython.Py_ssize_t) -> Matrix:
     """A column for each cell: where it lies, in units, from half-way between these two."""
-    field: cython.Py_ssize_t
-    cell: cython.Py_ssize_t
     places: Matrix = np.empty((land.zoom.shape[0], land.weights.shape[0]))
     for field in range(places.shape[0]):
         origin: float = (land.centres[field, one] + land.centres[field, other]) / 2
@@ -84,7 +83,6 @@ def _places_from(land: Landscape, one: cython.Py_ssize_t, other: cython.Py_ssize
 
 @cython.cfunc
 def _roundness(land: Landscape, places: Matrix, weights: Vector) -> float:
-    field: cython.Py_ssize_t
     variance: float = KERNEL_VARIANCE * weighted_mean(land.kernels, weights)
     for field in range(places.shape[0]):
         variance += _variance(places[field], weights)
@@ -98,7 +96,6 @@ def _deviation(along: Vector, within: Vector, weights: Vector) -> float:
 
 @cython.cfunc
 def _variance(values: Vector, weights: Vector) -> float:
-    cell: cython.Py_ssize_t
     mean: float = weighted_mean(values, weights)
     squares: float = 0.0
     for cell in range(weights.shape[0]):

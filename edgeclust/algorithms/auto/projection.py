@@ -1,4 +1,5 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
+# cython: infer_types=True
 """A second look at a valley: the readings near it, projected on a line from one side to the other.
 
 The tree judges a valley by its best crossing, which one stray cell can spoil. The profile of
@@ -35,8 +36,6 @@ GRID = np.linspace(-0.25, 1.25, 13)
 
 def project(places: Matrix, sides: Matrix) -> tuple[Floats, float]:
     """Each cell's distance along the line from one side's centre to the other's, and its length."""
-    field: cython.Py_ssize_t
-    cell: cython.Py_ssize_t
     along: Vector = np.zeros(places.shape[1])
     square: float = 0.0
     for field in range(places.shape[0]):
@@ -56,8 +55,6 @@ def dip(places: Matrix, variances: Vector, sides: Matrix) -> float:
 
     `variances` are those of each cell's readings along any one direction.
     """
-    side: cython.Py_ssize_t
-    rank: cython.Py_ssize_t
     size: cython.Py_ssize_t = places.shape[1]
     squares: Vector = np.zeros(size)
     scan(places, np.zeros(places.shape[0]), None, squares, 0, size)
@@ -79,8 +76,6 @@ def dip(places: Matrix, variances: Vector, sides: Matrix) -> float:
 @cython.cfunc
 def _profile(along: Vector, length: float, variances: Vector, sides: Matrix) -> Vector:
     """A Gaussian kernel density estimate at each point of the grid."""
-    cell: cython.Py_ssize_t
-    point: cython.Py_ssize_t
     grid: Vector = GRID
     profile: Vector = np.full(grid.shape[0], PRIOR_READINGS)
     for cell in range(along.shape[0]):
@@ -97,8 +92,6 @@ def _profile(along: Vector, length: float, variances: Vector, sides: Matrix) -> 
 @cython.cfunc
 def _deepest_dip(profile: Vector) -> float:
     """In levels, below the lower of the highest points to its left and to its right."""
-    point: cython.Py_ssize_t
-    other: cython.Py_ssize_t
     ratio: float = 1.0
     left: float = 0.0
     for point in range(profile.shape[0]):

@@ -1,4 +1,5 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
+# cython: infer_types=True
 """From a landscape to modes, by the persistence of its peaks.
 
 Cells are joined link by link, from the densest down. A *hill* is a set of cells joined so far, and
@@ -102,7 +103,6 @@ class Hill:
 
 def divide(land: Landscape, before: Indices, roughness: float) -> tuple[Ints, int]:
     """Label each cell by its mode, and count the hills. `before` is the mode that each was in."""
-    cell: cython.Py_ssize_t
     size: cython.Py_ssize_t = before.shape[0]
     if total(land.weights) < LEAST_WEIGHT:
         return np.full(size, NOISE, np.int64), 0
@@ -131,7 +131,6 @@ def divide(land: Landscape, before: Indices, roughness: float) -> tuple[Ints, in
 
 def widths_in_modes(land: Landscape, labels: Indices, least: float) -> Floats:
     """Each cell's width, held to the mean of its mode's; 0 if it is in none."""
-    cell: cython.Py_ssize_t
     widths: Vector = _mode_means(land.widths, labels, land.weights)
     for cell in range(labels.shape[0]):
         widths[cell] = (
@@ -145,7 +144,6 @@ def _find_valleys(
     land: Landscape, before: Indices, smoothness: float, parents: Indices
 ) -> list[Valley]:
     """Those that are not too faint. Every other link is joined in the union-find `parents`."""
-    link: cython.Py_ssize_t
     chance: float = CHANCE + UNEVENNESS * sqrt(total(land.visits))
     half: float = total(land.weights) / 2
     hysteresis: float = HYSTERESIS + SMOOTH_HYSTERESIS * smoothness
@@ -181,7 +179,6 @@ def _sides(
     land: Landscape, parents: Indices, one: cython.Py_ssize_t, other: cython.Py_ssize_t
 ) -> Matrix:
     """The weight that each cell has under either of two roots."""
-    cell: cython.Py_ssize_t
     sides: Matrix = np.zeros((2, parents.shape[0]))
     for cell in range(parents.shape[0]):
         if root(parents, cell) == one:
@@ -193,7 +190,6 @@ def _sides(
 
 @cython.cfunc
 def _without_background(land: Landscape, labels: Indices, smoothness: float) -> Ints:
-    cell: cython.Py_ssize_t
     usual: Vector = _mode_means(land.levels, labels, land.weights)
     widest: float = SCATTERED * upper_median(land.widths)
     kept: Vector = np.zeros(labels.shape[0])
@@ -210,7 +206,6 @@ def _without_background(land: Landscape, labels: Indices, smoothness: float) -> 
 @cython.cfunc
 def _mode_means(values: Vector, labels: Indices, weights: Vector) -> Vector:
     """For each cell, the mean of the values over all that share its label, which may be -1."""
-    cell: cython.Py_ssize_t
     sums: Matrix = np.zeros((2, labels.shape[0] + 1))
     for cell in range(labels.shape[0]):
         sums[0, labels[cell] + 1] += weights[cell] * values[cell]

@@ -1,4 +1,5 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
+# cython: infer_types=True
 """The quadratic steps of comparing clients: their dot products, and each one's nearest."""
 
 from typing import Any
@@ -23,9 +24,6 @@ else:
 
 def products(sites: Shorts, values: Singles, ends: Indices, holders: Ints) -> Floats:
     """The dot products of sparse rows, by way of an index from each site to its holders so far."""
-    row: cython.Py_ssize_t
-    entry: cython.Py_ssize_t
-    other: cython.Py_ssize_t
     first: Indices = holders.cumsum() - holders
     free: Indices = np.array(first)
     held_by: Shorts = np.empty(sites.shape[0], np.uint16)
@@ -46,8 +44,6 @@ def products(sites: Shorts, values: Singles, ends: Indices, holders: Ints) -> Fl
 
 def highest(table: Matrix, count: cython.Py_ssize_t) -> tuple[Any, Floats]:
     """The columns and values of each row's highest entries, best first, and padded with zeros."""
-    row: cython.Py_ssize_t
-    column: cython.Py_ssize_t
     columns: ShortMatrix = np.zeros((table.shape[0], count), np.uint16)
     values: Matrix = np.zeros((table.shape[0], count))
     for row in range(table.shape[0]):
@@ -64,9 +60,6 @@ def highest(table: Matrix, count: cython.Py_ssize_t) -> tuple[Any, Floats]:
 
 def blended(dots: Matrix, others: ShortMatrix, shares: Matrix) -> Floats:
     """The dot products of some vectors, once each has taken in shares of a few of the others."""
-    row: cython.Py_ssize_t
-    column: cython.Py_ssize_t
-    place: cython.Py_ssize_t
     result: Matrix = np.empty((dots.shape[0], dots.shape[0]))
     halfway: Vector = np.empty(dots.shape[0])  # one blended vector with each that is not
     for row in range(dots.shape[0]):

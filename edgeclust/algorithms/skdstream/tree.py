@@ -1,4 +1,5 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False
+# cython: infer_types=True
 """The SKDTree: a KD-tree of boxes, in which every node bounds all that lies under it."""
 
 from dataclasses import dataclass
@@ -81,7 +82,6 @@ class Tree:
             return
         self.used += len(cells)
         self.nodes.rows[first : self.used] = cells.rows
-        leaf: Node
         for leaf in range(first, self.used):
             node: Node = 0
             while self.axis[node] != SUB_LEAF:
@@ -145,8 +145,6 @@ class Tree:
         """Fit a sub-leaf. If it is too full, halve it where its centres spread the most."""
         if self._fit(node) <= MOST_LEAVES or self.used + 2 > self.probe:
             return
-        field: Node
-        leaf: Node
         widest: float = 0.0
         for field in range(self.dims):
             least: float = FAR
@@ -176,7 +174,6 @@ class Tree:
     @cython.cfunc
     def _fit(self, node: Node) -> Node:
         """Shrink or widen a node to bound its children exactly, and count them."""
-        low: Node
         count: Node = 0
         child: Node = self.child[node]
         while child != NONE:
@@ -217,7 +214,6 @@ class Tree:
     @cython.exceptval(check=False)
     def _gap(self, a: Node, b: Node, enough: float) -> float:
         """The squared distance between two boxes, or some part of it that exceeds `enough`."""
-        low: Node
         total: float = 0.0
         for low in range(self.dims):
             ahead: float = self.boxes[a, low] - self.boxes[b, self.dims + low]
@@ -233,7 +229,6 @@ class Tree:
 
     def locate(self, point: list[float], radius: float) -> tuple[int, float]:
         """The nearest labelled cell's key and distance. Only the point is not yet in radii."""
-        field: Node
         for field in range(self.dims):
             value: float = point[field]
             self.boxes[self.probe, field] = value / radius
@@ -248,8 +243,6 @@ class Tree:
 
     def claim(self, points: Floats, reach: float) -> Ints:
         """The leaf nearest each point, or -1 if none is within reach."""
-        row: Node
-        field: Node
         values: Matrix = points
         leaves: Indices = np.empty(len(points), np.int64)
         for row in range(values.shape[0]):
@@ -327,7 +320,6 @@ class Tree:
     def totals(self, values: Floats) -> Floats:
         """For each node, the sum of its leaves' rows of `values`."""
         leaf: Node
-        column: Node
         given: Matrix = values
         totals: Matrix = np.zeros_like(values)
         for leaf in self.near(0, FAR):
@@ -342,7 +334,6 @@ class Tree:
         """In a tree just built, disjoint groups within reach of a leaf, from row `first` on."""
         groups = []
         taken: set[int] = set()
-        leaf: Node
         for leaf in range(first, self.used):
             if self.axis[leaf] == LEAF and leaf not in taken:
                 group = [other for other in self.near(leaf, reach) if other not in taken]
