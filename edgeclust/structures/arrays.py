@@ -11,6 +11,7 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
+# Numbers end to end, with a smaller header than numpy's.
 if TYPE_CHECKING:
     Packed = array[Any]
 else:

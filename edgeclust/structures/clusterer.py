@@ -204,9 +204,8 @@ class Clusterer(Stateful, ABC, Generic[P]):
         return MOST_BASE_BYTES + warm_up + self.most_keys * (key + self.tracker.patience * track)
 
     def save(self) -> State:
-        state = {
-            "made_as": [type(self).__name__, msgspec.to_builtins(self.params)]
-        } | super().save()
+        made_as = [type(self).__name__, msgspec.to_builtins(self.params)]
+        state = {"made_as": made_as} | super().save()
         return state | {"calibration": self.calibration} if self.radius else state
 
     def restore(self, state: State) -> None:
@@ -230,12 +229,11 @@ class Clusterer(Stateful, ABC, Generic[P]):
             name, params = state["made_as"]
             return bool(name == type(self).__name__ and self.Params(**params) == self.params)
         # A state from 0.1.0 does not say. Its parts and its radius are all there is to go by.
-        return "own" not in state or (
-            upgraded_parts(state).keys()
-            <= declared(self).keys()
-            <= upgraded_clusterer(state).keys()
-            and self.params.radius in (None, Calibration(*state["calibration"]).radius)
-        )
+        if "own" not in state:
+            return True
+        parts, radius = declared(self).keys(), Calibration(*state["calibration"]).radius
+        has_parts = upgraded_parts(state).keys() <= parts <= upgraded_clusterer(state).keys()
+        return has_parts and self.params.radius in (None, radius)
 
     def _needs_no_sample(self) -> bool:
         return bool(self.params.radius and not self.params.standardize)

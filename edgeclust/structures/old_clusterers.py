@@ -20,7 +20,7 @@ def upgraded_clusterer(old: State) -> State:
         state |= upgraded_parts(old)
     state |= {"next_review": state["count"] + FIRST_REVIEW_AFTER, "latest": np.zeros(0)}
     state |= dict.fromkeys(("started", "finer_reviews", "skipped_reviews"), 0)
-    return state | {"settled_signs": [], "ratio": 0.0, "fields": (), "pages": {}}
+    return state | {"settled_stats": [], "ratio": 0.0, "fields": (), "pages": {}}
 
 
 def upgraded_parts(old: State) -> State:

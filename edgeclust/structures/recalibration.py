@@ -52,7 +52,7 @@ class RecalibratingClusterer(Clusterer[P]):
         ("latest", array),
         "next_review",
         "finer_reviews",
-        "settled_signs",
+        "settled_stats",
         "skipped_reviews",
         "started",
     )
@@ -69,7 +69,7 @@ class RecalibratingClusterer(Clusterer[P]):
         """The values of the points that were learned last, end to end."""
         self.next_review = FIRST_REVIEW
         self.finer_reviews = 0
-        self.settled_signs: list[float] = []
+        self.settled_stats: list[float] = []
         """Each field's spread, and the density, at the last review if it asked for no change."""
         self.skipped_reviews = 0
         self.started = 0
@@ -129,23 +129,19 @@ class RecalibratingClusterer(Clusterer[P]):
     def _review(self) -> None:
         points = self._latest_points()
         probes, bandwidth = points[:PROBES], BANDWIDTH * self.radius / self.coarseness
-        statistics = np.append(
-            points.std(axis=0), Density(probes, points, bandwidth).heights.mean()
-        )
-        if self.skipped_reviews < MOST_SKIPPED and self._is_steady(statistics):
+        stats = np.append(points.std(axis=0), Density(probes, points, bandwidth).heights.mean())
+        if self.skipped_reviews < MOST_SKIPPED and self._is_steady(stats):
             self.skipped_reviews += 1
         else:
             is_settled = not self._recalibrate(points) and self.count >= LONGEST_WAIT
-            self.settled_signs, self.skipped_reviews = statistics.tolist() if is_settled else [], 0
+            self.settled_stats, self.skipped_reviews = stats.tolist() if is_settled else [], 0
         wait = min(self.count - self.count % FIRST_REVIEW, LONGEST_WAIT)
         self.next_review = self.count - (self.count - self.next_review) % FIRST_REVIEW + wait
 
-    def _is_steady(self, statistics: Floats) -> bool:
-        if not (settled := self.settled_signs):
+    def _is_steady(self, stats: Floats) -> bool:
+        if not (settled := self.settled_stats):
             return False
-        return bool(
-            (np.maximum(statistics, settled) <= STEADY * np.minimum(statistics, settled)).all()
-        )
+        return bool((np.maximum(stats, settled) <= STEADY * np.minimum(stats, settled)).all())
 
     def _recalibrate(self, points: Floats) -> bool:
         """Change the calibration if it is time to. True if a change is made or pending."""

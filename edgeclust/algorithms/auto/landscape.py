@@ -47,7 +47,10 @@ UPHILL = cython.declare(cython.double, 0.11)
 
 
 class Landscape:
-    """A kernel density estimate at each cell, with a bandwidth from its nearest neighbours."""
+    """A kernel density estimate at each cell, with a bandwidth from its nearest neighbours.
+
+    `landscape.pxd` makes it a compiled class, and declares its arrays for `valleys` and `outlines`.
+    """
 
     def __init__(
         self, cells: Cells, around: Neighbourhoods, least_width: float, step: float

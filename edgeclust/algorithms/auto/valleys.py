@@ -7,6 +7,8 @@ a *valley* is a link at which two hills meet. Its *depth* is the mean height of 
 it, less what chance would explain. Levels, heights and depths are natural logarithms of density.
 """
 
+from __future__ import annotations
+
 from operator import attrgetter
 
 import cython
@@ -91,7 +93,7 @@ class Hill:
         return (self.level / self.weight - level) * steepness - discount
 
     @cython.cfunc
-    def absorb(self, other: "Hill") -> None:
+    def absorb(self, other: Hill) -> None:
         self.weight += other.weight
         self.visits += other.visits
         self.level += other.level

@@ -40,17 +40,15 @@ class Population(Stateful):
         self.visits = self.due = 0
 
     def add(self, key: int) -> Profile:
-        profile = self.profiles[key] = Profile(
-            self.popularity, self.rule.half_life, self.sensitivity
-        )
+        profile = Profile(self.popularity, self.rule.half_life, self.sensitivity)
         profile.set_peers([], self.sharers - 1)
+        self.profiles[key] = profile
         return profile
 
     def remove(self, keys: list[int]) -> None:
         for key in keys:
-            self.profiles.pop(key).set_peers(
-                [], 0
-            )  # or two that leave together would hold each other
+            # Or else two that leave together would keep each other in memory.
+            self.profiles.pop(key).set_peers([], 0)
         self.peers = {
             key: [peer for peer in peers if peer in self.profiles]
             for key, peers in self.peers.items()
@@ -94,9 +92,8 @@ class Population(Stateful):
 
     def _share_peers(self) -> None:
         for key, profile in self.profiles.items():
-            profile.set_peers(
-                [self.profiles[peer] for peer in self.peers.get(key, ())], self.sharers - 1
-            )
+            peers = [self.profiles[peer] for peer in self.peers.get(key, ())]
+            profile.set_peers(peers, self.sharers - 1)
 
     def hierarchy(self) -> Any:
         """A cluster's id, or a height and the children that join there. None with no clusters."""
