@@ -12,8 +12,9 @@ from edgeclust.structures.arrays import Flags, Floats, Ints, Point
 from edgeclust.structures.calibration import PROBES, Calibration, recalibrate
 from edgeclust.structures.clusterer import Clusterer, Params
 from edgeclust.structures.density import Density
-from edgeclust.structures.grouping import nearest, watershed
+from edgeclust.structures.partitioning import nearest
 from edgeclust.structures.tracker import NOISE
+from edgeclust.structures.watershed import watershed
 
 SAMPLE = 1000
 """The latest points, which a review measures and a rebuilt model learns again."""
@@ -24,7 +25,7 @@ STEADY, MOST_SKIPPED = 1.1, 4
 TOLERANCE = 1.2
 """The factor by which the radius, along any field, must be wrong to be worth changing."""
 PATIENCE = 3
-"""Reviews in a row that must ask for a finer radius. A quiet spell is no reason for one."""
+"""Reviews in a row that must ask for a finer radius. A quiet period is no reason for one."""
 NEGLIGIBLE = 0.01
 """The share of the weight that a cluster may have and yet be lost in rebuilding."""
 BANDWIDTH = 1.5
@@ -48,9 +49,13 @@ class RecalibratingClusterer(Clusterer[P]):
     """
 
     SAVED: ClassVar[Saved] = (
-        ("latest", array), "next_review", "finer_reviews", "settled_signs", "skipped_reviews",
+        ("latest", array),
+        "next_review",
+        "finer_reviews",
+        "settled_stats",
+        "skipped_reviews",
         "started",
-    )  # fmt: skip
+    )
 
     MARGIN: ClassVar[float] = 2.0
     """How many times as far as in its paper a cluster reaches, to take in its thin edge."""
@@ -64,7 +69,7 @@ class RecalibratingClusterer(Clusterer[P]):
         """The values of the points that were learned last, end to end."""
         self.next_review = FIRST_REVIEW
         self.finer_reviews = 0
-        self.settled_signs: list[float] = []
+        self.settled_stats: list[float] = []
         """Each field's spread, and the density, at the last review if it asked for no change."""
         self.skipped_reviews = 0
         self.started = 0
@@ -124,19 +129,19 @@ class RecalibratingClusterer(Clusterer[P]):
     def _review(self) -> None:
         points = self._latest_points()
         probes, bandwidth = points[:PROBES], BANDWIDTH * self.radius / self.coarseness
-        signs = np.append(points.std(axis=0), Density(probes, points, bandwidth).heights.mean())
-        if self.skipped_reviews < MOST_SKIPPED and self._is_steady(signs):
+        stats = np.append(points.std(axis=0), Density(probes, points, bandwidth).heights.mean())
+        if self.skipped_reviews < MOST_SKIPPED and self._is_steady(stats):
             self.skipped_reviews += 1
         else:
             is_settled = not self._recalibrate(points) and self.count >= LONGEST_WAIT
-            self.settled_signs, self.skipped_reviews = signs.tolist() if is_settled else [], 0
+            self.settled_stats, self.skipped_reviews = stats.tolist() if is_settled else [], 0
         wait = min(self.count - self.count % FIRST_REVIEW, LONGEST_WAIT)
         self.next_review = self.count - (self.count - self.next_review) % FIRST_REVIEW + wait
 
-    def _is_steady(self, signs: Floats) -> bool:
-        if not (settled := self.settled_signs):
+    def _is_steady(self, stats: Floats) -> bool:
+        if not (settled := self.settled_stats):
             return False
-        return bool((np.maximum(signs, settled) <= STEADY * np.minimum(signs, settled)).all())
+        return bool((np.maximum(stats, settled) <= STEADY * np.minimum(stats, settled)).all())
 
     def _recalibrate(self, points: Floats) -> bool:
         """Change the calibration if it is time to. True if a change is made or pending."""

@@ -1,5 +1,6 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False
-"""The door into a model: check a point, and convert between the data's units and the model's."""
+# cython: infer_types=True
+"""Check a point, and convert between the data's units and the model's."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,12 +12,15 @@ from cython.cimports.libc.math import copysign, exp, fabs, floor, isfinite, log
 from edgeclust.errors import UserError
 from edgeclust.structures.arrays import Floats
 
-Matrix: Any = cython.typedef(cython.double[:, ::1])
+if cython.compiled:
+    from cython.cimports.edgeclust.structures.buffers import Matrix
+else:
+    from edgeclust.structures.buffers import Matrix
 
 OFFSET = cython.declare(cython.int, 0)
 UNIT = cython.declare(cython.int, 1)
 ARRAY: Any = np.ndarray
-LARGEST = 1e307
+LARGEST = cython.declare(cython.double, 1e307)
 """Leaves room to add a few such numbers."""
 
 
@@ -30,6 +34,8 @@ class Scale:
     makes one tight cluster at 2000 ± 40 W, and an absurd reading is merely a long way off.
     """
 
+    UNSAVED = ("by_field",)
+
     by_field: Matrix
     """One array, because hundreds of models each pay for every view."""
     knee: float
@@ -39,7 +45,6 @@ class Scale:
 
     def place(self, x: Any) -> list[float]:
         """A new list of the point's values, in the model's units."""
-        field: cython.Py_ssize_t
         point: list[float] = checked(x, self.by_field.shape[1])
         for field in range(len(point)):
             point[field] = self._inward(point[field], field)
@@ -47,8 +52,6 @@ class Scale:
 
     def place_many(self, rows: Floats) -> list[list[float]]:
         """Likewise, for rows that have been checked already."""
-        row: cython.Py_ssize_t
-        field: cython.Py_ssize_t
         placed: Matrix = np.array(rows, order="C")
         for row in range(placed.shape[0]):
             for field in range(placed.shape[1]):
@@ -58,8 +61,6 @@ class Scale:
 
     def revert(self, centres: Floats, spreads: Floats | float) -> tuple[Floats, Floats]:
         """Centres, and the spreads about them, back in the data's units."""
-        row: cython.Py_ssize_t
-        field: cython.Py_ssize_t
         values: Matrix = np.array(centres, float, order="C")
         widths: Matrix = np.full(centres.shape, spreads, float)
         for row in range(values.shape[0]):
@@ -70,22 +71,22 @@ class Scale:
                     stretch = exp(fabs(value) / self.knee - 1.0)
                     value = copysign(self.knee * stretch, value)
                 unit: float = self.by_field[UNIT, field]
-                values[row, field] = value * unit + self.by_field[OFFSET, field]
-                widths[row, field] *= stretch * unit
-        return np.asarray(values).clip(-LARGEST, LARGEST), np.minimum(widths, LARGEST)
+                value = value * unit + self.by_field[OFFSET, field]
+                values[row, field] = max(min(value, LARGEST), -LARGEST)
+                widths[row, field] = min(widths[row, field] * (stretch * unit), LARGEST)
+        return np.asarray(values), np.asarray(widths)
 
     @cython.cfunc
     def _inward(self, value: float, field: cython.Py_ssize_t) -> float:
-        value = (value - self.by_field[OFFSET, field]) / self.by_field[UNIT, field]
-        if fabs(value) <= self.knee:
-            return value
-        return copysign(self.knee * (1.0 + log(min(fabs(value), LARGEST) / self.knee)), value)
+        units: float = (value - self.by_field[OFFSET, field]) / self.by_field[UNIT, field]
+        if fabs(units) <= self.knee:
+            return units
+        return copysign(self.knee * (1.0 + log(min(fabs(units), LARGEST) / self.knee)), units)
 
 
 @cython.ccall
 def checked(x: Any, dims: cython.Py_ssize_t) -> list[float]:
     """A new list of finite floats: `dims` of them, or any number if `dims` is 0."""
-    field: cython.Py_ssize_t
     try:
         point: list[Any] = list(x.tolist() if type(x) is ARRAY else x)
         for field in range(len(point)):
@@ -104,7 +105,6 @@ def checked(x: Any, dims: cython.Py_ssize_t) -> list[float]:
 
 def snapped(point: list[float], side: float) -> list[float]:
     """The whole-number coordinates of the point's cell, on a grid with one centred on 0."""
-    field: cython.Py_ssize_t
     cell: list[float] = point.copy()
     for field in range(len(point)):
         value: float = point[field]
@@ -114,7 +114,6 @@ def snapped(point: list[float], side: float) -> list[float]:
 
 def divided(point: list[float], side: float) -> list[float]:
     """The point on that grid, not rounded."""
-    field: cython.Py_ssize_t
     place: list[float] = point.copy()
     for field in range(len(point)):
         value: float = point[field]

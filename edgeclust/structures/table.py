@@ -1,8 +1,8 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
+# cython: infer_types=True
 """The micro-cluster table: centres with stable keys and lazily decayed weights."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import cython
 import numpy as np
@@ -13,13 +13,11 @@ from edgeclust.structures.arrays import Flags, Floats, Ints, widened
 from edgeclust.structures.tracker import NOISE, Grouping
 
 if cython.compiled:
+    from cython.cimports.edgeclust.structures.buffers import Indices, Matrix, Vector
     from cython.cimports.edgeclust.structures.scan import scan
 else:
+    from edgeclust.structures.buffers import Indices, Matrix, Vector
     from edgeclust.structures.scan import scan
-
-Vector: Any = cython.typedef(cython.double[::1])
-Matrix: Any = cython.typedef(cython.double[:, ::1])
-Keys: Any = cython.typedef(cython.longlong[::1])
 
 Located = tuple[int, float]
 
@@ -51,15 +49,15 @@ class Table:
     overflows: cython.longlong  # times that a row was wanted when the table was full
     now: float
     columns: Matrix  # centres, a field at a time, so that the compiler can scan several at once
-    row_keys: Keys
+    row_keys: Indices
     row_weights: Vector  # as they were when last touched
     touched: Vector
     born: Vector
     variances: Vector  # the mean squared distance of a row's points from its centre
-    labels: Keys  # as at the last grouping
+    labels: Indices  # as at the last grouping
     point: Vector
     squares: Vector
-    hits: Keys
+    hits: Indices
     nearest: cython.Py_ssize_t
     measured: cython.bint
 
@@ -76,7 +74,6 @@ class Table:
     @cython.ccall
     def aim(self, point: list[float]) -> cython.Py_ssize_t:
         """Measure every row from `point`, and return the nearest; -1 if there is none."""
-        field: cython.Py_ssize_t
         for field in range(self.point.shape[0]):
             value: float = point[field]
             if value != self.point[field]:
@@ -90,7 +87,6 @@ class Table:
         """The key of the nearest clustered row if within `radius`, and its distance in radii."""
         row: cython.Py_ssize_t = self.aim(point)
         if row >= 0 and self.labels[row] < 0:
-            other: cython.Py_ssize_t
             row = -1
             for other in range(self.size):
                 if self.labels[other] >= 0 and (row < 0 or self.squares[other] < self.squares[row]):
@@ -101,7 +97,6 @@ class Table:
         return (int(self.row_keys[row]) if radii <= 1 else NOISE), radii
 
     def within(self, radius: float) -> list[int]:
-        index: cython.Py_ssize_t
         rows: list[int] = [0] * self._find(radius)
         for index in range(len(rows)):
             rows[index] = int(self.hits[index])
@@ -109,8 +104,6 @@ class Table:
 
     def in_cell(self) -> cython.Py_ssize_t:
         """The first row that rounds to the same whole numbers as the point; -1 if there is none."""
-        index: cython.Py_ssize_t
-        field: cython.Py_ssize_t
         for index in range(self._find(sqrt(self.point.shape[0]))):
             row: cython.Py_ssize_t = self.hits[index]
             for field in range(self.point.shape[0]):
@@ -151,7 +144,6 @@ class Table:
     @cython.ccall
     def move(self, row: cython.Py_ssize_t, share: float) -> cython.void:
         """Move a centre this share of the way to the point."""
-        field: cython.Py_ssize_t
         for field in range(self.point.shape[0]):
             self.columns[field, row] += (self.point[field] - self.columns[field, row]) * share
         self.measured = False
@@ -175,7 +167,6 @@ class Table:
 
     def withdraw(self, key: cython.longlong, point: list[float]) -> float:
         """Undo `absorb` in a table that does not decay, and return the weight left."""
-        field: cython.Py_ssize_t
         row: cython.Py_ssize_t = self.row_of(key)
         weight: float = self.row_weights[row] - 1.0
         self.row_weights[row], self.measured = weight, False
@@ -190,7 +181,6 @@ class Table:
         Each is drawn to the point by a Gaussian of its distance, three deviations to the radius.
         None moves if that would leave any two of them closer than `apart`.
         """
-        index: cython.Py_ssize_t
         self.aim(point)
         found: cython.Py_ssize_t = self._find(radius)
         for index in range(found):
@@ -211,7 +201,6 @@ class Table:
             self.keep(survivors(self.weights()))
         if self.size == self.squares.shape[0]:
             self._make_room(min(2 * self.size, self.capacity))
-        field: cython.Py_ssize_t
         row: cython.Py_ssize_t = self.size
         for field in range(self.point.shape[0]):
             self.columns[field, row] = self.point[field]
@@ -222,7 +211,6 @@ class Table:
 
     def gather(self, points: list[list[float]]) -> int:
         """Start a row of these points, without measuring the other rows from each."""
-        field: cython.Py_ssize_t
         self.aim(points[0])
         row: cython.Py_ssize_t = self.add()
         for point in points[1:]:
@@ -234,14 +222,12 @@ class Table:
 
     def keep(self, rows: Ints | Flags) -> None:
         """Drop all but these rows, which are in order."""
-        row: cython.Py_ssize_t
-        kept: Keys = np.arange(self.size, dtype=np.int64)[rows]
+        kept: Indices = np.arange(self.size, dtype=np.int64)[rows]
         for row in range(kept.shape[0]):
             self._copy(kept[row], row)
         self.size, self.measured = kept.shape[0], False
 
     def remove(self, key: int) -> None:
-        row: cython.Py_ssize_t
         for row in range(self.row_of(key) + 1, self.size):
             self._copy(row, row - 1)
         self.size, self.measured = self.size - 1, False
@@ -265,7 +251,6 @@ class Table:
         return np.asarray(self.columns)[:, : self.size].T
 
     def weights(self) -> Floats:
-        row: cython.Py_ssize_t
         weights: Vector = np.empty(self.size)
         for row in range(self.size):
             weights[row] = self.weight(row)
@@ -292,7 +277,6 @@ class Table:
 
     @cython.cfunc
     def _copy(self, row: cython.Py_ssize_t, to: cython.Py_ssize_t) -> cython.void:
-        field: cython.Py_ssize_t
         for field in range(self.point.shape[0]):
             self.columns[field, to] = self.columns[field, row]
         self.row_keys[to], self.labels[to] = self.row_keys[row], self.labels[row]
@@ -307,7 +291,6 @@ class Table:
     @cython.cfunc
     def _find(self, radius: float) -> cython.Py_ssize_t:
         """List in `hits` the rows within `radius`, and count them."""
-        row: cython.Py_ssize_t
         found: cython.Py_ssize_t = 0
         for row in range(self.size):
             if self.squares[row] <= radius * radius:
@@ -317,9 +300,6 @@ class Table:
 
     @cython.cfunc
     def _would_collide(self, found: cython.Py_ssize_t, apart: float) -> cython.bint:
-        field: cython.Py_ssize_t
-        first: cython.Py_ssize_t
-        second: cython.Py_ssize_t
         for first in range(found):
             for second in range(first):
                 one: cython.Py_ssize_t = self.hits[first]
@@ -349,7 +329,6 @@ class Table:
 
 def faded(ages: Floats | Ints, half_life: float) -> Floats:
     """What is left of a weight of 1 at each age. numpy's own powers vary with the processor."""
-    index: cython.Py_ssize_t
     left: Vector = -ages / half_life
     for index in range(left.shape[0]):
         left[index] = 2.0 ** left[index]

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from edgeclust.algorithms.nominal.affinity import AffinityRule
-from edgeclust.algorithms.nominal.kernel import MOST_ROOM, Commons, Profile
 from edgeclust.algorithms.nominal.paper import PaperRule
+from edgeclust.algorithms.nominal.profiles import MOST_ROOM, Popularity, Profile
 from edgeclust.algorithms.nominal.rule import Merge, NominalParams, Partition, Rule
 from edgeclust.state import State, Stateful, restore
-from edgeclust.structures.tracker import Grouping, Tracker
+from edgeclust.structures.tracker import NOISE, Grouping, Tracker
 
 RULES: dict[str, type[Rule]] = {"affinity": AffinityRule, "paper": PaperRule}
 SHARE_PLACES = 2**13
@@ -32,7 +32,7 @@ class Population(Stateful):
         self.profiles: dict[int, Profile] = {}
         self.tracker = Tracker()
         self.shares = np.zeros(SHARE_PLACES, np.float32)
-        self.commons = Commons(self.shares)
+        self.popularity = Popularity(self.shares)
         self.sharers = 0
         self.peers: dict[int, list[int]] = {}
         self.merges: list[Merge] = []
@@ -40,19 +40,21 @@ class Population(Stateful):
         self.visits = self.due = 0
 
     def add(self, key: int) -> Profile:
-        profile = self.profiles[key] = Profile(self.commons, self.rule.half_life, self.sensitivity)
-        profile.meet([], self.sharers - 1)
+        profile = Profile(self.popularity, self.rule.half_life, self.sensitivity)
+        profile.set_peers([], self.sharers - 1)
+        self.profiles[key] = profile
         return profile
 
     def remove(self, keys: list[int]) -> None:
         for key in keys:
-            self.profiles.pop(key).meet([], 0)  # or two that leave together would hold each other
+            # Or else two that leave together would keep each other in memory.
+            self.profiles.pop(key).set_peers([], 0)
         self.peers = {
             key: [peer for peer in peers if peer in self.profiles]
             for key, peers in self.peers.items()
             if key in self.profiles
         }
-        self._introduce()
+        self._share_peers()
 
     def advance(self) -> bool:
         """Regroup if the window is full, allowing for clients that came during it. True if so."""
@@ -66,9 +68,9 @@ class Population(Stateful):
         return True
 
     def _adopt(self, partition: Partition) -> None:
-        keys, labels = np.array(partition.keys), partition.labels
+        keys, labels = np.array(partition.keys, np.int64), partition.labels
         self.tracker.update(Grouping(keys, labels, np.ones(len(keys))))
-        ids = [self.tracker.ids[key] for key in partition.keys]
+        ids = self.tracker.ids.get_many(keys, NOISE).tolist()
         self.merges = [(ids[kept], ids[gone], height) for kept, gone, height in partition.merges]
         mates = np.where(labels[:, None] == labels, partition.similarities, 0.0)
         np.fill_diagonal(mates, 0.0)
@@ -86,13 +88,12 @@ class Population(Stateful):
         self.shares[:], self.sharers = 0, len(sharers)
         for profile in sharers:
             profile.contribute()
-        self._introduce()
+        self._share_peers()
 
-    def _introduce(self) -> None:
+    def _share_peers(self) -> None:
         for key, profile in self.profiles.items():
-            profile.meet(
-                [self.profiles[peer] for peer in self.peers.get(key, ())], self.sharers - 1
-            )
+            peers = [self.profiles[peer] for peer in self.peers.get(key, ())]
+            profile.set_peers(peers, self.sharers - 1)
 
     def hierarchy(self) -> Any:
         """A cluster's id, or a height and the children that join there. None with no clusters."""
@@ -105,10 +106,10 @@ class Population(Stateful):
 
     def restore(self, state: State) -> None:
         super().restore(state)
-        self.commons, self.profiles = Commons(self.shares), {}
+        self.popularity, self.profiles = Popularity(self.shares), {}
         for key, saved in state["profiles"].items():
             restore(self.add(key), saved)
-        self._introduce()
+        self._share_peers()
 
 
 def _branch(sides: list[Any], height: float) -> dict[str, Any]:

@@ -1,4 +1,5 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False
+# cython: infer_types=True
 """The SKDTree: a KD-tree of boxes, in which every node bounds all that lies under it."""
 
 from dataclasses import dataclass
@@ -12,10 +13,12 @@ from edgeclust.algorithms.skdstream.boxes import Boxes
 from edgeclust.state import State
 from edgeclust.structures.arrays import Floats, Ints
 
-Vector: Any = cython.typedef(cython.double[::1])
-Matrix: Any = cython.typedef(cython.double[:, ::1])
+if cython.compiled:
+    from cython.cimports.edgeclust.structures.buffers import Indices, Matrix, Vector
+else:
+    from edgeclust.structures.buffers import Indices, Matrix, Vector
+
 Links: Any = cython.typedef(cython.int[::1])
-Numbers: Any = cython.typedef(cython.longlong[::1])
 Node: Any = cython.typedef(cython.Py_ssize_t)
 
 ROOT = 0
@@ -79,7 +82,6 @@ class Tree:
             return
         self.used += len(cells)
         self.nodes.rows[first : self.used] = cells.rows
-        leaf: Node
         for leaf in range(first, self.used):
             node: Node = 0
             while self.axis[node] != SUB_LEAF:
@@ -143,8 +145,6 @@ class Tree:
         """Fit a sub-leaf. If it is too full, halve it where its centres spread the most."""
         if self._fit(node) <= MOST_LEAVES or self.used + 2 > self.probe:
             return
-        field: Node
-        leaf: Node
         widest: float = 0.0
         for field in range(self.dims):
             least: float = FAR
@@ -174,7 +174,6 @@ class Tree:
     @cython.cfunc
     def _fit(self, node: Node) -> Node:
         """Shrink or widen a node to bound its children exactly, and count them."""
-        low: Node
         count: Node = 0
         child: Node = self.child[node]
         while child != NONE:
@@ -215,7 +214,6 @@ class Tree:
     @cython.exceptval(check=False)
     def _gap(self, a: Node, b: Node, enough: float) -> float:
         """The squared distance between two boxes, or some part of it that exceeds `enough`."""
-        low: Node
         total: float = 0.0
         for low in range(self.dims):
             ahead: float = self.boxes[a, low] - self.boxes[b, self.dims + low]
@@ -231,7 +229,6 @@ class Tree:
 
     def locate(self, point: list[float], radius: float) -> tuple[int, float]:
         """The nearest labelled cell's key and distance. Only the point is not yet in radii."""
-        field: Node
         for field in range(self.dims):
             value: float = point[field]
             self.boxes[self.probe, field] = value / radius
@@ -246,10 +243,8 @@ class Tree:
 
     def claim(self, points: Floats, reach: float) -> Ints:
         """The leaf nearest each point, or -1 if none is within reach."""
-        row: Node
-        field: Node
         values: Matrix = points
-        leaves: Numbers = np.empty(len(points), np.int64)
+        leaves: Indices = np.empty(len(points), np.int64)
         for row in range(values.shape[0]):
             for field in range(self.dims):
                 self.boxes[self.probe, field] = values[row, field]
@@ -325,7 +320,6 @@ class Tree:
     def totals(self, values: Floats) -> Floats:
         """For each node, the sum of its leaves' rows of `values`."""
         leaf: Node
-        column: Node
         given: Matrix = values
         totals: Matrix = np.zeros_like(values)
         for leaf in self.near(0, FAR):
@@ -336,18 +330,17 @@ class Tree:
                 node = self.parent[node]
         return np.asarray(totals)
 
-    def huddles(self, first: Node, reach: float, fewest: Node) -> list[list[int]]:
-        """In a tree just built, disjoint crowds within reach of a leaf, from row `first` on."""
-        crowds = []
+    def neighbourhoods(self, first: Node, reach: float, fewest: Node) -> list[list[int]]:
+        """In a tree just built, disjoint groups within reach of a leaf, from row `first` on."""
+        groups = []
         taken: set[int] = set()
-        leaf: Node
         for leaf in range(first, self.used):
             if self.axis[leaf] == LEAF and leaf not in taken:
-                crowd = [other for other in self.near(leaf, reach) if other not in taken]
-                if len(crowd) >= fewest:
-                    crowds.append(crowd)
-                    taken.update(crowd)
-        return crowds
+                group = [other for other in self.near(leaf, reach) if other not in taken]
+                if len(group) >= fewest:
+                    groups.append(group)
+                    taken.update(group)
+        return groups
 
     def save(self) -> State:
         links = np.array([self.parent, self.child, self.sibling, self.axis])
