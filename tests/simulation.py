@@ -63,7 +63,7 @@ class Node:
         self.session.configure(settings)
         self.consumer = Consumer(self.session, SourceStates(self.session.engine), Stopped())
         self.consumer.resume()
-        self.session.ledger.receipts.connected(ids_are_kept=True)
+        self.session.totals.receipts.connected(ids_are_kept=True)
 
     def deliver(self, pairs, first=0, *, again=False):
         for number, (topic, payload) in enumerate(pairs, first):

@@ -55,7 +55,7 @@ def traffic(messages, seed):
 
 
 def uninterrupted(settings, pairs):
-    engine = engines.passing(settings, "home").engine
+    engine = engines.temporary(settings, "home").engine
     for (topic, _), record in zip(pairs, readings(pairs), strict=True):
         engine.feed(topic.partition("/")[0], record)
     return engine

@@ -16,7 +16,7 @@ def command(options: Options) -> None:
     """
     from edgeclust.runtime import systemd
     from edgeclust.runtime.live import service
-    from edgeclust.runtime.mqtt import queue_trial, visitor
+    from edgeclust.runtime.mqtt import queue_probe, short_connection
     from edgeclust.storage.file import require_ours
 
     settings = service.check(options.as_service().load())
@@ -29,10 +29,12 @@ def command(options: Options) -> None:
     require_ours(path)
     click.echo(printable(f"state: ok; {path}"))
 
-    with visitor.Visitor(settings.mqtt, visitor.filters_of(settings)) as broker:
+    with short_connection.ShortConnection(
+        settings.mqtt, short_connection.filters_of(settings)
+    ) as broker:
         click.echo(f"broker: ok; {broker.link.endpoint}, MQTT {broker.link.version_name}")
-        for drawback in broker.link.terms.drawbacks():
-            click.echo(f"warning: {drawback}")
-        if broker.link.terms.qos:
-            loss = queue_trial.drawback(settings.mqtt, broker)
+        for warning in broker.link.capabilities.warnings():
+            click.echo(f"warning: {warning}")
+        if broker.link.capabilities.qos:
+            loss = queue_probe.warning(settings.mqtt, broker)
             click.echo(f"warning: {loss}" if loss else "queue: ok; QoS 0 and 1 both wait for us")

@@ -1,7 +1,6 @@
-"""Looking back: the list of past incidents, and one of them drawn."""
+"""The list of past incidents, and one of them drawn."""
 
 import re
-import shutil
 from collections.abc import Iterable
 from datetime import datetime
 
@@ -15,7 +14,7 @@ from edgeclust.zones import find_zone
 LISTED = 20
 NARROWEST, WIDEST = 40, 120
 
-looking_back = taking(STATE, Group(("timezone",)))
+state_options = taking(STATE, Group(("timezone",)))
 
 
 @click.command()
@@ -31,7 +30,7 @@ looking_back = taking(STATE, Group(("timezone",)))
 @click.option("--all", "every", is_flag=True, help=f"More than the last {LISTED} that have closed.")
 @click.option("--json", "as_json", is_flag=True, help="All of them, one to a line, for programs.")
 @click.option("--stream", metavar="NAME", help="Only those of one stream.")
-@looking_back
+@state_options
 def incidents(
     options: Options,
     source: str | None,
@@ -76,7 +75,7 @@ def incidents(
 @click.argument("incident", type=int, required=False)
 @click.option("--field", "fields", metavar="NAME", multiple=True, help="One to draw.")
 @stream_option
-@looking_back
+@state_options
 def explain(
     options: Options, source: str, incident: int | None, fields: tuple[str, ...], stream: str | None
 ) -> None:
@@ -84,6 +83,8 @@ def explain(
 
     edgeclust explain freezer_plug
     """
+    import shutil
+
     from edgeclust.formats.outputs.incident_text import account
     from edgeclust.runtime import archive
     from edgeclust.runtime.systemd import state_path

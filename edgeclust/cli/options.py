@@ -3,7 +3,6 @@
 import os
 import tomllib
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -106,9 +105,8 @@ STREAM_KEYS = ("topics", "algorithm", "key", "time", "ignore", "entity", "value"
 READER_KEYS = ("label", "source", "encoding", "date_order", "decimal")
 
 
-@dataclass
-class Options:
-    given: dict[str, Any] = field(default_factory=dict)
+class Options(NamedTuple):
+    given: dict[str, Any]
 
     def load(self) -> config.Config:
         """The file, overridden by the options, with the site's zone filled in."""
@@ -168,14 +166,14 @@ class Options:
 
     def recording(self, paths: tuple[Path, ...], settings: config.Config) -> "Recording":
         from edgeclust.formats import recordings
-        from edgeclust.runtime.replay.heeded import Heeded
+        from edgeclust.runtime.replay.checked_recording import CheckedRecording
 
         require_distinct(STDOUT, paths)
         chosen = {key: self.given[key] for key in READER_KEYS if self.given[key]}
         given = {*chosen, *["topic"] * bool(self.given["topics"])}
         stream = settings.streams[self.table_stream(settings)]
         is_guess = not self.given["timezone"] and stream.timezone == site.machine_zone()
-        return Heeded(
+        return CheckedRecording(
             paths, stream, recordings.ReadOptions(**chosen, zone_is_guess=is_guess), given
         )
 
@@ -203,7 +201,3 @@ def taking(*groups: Group) -> Decorator:
         return decorated
 
     return decorate
-
-
-shared = taking(STATE)
-"""For the commands that steer a source."""

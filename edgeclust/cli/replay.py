@@ -68,9 +68,9 @@ def command(
         table = stack.enter_context(replacing(scores, inputs)) if scores else None
         page = stack.enter_context(replacing(report, (*inputs, scores))) if report else None
         if given["state"] or options.sets("state"):
-            replay = stack.enter_context(engines.lasting(settings, stream, state_path(settings)))
+            replay = stack.enter_context(engines.persistent(settings, stream, state_path(settings)))
         else:
-            replay = engines.passing(settings, stream)
+            replay = engines.temporary(settings, stream)
         replay.on_event.append(lambda event: sys.stdout.buffer.write(json_line(event)))
         quality = _measure(replay, horizon) if given["label"] else None
         expectation = _expect(replay, expect) if expect else None
@@ -119,9 +119,9 @@ def _expect(replay: "Replay", path: Path) -> "Expectation":
 
 
 def _publish(replay: "Replay", mqtt: config.Mqtt, speed: float | None, stack: ExitStack) -> None:
-    from edgeclust.runtime.replay.rehearsal import Rehearsal
+    from edgeclust.runtime.replay.replay_publisher import ReplayPublisher
 
-    rehearsal = stack.enter_context(Rehearsal(mqtt, speed or float("inf")))
+    publisher = stack.enter_context(ReplayPublisher(mqtt, speed or float("inf")))
     # Each event is printed once it has been sent.
-    replay.on_event[:] = [rehearsal.event, *replay.on_event, lambda _: sys.stdout.flush()]
-    replay.on_pause.append(rehearsal.keep_alive)
+    replay.on_event[:] = [publisher.event, *replay.on_event, lambda _: sys.stdout.flush()]
+    replay.on_pause.append(publisher.keep_alive)

@@ -6,7 +6,7 @@ from typing import Any
 import click
 import msgspec
 
-from edgeclust.cli.options import Options, shared
+from edgeclust.cli.options import STATE, Options, taking
 from edgeclust.config import seconds_in
 from edgeclust.errors import Failure, UserError
 from edgeclust.text import printable
@@ -45,7 +45,7 @@ def simple(name: str, summary: str) -> click.Command:
     @click.command(name, help=f"{summary}\n\nedgeclust {name} freezer_plug")
     @source_argument
     @stream_option
-    @shared
+    @taking(STATE)
     def command(options: Options, source: str, stream: str | None) -> None:
         send(options, name, source=source, stream=stream)
 
@@ -56,7 +56,7 @@ def simple(name: str, summary: str) -> click.Command:
 @source_argument
 @click.argument("duration", default="1h")
 @stream_option
-@shared
+@taking(STATE)
 def mute(options: Options, source: str, duration: str, stream: str | None) -> None:
     """Raise no alerts for a source for a time, such as 90m, 2d or forever. It takes wildcards.
 
@@ -71,7 +71,7 @@ def mute(options: Options, source: str, duration: str, stream: str | None) -> No
 @click.argument("cluster", type=int)
 @click.argument("name")
 @stream_option
-@shared
+@taking(STATE)
 def name_cluster(
     options: Options, source: str, cluster: int, name: str, stream: str | None
 ) -> None:
@@ -85,7 +85,7 @@ def name_cluster(
 @click.command()
 @source_argument
 @stream_option
-@shared
+@taking(STATE)
 def clusters(options: Options, source: str, stream: str | None) -> None:
     """List a source's clusters.
 
@@ -100,7 +100,7 @@ def clusters(options: Options, source: str, stream: str | None) -> None:
 
 
 @click.command()
-@shared
+@taking(STATE)
 def snapshot(options: Options) -> None:
     """Save a snapshot now.
 

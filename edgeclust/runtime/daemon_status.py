@@ -21,10 +21,10 @@ def read_status(path: Path) -> Status:
 
 
 def status_of(session: Session) -> Status:
-    ledger, store = session.ledger, session.store
+    totals, store = session.totals, session.store
     status = describe(session.engine)
-    status.messages = Messages(ledger.received, dict(ledger.skipped), ledger.examples)
-    status.counters |= ledger.faults + store.counts
+    status.messages = Messages(totals.received, dict(totals.skipped), totals.examples)
+    status.counters |= totals.faults + store.counts
     status.counters["events_waiting"] = len(store.outbox.waiting)
     status.pages["stored"], status.pages["bytes"] = store.file.db.execute(
         "SELECT count(*), coalesce(sum(length(data)), 0) FROM pages"
@@ -50,11 +50,11 @@ def text_of(
 
 def stats(session: Session) -> dict[str, Any]:
     """Counts only: no topic, source or site is named."""
-    engine, ledger = session.engine, session.ledger
+    engine, totals = session.engine, session.totals
     return {
-        "received": ledger.received,
-        "skipped": dict(ledger.skipped),
-        "counters": dict(engine.counts + ledger.faults + session.store.counts),
+        "received": totals.received,
+        "skipped": dict(totals.skipped),
+        "counters": dict(engine.counts + totals.faults + session.store.counts),
         "sources": sum(len(stream.slots) for stream in engine.streams.values()),
         "incidents": sum(
             len(stream.incidents.open) + len(stream.silence.outages.open)

@@ -15,14 +15,15 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-FULL = 0.75
+HIGH_WATER = 0.75
 """As a share of the limit. The rest is for SQLite's log and the snapshot being written."""
-ROOMY = 0.5
+LOW_WATER = 0.5
 
 
 def is_full(session: Session) -> bool:
     return (
-        session.saving and session.store.file.used_bytes >= FULL * session.engine.limits.disk_bytes
+        session.saving
+        and session.store.file.used_bytes >= HIGH_WATER * session.engine.limits.disk_bytes
     )
 
 
@@ -49,7 +50,7 @@ def enforce_limit(session: Session) -> None:
 
 def _needs_room(session: Session) -> bool:
     limit = session.engine.limits.disk_bytes
-    return session.saving and session.store.file.used_bytes > ROOMY * limit
+    return session.saving and session.store.file.used_bytes > LOW_WATER * limit
 
 
 def _drop_readings(session: Session, stream: Stream, slot: Slot) -> None:

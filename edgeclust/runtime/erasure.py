@@ -8,7 +8,7 @@ from edgeclust.engine import commands
 from edgeclust.engine.stream import Stream
 from edgeclust.events import Event
 from edgeclust.records import Command
-from edgeclust.runtime.claims import release
+from edgeclust.runtime.decoder_names import release_name
 from edgeclust.runtime.session import Session
 from edgeclust.state import pack
 from edgeclust.storage.incident_log import without_members
@@ -49,13 +49,13 @@ def forget(
         return None if is_trace else without_members(event, identities)
 
     found = [first, outbox.revise(revise), session.store.has_journalled(pack(name))]
-    found.append(session.ledger.diary.forget(identities, erased, spared))
+    found.append(session.totals.digest_state.forget(identities, erased, spared))
     outbox.add(engine.events, stored=False)  # the news that it is gone names it too
     engine.events.clear()
-    for stream_name, memory in session.ledger.decoders.items():
+    for stream_name, memory in session.totals.decoders.items():
         if stream_name not in spared:
-            found += [release(engine, stream_name, memory, each) for each in identities]
-    session.intake.restore(session.ledger.decoders)
+            found += [release_name(engine, stream_name, memory, each) for each in identities]
+    session.intake.restore(session.totals.decoders)
     return any(found)
 
 

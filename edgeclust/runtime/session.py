@@ -18,8 +18,9 @@ from edgeclust import config
 from edgeclust.engine.engine import Engine
 from edgeclust.errors import UserError
 from edgeclust.records import Input
-from edgeclust.runtime import aliases, upgrade
+from edgeclust.runtime import aliases
 from edgeclust.runtime.digest_state import DigestState
+from edgeclust.runtime.format1 import private_fields
 from edgeclust.runtime.intake import Intake
 from edgeclust.runtime.mqtt.receipts import Receipts
 from edgeclust.state import State, pack, unpack
@@ -55,10 +56,10 @@ class Batch(Struct, omit_defaults=True):
     receipts: list[int] = []
     decoders: dict[str, State] = {}
     filters: list[str] | None = None
-    diary: DigestState | None = None
+    digest_state: DigestState | None = None
 
 
-class Ledger:
+class Totals:
     """What must outlive a restart besides the engine: the sum of all batches."""
 
     def __init__(self) -> None:
@@ -69,7 +70,7 @@ class Ledger:
         self.receipts = Receipts()
         self.decoders: dict[str, State] = {}
         self.filters: list[str] = []
-        self.diary = DigestState()
+        self.digest_state = DigestState()
 
     def add(self, batch: Batch) -> None:
         self.received += batch.received
@@ -80,7 +81,7 @@ class Ledger:
             self.receipts = Receipts()
         self.receipts.committed.extend(batch.receipts)
         self.decoders.update(batch.decoders)
-        self.diary = batch.diary or self.diary
+        self.digest_state = batch.digest_state or self.digest_state
         self.filters = self.filters if batch.filters is None else batch.filters
 
     def total(self) -> Batch:
@@ -106,9 +107,9 @@ class Session:
                     raise UserError(f"cannot read {path}: {error}") from None
                 self.store.start_over(error, [])
                 self._recover()
-            if SCREEN in self.store.chores:
-                upgrade.screen(self.engine, self.store.outbox, self.ledger.decoders)
-            if self.store.chores and not read_only:
+            if SCREEN in self.store.cleanups:
+                private_fields.screen(self.engine, self.store.outbox, self.totals.decoders)
+            if self.store.cleanups and not read_only:
                 self.rewrite()
         except BaseException:
             self.store.file.close()
@@ -121,16 +122,16 @@ class Session:
         self.store.file.close()
 
     def _recover(self) -> None:
-        self.engine, self.ledger = Engine(self.store.pages), Ledger()
+        self.engine, self.totals = Engine(self.store.pages), Totals()
         if saved := self.store.load():
             state = unpack(saved)
             self.engine.restore(state["engine"])
-            self.ledger.add(msgspec.convert(state["ledger"], Batch))
+            self.totals.add(msgspec.convert(state["ledger"], Batch))
         self._keep_history()
         decode = msgspec.msgpack.Decoder(Batch).decode
         for entry in self.store.journal():
             batch = decode(entry)
-            self.ledger.add(batch)
+            self.totals.add(batch)
             self._note_journalled(batch, entry)
             for stream, item in batch.inputs:
                 try:
@@ -155,12 +156,12 @@ class Session:
         before = {name: stream.settings for name, stream in engine.streams.items()}, engine.limits
         if before != (settings.streams, settings.limits) or self.store.counts:
             self.commit()
-            crowds = aliases.browsing_settings(engine)
+            browsing = aliases.browsing_settings(engine)
             engine.configure(settings.streams, settings.limits)
             self._keep_history()
-            if any(before[0].get(name) != settings.streams.get(name) for name in crowds):
-                aliases.follow(engine, self.store.outbox, crowds)
-                self.ledger.diary.erase(lambda item: item.stream in crowds)
+            if any(before[0].get(name) != settings.streams.get(name) for name in browsing):
+                aliases.follow(engine, self.store.outbox, browsing)
+                self.totals.digest_state.erase(lambda item: item.stream in browsing)
                 self.rewrite()
             else:
                 self.snapshot(follows_journal=False)
@@ -172,7 +173,7 @@ class Session:
     def listen(self, streams: dict[str, config.StreamConfig]) -> None:
         """Give messages to these streams, and to no others."""
         self.intake = Intake(streams)
-        self.intake.restore(self.ledger.decoders)
+        self.intake.restore(self.totals.decoders)
 
     def feed(self, stream: str, item: Input) -> Any:
         result = self.engine.feed(stream, item)
@@ -198,7 +199,7 @@ class Session:
         batch, self.batch = self.batch, Batch()
         batch.faults, batch.decoders = dict(self.store.counts), self.intake.take_changes()
         self.store.counts.clear()
-        self.ledger.add(batch)
+        self.totals.add(batch)
         self.store.outbox.add(self.engine.events)
         self.engine.events.clear()
         for name, stream in self.engine.streams.items():
@@ -220,7 +221,7 @@ class Session:
                 self.snapshot()
             return False
         if self._snapshot is None and self._snapshot_is_due():
-            if self.store.chores:
+            if self.store.cleanups:
                 self.rewrite()
                 return False
             self._begin_snapshot(follows_journal=True)
@@ -256,8 +257,8 @@ class Session:
 
     def rewrite(self) -> bool:
         """Leave no trace of what was erased. If that fails, it is tried again until it works."""
-        self.store.chores.add(REWRITE)
-        self.ledger.examples.clear()
+        self.store.cleanups.add(REWRITE)
+        self.totals.examples.clear()
         self.purge()
         try:
             if self.saving:
@@ -266,7 +267,7 @@ class Session:
             log.error(
                 "erased data is still in the state file, which cannot be rewritten: %s", error
             )
-        return not self.store.chores
+        return not self.store.cleanups
 
     def _snapshot_is_due(self) -> bool:
         most = max(SNAPSHOT_INPUTS, SNAPSHOT_INPUTS_PER_MODEL * len(self.engine.memory.residents))
@@ -278,7 +279,7 @@ class Session:
 
     def _begin_snapshot(self, *, follows_journal: bool) -> None:
         self.commit()
-        state = {"engine": self.engine, "ledger": self.ledger.total()}
+        state = {"engine": self.engine, "ledger": self.totals.total()}
         self._snapshot = self.store.begin_snapshot(
             pack(state), self.engine.pages(), follows_journal=follows_journal
         )

@@ -18,7 +18,7 @@ from edgeclust.storage.schema import OUTAGES, create_incidents
 
 MOST_EVENTS = 10_000
 MOST_OF_A_SOURCE = 200
-"""So that one fitful source cannot push out the others."""
+"""So that one flapping source cannot push out the others."""
 
 Edit = Callable[[Event], Event | None]
 

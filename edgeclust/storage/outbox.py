@@ -40,7 +40,7 @@ class Outbox:
         """The numbers whose rows are out of date."""
         self._recent: dict[int, bytes] = {}
         self._queues: list[dict[int, None]] = [{} for _ in IMPORTANCE]
-        self._off_the_record: set[int] = set()
+        self._memory_only: set[int] = set()
         self._last_written = 0
 
     def load(self, db: Database) -> None:
@@ -60,7 +60,7 @@ class Outbox:
                 self.remember(event)
             else:
                 self.last += 1
-                self._off_the_record.add(self.last)
+                self._memory_only.add(self.last)
             self._enqueue(event, msgspec.msgpack.encode(event))
             while len(self.waiting) > self.capacity:
                 self.done(next(iter(next(filter(None, self._queues)))))
@@ -86,7 +86,7 @@ class Outbox:
         if self.waiting.pop(number, None):
             for queue in self._queues:
                 queue.pop(number, None)
-            self._off_the_record.discard(number)
+            self._memory_only.discard(number)
             self._touch(number)
 
     def revise(self, edit: Edit) -> int:
@@ -129,7 +129,7 @@ class Outbox:
                 self._touch(oldest)
 
     def _row(self, number: int) -> bytes | None:
-        if number in self._off_the_record:
+        if number in self._memory_only:
             return None
         return self.waiting.get(number) or self._recent.get(number)
 

@@ -10,9 +10,9 @@ FORMAT = 4
 """Kept as the file's user_version. Raise it with any migration, of tables or of what they hold."""
 
 SCREEN = "screen"
-"""A chore: the state may hold secrets, positions, or names that `reveal` no longer allows."""
+"""A cleanup: the state may hold secrets, positions, or names that `reveal` no longer allows."""
 REWRITE = "rewrite"
-"""A chore: something was erased, and may linger in older state, free pages or the log."""
+"""A cleanup: something was erased, and may linger in older state, free pages or the log."""
 
 OUTAGES = ""
 """The source under which the incident log files every outage."""
@@ -32,9 +32,9 @@ def create_tables(db: Database) -> None:
 @migrations()
 def add_chores_and_incidents(db: Database) -> None:
     """Work that takes several transactions is listed until it is done, so no crash skips it."""
-    db.create_table("chores", {"name": str}, pk="name")
+    db.create_table("cleanups", {"name": str}, pk="name")
     if any(db[table].count for table in ("journal", "snapshots", "outbox")):
-        db.conn.executemany("INSERT INTO chores VALUES (?)", [(SCREEN,), (REWRITE,)])
+        db.conn.executemany("INSERT INTO cleanups VALUES (?)", [(SCREEN,), (REWRITE,)])
     create_incidents(db, "main")
     db.execute(f"PRAGMA user_version = {FORMAT}")
 
@@ -51,7 +51,7 @@ def create_incidents(db: Database, schema: str) -> None:
             db.conn.execute("INSERT INTO incidents VALUES (?, ?, ?, ?)", row)
 
 
-def chores(db: Database) -> set[str]:
-    if not db["chores"].exists():  # format 1, opened only for reading
+def cleanups(db: Database) -> set[str]:
+    if not db["cleanups"].exists():  # format 1, opened only for reading
         return {SCREEN, REWRITE}
-    return {name for (name,) in db.execute("SELECT name FROM chores")}
+    return {name for (name,) in db.execute("SELECT name FROM cleanups")}

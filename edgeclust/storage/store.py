@@ -15,7 +15,7 @@ from edgeclust.storage.file import StateFile
 from edgeclust.storage.incident_log import IncidentLog
 from edgeclust.storage.outbox import Outbox
 from edgeclust.storage.pages import PageStore, fetch
-from edgeclust.storage.schema import chores
+from edgeclust.storage.schema import cleanups
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ class Store:
         self.pages = PageStore(self.file, self.counts)
         self.incidents = IncidentLog(self.file)
         self.outbox = Outbox(self.counts, self.incidents)
-        self.chores: set[str] = set()
+        self.cleanups: set[str] = set()
         """Each commit records them, and only `scrub` strikes them off."""
         self.position = 0
         self.latest: Snapshot | None = None
@@ -60,7 +60,7 @@ class Store:
             raise sqlite3.DatabaseError("no snapshot is readable")
         self.outbox.load(db)
         self.incidents.load(db)
-        self.chores = chores(db)
+        self.cleanups = cleanups(db)
         self.position = db.execute("SELECT coalesce(max(id), 0) FROM journal").fetchone()[0]
         if not rows:
             return None
@@ -101,7 +101,7 @@ class Store:
         with self.file.transaction() as db:
             if entry:
                 db.execute("INSERT INTO journal VALUES (?, ?)", [self.position + 1, seal(entry)])
-            db.conn.executemany("INSERT OR IGNORE INTO chores VALUES (?)", zip(self.chores))
+            db.conn.executemany("INSERT OR IGNORE INTO cleanups VALUES (?)", zip(self.cleanups))
             self.outbox.flush(db)
             self.incidents.flush(db)
             self.pages.flush(db)
@@ -120,8 +120,8 @@ class Store:
         if Path(f"{self.file.path.resolve()}-wal").stat().st_size:
             raise sqlite3.OperationalError("another program is reading it")
         with self.file.transaction() as db:
-            db.execute("DELETE FROM chores")
-        self.chores.clear()
+            db.execute("DELETE FROM cleanups")
+        self.cleanups.clear()
 
     def shrink(self) -> None:
         """Give the file's free pages back to the disk."""

@@ -32,8 +32,8 @@ def replayed(folder, *texts, state=None):
         return events, replay
 
     if state is None:
-        return run(engines.passing(KEYED, "home"))
-    with engines.lasting(KEYED, "home", state) as replay:
+        return run(engines.temporary(KEYED, "home"))
+    with engines.persistent(KEYED, "home", state) as replay:
         return run(replay)
 
 
@@ -100,7 +100,7 @@ def test_sparse_rows_are_no_strays(tmp_path, days):
 
 
 def test_a_wrong_time_in_a_recording_harms_no_one():
-    replay = engines.passing(settings(), "home")
+    replay = engines.temporary(settings(), "home")
     replay.on_event.append((events := []).append)
     messages = [Message(r.time, r.source, b"%f" % r.values[0]) for r in steady(FIVE, 0, 4 * DAY)]
     messages[2500].time += YEAR

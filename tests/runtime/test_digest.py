@@ -14,7 +14,7 @@ from edgeclust.formats.outputs.digest import Digest, summary
 from edgeclust.formats.outputs.encoding import json_bytes
 from edgeclust.formats.outputs.overview import overview
 from edgeclust.runtime import requests
-from edgeclust.runtime.live.digester import Digester
+from edgeclust.runtime.live.digest_writer import DigestWriter
 from edgeclust.runtime.session import Session
 from edgeclust.text import width
 from edgeclust.zones import local_time
@@ -28,18 +28,18 @@ ZONE = "Europe/Berlin"
 class Site(Live):
     def __init__(self, path, time=START):
         super().__init__(path, settings(), time)
-        self.digester, self.digests = Digester(self.session, ZONE), []
-        self.digester.step(self.time)
+        self.digest_writer, self.digests = DigestWriter(self.session, ZONE), []
+        self.digest_writer.step(self.time)
 
     def wait(self, until):
         super().wait(until)
         for event in self.events:
-            self.digester.note(event)
+            self.digest_writer.note(event)
         self.events.clear()
-        self.digester.step(self.time)
-        if digest := self.digester.undelivered:
+        self.digest_writer.step(self.time)
+        if digest := self.digest_writer.undelivered:
             self.digests.append(digest)
-            self.digester.delivered()
+            self.digest_writer.delivered()
 
 
 def test_it_comes_at_eight_each_day_through_restarts_and_a_change_of_the_clocks(tmp_path):
@@ -79,7 +79,7 @@ def test_it_tells_what_is_wrong_new_and_gone_and_forget_leaves_no_name(tmp_path)
     for name in ("freezer", "door", "cellar"):
         request = json.dumps({"source": name}).encode()
         assert requests.respond(site.session, "forget", request, {})["status"] == "ok"
-        assert name.encode() not in json_bytes(site.digester.undelivered)
+        assert name.encode() not in json_bytes(site.digest_writer.undelivered)
         assert not any(name.encode() in file.read_bytes() for file in tmp_path.iterdir())
     site.crash()
 
@@ -101,7 +101,7 @@ def test_the_daemon_retains_one_digest_and_tells_what_it_finds(broker, peer, dae
     zone = f"Etc/GMT{time.gmtime().tm_hour - 12:+}"
     running, listener = daemon(broker, env={"TZ": zone}), peer(broker)
     with Session(running.state) as session:
-        Digester(session, zone).step(time.time() - DAY)
+        DigestWriter(session, zone).step(time.time() - DAY)
         session.commit()
     running.start_listening()
     until(lambda: listener.payloads(f"{PREFIX}/digest"))
@@ -125,7 +125,7 @@ def test_discovery_that_an_old_session_has_already_had_is_asked_for(broker, peer
     running.has_received(1)
     running.stop()
     with Session(running.state) as session:
-        session.ledger.decoders.clear()  # as a version that read no units left it
+        session.totals.decoders.clear()  # as a version that read no units left it
         session.snapshot()
     running.start_listening().has_received(2)
     listener.publish_all(("shed", str(n)) for n in range(5))

@@ -111,7 +111,7 @@ def test_status_hides_an_old_files_secrets_and_changes_nothing(leaky):
 def test_an_old_file_is_scrubbed_and_keeps_the_rest(leaky, start):
     node = start(LEAKY)
     assert not secrets_in(stored(leaky))
-    assert b"lock" not in msgspec.json.encode(node.session.ledger.decoders)
+    assert b"lock" not in msgspec.json.encode(node.session.totals.decoders)
     sources = {source.source: source for source in read_status(leaky).sources}
     assert {name: source.fields for name, source in sources.items()} == {
         "home/van": ["power", "volts"],

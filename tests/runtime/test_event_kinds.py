@@ -69,7 +69,7 @@ def test_a_finished_run_is_summed_up_expected_shown_and_forgotten(tmp_path):
 def test_the_demo_catches_a_fault_whose_every_level_is_usual():
     pump = next(device for device in DEVICES if device.source == "well-pump")
     assert all(level in pump.fields[name][0] for name, level in pump.faulty_levels.items())
-    home, replay, events = Home(), engines.passing(config.load(), config.DEFAULT_STREAM), []
+    home, replay, events = Home(), engines.temporary(config.load(), config.DEFAULT_STREAM), []
     replay.on_event.append(events.append)
 
     def messages():

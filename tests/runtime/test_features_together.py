@@ -13,7 +13,7 @@ from edgeclust import config
 from edgeclust.cli import main
 from edgeclust.engine.past import seconds
 from edgeclust.runtime import requests
-from edgeclust.runtime.live.digester import Digester
+from edgeclust.runtime.live.digest_writer import DigestWriter
 from tests.devices import START, TIMED, fridge, interleave
 from tests.simulation import Node
 
@@ -150,17 +150,17 @@ def test_a_state_from_before_time_zones_is_shown_in_the_sites(tmp_path):
 
 def test_the_digest_has_nothing_of_an_ignored_or_a_forgotten_source(tmp_path):
     node = Node(tmp_path / "state.db", settings(RULES))
-    session, digester = node.session, Digester(node.session, None)
-    digester.step(START)
+    session, digest_writer = node.session, DigestWriter(node.session, None)
+    digest_writer.step(START)
     node.deliver([*thermometer("freezer", [(0, -5), (60, -5)]), *fridge(300, topic="home/lights")])
     node.deliver([("home/freezer", {"ts": START + 300 * 60, "freezer_load": 1})])
     session.configure(settings(RULES + IGNORING))
     for event in node.waiting():
-        digester.note(event)
-    digester.step(START + DAY + DAY / 2)
-    assert "open incident: home/freezer" in digester.undelivered.message
+        digest_writer.note(event)
+    digest_writer.step(START + DAY + DAY / 2)
+    assert "open incident: home/freezer" in digest_writer.undelivered.message
     assert requests.respond(session, "forget", b'{"source": "home/freezer"}', {})["status"] == "ok"
-    assert not re.search("lights|freezer", repr(digester.undelivered))
-    assert not digester.diary.known
+    assert not re.search("lights|freezer", repr(digest_writer.undelivered))
+    assert not digest_writer.state.known
     node.crash()
     assert not any(b"freezer" in file.read_bytes() for file in tmp_path.iterdir())

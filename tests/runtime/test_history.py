@@ -212,8 +212,8 @@ def test_readings_go_before_any_model_when_the_disk_is_short(node, path, monkeyp
     session = node.session
     session.purge()
     used, limit = session.store.file.used_bytes, session.engine.limits.disk_bytes
-    monkeypatch.setattr(disk, "FULL", used / limit)
-    monkeypatch.setattr(disk, "ROOMY", (used - 1) / limit)
+    monkeypatch.setattr(disk, "HIGH_WATER", used / limit)
+    monkeypatch.setattr(disk, "LOW_WATER", (used - 1) / limit)
     disk.enforce_limit(session)
     assert not stored_readings(node)
     assert session.engine.streams["home"].slots["home/fridge"].established

@@ -56,7 +56,7 @@ def test_each_device_is_one_source_and_its_fault_an_alert(broker, daemon, peer):
 
 def test_in_real_time_no_device_gains_a_mode_from_half_a_round():
     home, settings = Home(seed=2), config.load()
-    replay = engines.passing(settings, config.DEFAULT_STREAM)
+    replay = engines.temporary(settings, config.DEFAULT_STREAM)
     replay.run((row, message, None) for row, message in enumerate(home.run(HEALTHY_MINUTES)))
     slots = replay.engine.streams[config.DEFAULT_STREAM].slots
     for source in ("well-pump", "greenhouse", "battery/512"):

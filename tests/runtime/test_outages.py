@@ -39,7 +39,7 @@ def status(topic, time, payload, *, retain=False):
 
 
 def replayed(messages):
-    replay = engines.passing(settings(), "home")
+    replay = engines.temporary(settings(), "home")
     replay.on_event.append((events := []).append)
     replay.run((0, message, None) for message in messages)
     return [event for event in events if event.reason in ("silent", "recovered")]
@@ -79,14 +79,14 @@ def test_a_stale_or_garbled_will_raises_nothing():
 def test_what_an_operator_sees_of_an_outage_and_can_do_to_it(tmp_path):
     devices, own, offline, _ = ZIGBEE
     live = Live(path := tmp_path / "state.db", settings())
-    session, board = live.session, live.consumer.board
+    session, source_states = live.session, live.consumer.source_states
     hear(live, [*traffic(devices, 0, CUT), status(own, CUT, offline)])
-    list(board.take_changes(100))
+    list(source_states.take_changes(100))
     live.wait(START + CUT + HOUR)
     [alert] = [event for event in live.events if event.reason == "silent"]
-    board.note_event(alert)
-    board.note_outages()
-    states = {source: state.incident for (_, source), state in board.take_changes(100)}
+    source_states.note_event(alert)
+    source_states.note_outages()
+    states = {source: state.incident for (_, source), state in source_states.take_changes(100)}
     assert states == dict.fromkeys(ROOMS, alert.incident)
     assert stats(session)["incidents"] == 1
     session.commit()
@@ -107,7 +107,7 @@ def test_what_an_operator_sees_of_an_outage_and_can_do_to_it(tmp_path):
 def test_the_report_draws_an_outage_on_its_members():
     from edgeclust.evaluation.report import History, draw
 
-    replay, history = engines.passing(settings(), "home"), History()
+    replay, history = engines.temporary(settings(), "home"), History()
     replay.observers.append(history)
     replay.on_event.append(history.event)
     messages = [*traffic("site/{}", 0, CUT), *traffic("site/{}", CUT + DAY, CUT + DAY + HOUR)]
@@ -118,7 +118,7 @@ def test_the_report_draws_an_outage_on_its_members():
 def six_streams(path, **limits):
     streams = {f"s{n}": {"topics": [f"s{n}/#"]} for n in range(6)}
     configured = config.convert({"streams": streams, "limits": limits}, config.Config)
-    with engines.lasting(configured, "s0", path) as replay:
+    with engines.persistent(configured, "s0", path) as replay:
         for name in streams:
             replay.run((0, message, None) for message in traffic(name + "/{}", 0, 6 * HOUR))
     return configured
@@ -127,7 +127,7 @@ def six_streams(path, **limits):
 def test_a_replay_without_the_configuration_leaves_its_streams_and_limits_alone(tmp_path):
     six_streams(path := tmp_path / "state.db", expire_days=90)
     before = read_status(path).sources
-    with engines.lasting(settings(), "home", path) as replay:
+    with engines.persistent(settings(), "home", path) as replay:
         replay.on_event.append((events := []).append)
         replay.run((0, message, None) for message in traffic("s0/{}", DAY, DAY + 6 * HOUR))
         assert replay.engine.limits.expire_days == 90
@@ -148,6 +148,6 @@ def test_a_replay_that_would_push_models_off_the_disk_fails(tmp_path):
     before = read_status(path).sources
     many = steady([f"d{n}" for n in range(400)], 0, 2 * HOUR)
     small = settings({"disk": "1MiB"})
-    with pytest.raises(Failure, match="disk"), engines.lasting(small, "home", path) as replay:
+    with pytest.raises(Failure, match="disk"), engines.persistent(small, "home", path) as replay:
         replay.run((0, reading, None) for reading in many)
     assert read_status(path).sources == before

@@ -40,7 +40,7 @@ def uninterrupted(tmp_path_factory):
 
 def outcome(node):
     node.session.commit()
-    assert node.session.ledger.received == len(TRAFFIC)
+    assert node.session.totals.received == len(TRAFFIC)
     return node.waiting(), describe(node.session.engine).sources
 
 
@@ -87,7 +87,7 @@ def test_a_damaged_snapshot_falls_back_to_the_one_before(path, uninterrupted, ta
     node = Node(path)
     node.deliver(TRAFFIC[9000:], 9000)
     assert outcome(node) == uninterrupted
-    assert node.session.ledger.faults["snapshots_damaged"] == 1
+    assert node.session.totals.faults["snapshots_damaged"] == 1
 
 
 def test_damaged_pages_cost_only_their_own_models(path):
@@ -216,7 +216,7 @@ def test_the_disk_limit_drops_the_stalest_sources_first(path):
         node.session.maintain()
         disk.enforce_limit(node.session)
         assert path.stat().st_size <= 2**20
-    assert node.session.ledger.faults["sources_dropped_for_disk"]
+    assert node.session.totals.faults["sources_dropped_for_disk"]
     slots = node.session.engine.streams["s"].slots
     assert slots["steady"].records > 1990
     assert min(int(key.removeprefix("passing")) for key in slots if key != "steady") > 250

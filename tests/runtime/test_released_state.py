@@ -58,7 +58,7 @@ def test_a_released_state_file_opens_whole_and_goes_on_detecting(tmp_path, fixtu
     node.session.commit()
     alerts = [event for event in node.waiting()[undelivered:] if event.type == "anomaly"]
     assert len({event.stream for event in alerts}) == streams - 1
-    assert not node.session.ledger.faults
+    assert not node.session.totals.faults
 
 
 HOME = config.convert(tomllib.loads(TIMED), config.Config)
@@ -96,7 +96,7 @@ def go_on(path, traffic, start=BEFORE):
     node.deliver([pair for pair in traffic if pair[1]["ts"] >= START + 60 * start])
     node.session.commit()
     events = [event for event in node.waiting()[undelivered:] if event.type.startswith("anomaly")]
-    assert not node.session.ledger.faults
+    assert not node.session.totals.faults
     node.session.snapshot()
     node.crash()
     return events

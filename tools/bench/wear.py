@@ -114,7 +114,7 @@ def a_year():
             run(365 * DAY / 4)
             yield (
                 quarter * 3,
-                f"{loop.session.ledger.received:,}",
+                f"{loop.session.totals.received:,}",
                 f"{loop.session.engine.memory.used / 2**20:.2f} MiB",
                 f"{proc_value(os.getpid(), 'status', 'VmRSS') / 1024:.1f} MiB",
                 f"{sum(path.stat().st_size for path in folder.iterdir()) / 2**20:.1f} MiB",

@@ -19,7 +19,7 @@ from edgeclust.runtime.demo.broker import Broker
 from edgeclust.runtime.demo.home import DEVICES, Home
 from edgeclust.runtime.live.clock import LiveClock
 from edgeclust.runtime.live.daemon import Daemon
-from edgeclust.runtime.mqtt.visitor import PATIENCE, Visitor
+from edgeclust.runtime.mqtt.short_connection import TIMEOUT_SECONDS, ShortConnection
 from edgeclust.runtime.session import Session
 
 LEARNING_MINUTES = 600
@@ -52,7 +52,7 @@ class HomeClock(LiveClock):
         return self.time
 
 
-class Subscriber(Visitor):
+class Subscriber(ShortConnection):
     def __init__(self, settings: config.Mqtt, say: Callable[[str], None]) -> None:
         super().__init__(settings, [f"{ROOT}/+/anomaly/#", f"{ROOT}/+/cluster/#"])
         self.say, self.changes = say, 0
@@ -90,11 +90,11 @@ class Demo:
 
     @property
     def heard(self) -> int:
-        return self.daemon.session.ledger.received + self.daemon.session.batch.received
+        return self.daemon.session.totals.received + self.daemon.session.batch.received
 
     def turn_until(self, done: Callable[[], object]) -> None:
         """The subscriber's socket wakes the daemon, so that neither waits on the other."""
-        deadline = monotonic() + PATIENCE
+        deadline = monotonic() + TIMEOUT_SECONDS
         while not done():
             self.subscriber.link.poll(0)
             client = self.subscriber.link.client

@@ -23,8 +23,8 @@ LONGEST_EXAMPLE = 120
 
 
 class Consumer:
-    def __init__(self, session: Session, board: SourceStates, clock: LiveClock) -> None:
-        self.session, self.board, self.clock = session, board, clock
+    def __init__(self, session: Session, source_states: SourceStates, clock: LiveClock) -> None:
+        self.session, self.source_states, self.clock = session, source_states, clock
         self.handlers: dict[str, Callable[[str, bytes], None]] = {}
         """For messages addressed to us rather than to a stream, by the start of their topic."""
 
@@ -56,7 +56,7 @@ class Consumer:
                     record.arrived = message.time
                 batch.inputs.append((name, record))
                 if verdict := streams[name].observe(record):
-                    self.board.note(name, verdict)
+                    self.source_states.note(name, verdict)
                     if bridge and (link := via(streams[name], record.source, bridge)):
                         self.session.feed(name, link)
             if bridge and bridge.is_status and (news := presence(streams[name], message, bridge)):
@@ -77,7 +77,7 @@ class Consumer:
                 self.session.feed(name, Tick(time))
 
     def _is_redelivery(self, packet: MQTTMessage, mark: int) -> bool:
-        session, receipts = self.session, self.session.ledger.receipts
+        session, receipts = self.session, self.session.totals.receipts
         if receipts.is_redelivery(mark, packet.dup):
             session.count("redeliveries")
             return True

@@ -41,8 +41,8 @@ class Daemon(Listener):
 
     def __init__(self, settings: config.Config, session: Session, clock: LiveClock) -> None:
         self.settings, self.session = settings, session
-        self.clock, self.board = clock, SourceStates(session.engine)
-        self.consumer = Consumer(session, self.board, self.clock)
+        self.clock, self.source_states = clock, SourceStates(session.engine)
+        self.consumer = Consumer(session, self.source_states, self.clock)
         mqtt = settings.mqtt
         self.link = Link(
             Endpoint(mqtt),
@@ -51,8 +51,8 @@ class Daemon(Listener):
             client_id=session_id(mqtt),
             will=(f"{prefix(mqtt.node)}/status", "offline"),
         )
-        self.link.granted = session.ledger.filters
-        self.publisher = Publisher(settings, self.link, session, self.board)
+        self.link.granted = session.totals.filters
+        self.publisher = Publisher(settings, self.link, session, self.source_states)
         self._longest_turn = 0.0
         self.stats = self._stats()
         self.metrics = None
@@ -79,7 +79,7 @@ class Daemon(Listener):
         session, link = self.session, self.link
         due = min(self._commit_at, link.window.due)
         wait = 0 if self._busy else min(due - monotonic(), LONGEST_WAIT)
-        if self.board.changed and link.is_connected:
+        if self.source_states.changed and link.is_connected:
             wait = min(wait, self.publisher.states_at - monotonic())
         if self._trickling and wait > NAP_SECONDS and not link.is_behind:
             sleep(NAP_SECONDS)
@@ -109,7 +109,7 @@ class Daemon(Listener):
         disk.enforce_limit(self.session)
 
     def _acknowledge(self) -> None:
-        self.session.ledger.receipts.unacknowledged.clear()
+        self.session.totals.receipts.unacknowledged.clear()
         self.link.acknowledge()
         self._trickling = False  # the acks may release a backlog
 
@@ -156,9 +156,9 @@ class Daemon(Listener):
             self.commit()
             return {"status": "ok"}
         if command == "name":
-            self.board.resend()
+            self.source_states.resend()
         response = requests.respond(self.session, command, payload, self.consumer.times())
-        self.board.prune()
+        self.source_states.prune()
         return response
 
     def _welcome(self, _: str, payload: bytes) -> None:
@@ -174,7 +174,7 @@ class Daemon(Listener):
     def _review(self, *, force: bool = False) -> None:
         """Once a minute: publish the stats if they have changed, and make sure we can hear."""
         self._stats_at = monotonic() + STATS_SECONDS
-        self.board.prune()
+        self.source_states.prune()
         self.rule_check.review()
         before, self.stats = self.stats, self._stats()
         if self.metrics:
@@ -204,21 +204,21 @@ class Daemon(Listener):
 
     def connected(self, *, session_present: bool) -> None:
         session = self.session
-        if not session_present and session.ledger.filters:
+        if not session_present and session.totals.filters:
             session.count("sessions_lost")
             log.warning("the broker has forgotten our session, and any messages queued in it")
         session.batch.new_broker_session = not session_present
         session.batch.filters = self.link.granted
         self.consumer.resume()
         self.commit()
-        session.ledger.receipts.connected(ids_are_kept=self.link.keeps_packet_ids)
+        session.totals.receipts.connected(ids_are_kept=self.link.keeps_packet_ids)
         self.publisher.greet()
 
     def subscribed(self) -> None:
         log.info("listening to %s with MQTT %s", self.link.endpoint, self.link.version_name)
-        for drawback in self.link.terms.drawbacks():
+        for drawback in self.link.capabilities.warnings():
             log.warning("%s", drawback)
-        if self.session.ledger.filters != self.link.granted:
+        if self.session.totals.filters != self.link.granted:
             self.session.batch.filters = self.link.granted
             self.commit()
         self.publisher.send("status", b"online", retain=True)
@@ -240,7 +240,7 @@ class Daemon(Listener):
     def disconnected(self) -> None:
         # What we had not acknowledged will come again, and must find its receipt.
         self.session.commit()
-        self.session.ledger.receipts.disconnected()
+        self.session.totals.receipts.disconnected()
         self.publisher.disconnected()
 
     def failed(self, fault: str, explanation: str) -> None:

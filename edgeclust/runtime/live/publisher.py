@@ -12,9 +12,9 @@ from edgeclust import config
 from edgeclust.formats.messages.field_units import DISCOVERED
 from edgeclust.formats.outputs.encoding import ENCODERS, event_topic, level, prefix
 from edgeclust.formats.outputs.homeassistant import Discovery
-from edgeclust.runtime.live.digester import Digester
+from edgeclust.runtime.live.digest_writer import DigestWriter
 from edgeclust.runtime.live.source_states import Key, SourceState, SourceStates
-from edgeclust.runtime.live.welcome import Welcome
+from edgeclust.runtime.live.startup_log import StartupLog
 from edgeclust.runtime.mqtt.link import Link
 from edgeclust.runtime.session import Session
 
@@ -30,15 +30,15 @@ ANSWER_SECONDS = 5.0
 
 class Publisher:
     def __init__(
-        self, settings: config.Config, link: Link, session: Session, board: SourceStates
+        self, settings: config.Config, link: Link, session: Session, source_states: SourceStates
     ) -> None:
-        self.link, self.session, self.board = link, session, board
+        self.link, self.session, self.source_states = link, session, source_states
         self.outbox = session.store.outbox
         self.prefix = prefix(settings.mqtt.node)
         self.encode = ENCODERS[settings.mqtt.encoding]
         self.decode = getattr(msgspec, settings.mqtt.encoding).decode
         announces = settings.homeassistant.discovery
-        self.discovery = Discovery(settings, link.spelling.spell) if announces else None
+        self.discovery = Discovery(settings, link.escaper.escape) if announces else None
         self.announced: set[Key] = set()
         self.in_flight: dict[int, int] = {}
         """The outbox number of each packet that the broker has yet to acknowledge."""
@@ -48,10 +48,10 @@ class Publisher:
         self.moved_at = 0.0
         """When the broker last took an event, or was given one after a pause."""
         self.retry_at: float | None = None
-        self.digester = Digester(session, settings.timezone)
+        self.digest_writer = DigestWriter(session, settings.timezone)
         self.digest_in_flight: tuple[int, bytes] | None = None
         """Its packet id and payload."""
-        self.welcome = Welcome(session.engine, settings.timezone)
+        self.welcome = StartupLog(session.engine, settings.timezone)
         self.others_discovery = f"{settings.homeassistant.prefix}/sensor/#"
 
     def send(self, topic: str, payload: Any, *, qos: int = 1, retain: bool = False) -> int:
@@ -60,7 +60,7 @@ class Publisher:
 
     def greet(self) -> None:
         """Send all retained data again, since the broker or Home Assistant may have lost it."""
-        self.board.resend()
+        self.source_states.resend()
         self.announced.clear()
         if self.discovery:
             self.link.publish(*self.discovery.node(), qos=1, retain=True)
@@ -75,7 +75,7 @@ class Publisher:
         session, wanted = self.session, self.others_discovery
         readers = session.intake.route(wanted.replace("#", "any/config"))
         is_unread = any(DISCOVERED not in decoder.memory for _, decoder in readers)
-        if is_unread and session.ledger.received and wanted not in self.link.filters:
+        if is_unread and session.totals.received and wanted not in self.link.filters:
             self.link.recall(wanted)
             self.link.unsubscribe([wanted])
 
@@ -87,7 +87,7 @@ class Publisher:
                 except (msgspec.MsgspecError, UnicodeError, RecursionError):
                     # From when `mqtt.encoding` was another. No incident has this message.
                     state = SourceState(warm_up=0, cluster=-1, message="")
-                self.board.recalled[stream, unquote(source)] = state
+                self.source_states.recalled[stream, unquote(source)] = state
 
     def is_behind(self) -> bool:
         """Whether more events would soon overflow an outbox that the broker is emptying."""
@@ -104,8 +104,8 @@ class Publisher:
         if self.digest_in_flight and self.digest_in_flight[0] == packet_id:
             (_, sent), self.digest_in_flight = self.digest_in_flight, None
             # `forget` may have changed it meanwhile.
-            if not reason.is_failure and sent == self.encode(self.digester.undelivered):
-                self.digester.delivered()
+            if not reason.is_failure and sent == self.encode(self.digest_writer.undelivered):
+                self.digest_writer.delivered()
         if reason.is_failure:
             self.session.count("publishes_refused")
             self.retry_at = monotonic() + REFUSED_RETRY_SECONDS
@@ -121,11 +121,11 @@ class Publisher:
             self.sent, self.retry_at = 0, None
         if self.sent < self.outbox.last:
             self._send_events()
-        self.board.note_outages()
-        if self.board.recalled:
-            self.board.prune()
-        if self.board.changed and monotonic() >= self.states_at:
-            for key, state in self.board.take_changes(STATES_PER_STEP):
+        self.source_states.note_outages()
+        if self.source_states.recalled:
+            self.source_states.prune()
+        if self.source_states.changed and monotonic() >= self.states_at:
+            for key, state in self.source_states.take_changes(STATES_PER_STEP):
                 self._send_state(key, state)
             self.states_at = monotonic() + STATE_SECONDS
         if self.link.is_ready and monotonic() >= self.chores_at:
@@ -135,8 +135,10 @@ class Publisher:
 
     def _send_digest(self) -> None:
         if self.sent == self.outbox.last:  # or else some of its news is still to be noted
-            self.digester.step(time())
-        if (digest := self.digester.undelivered) and not (self.digest_in_flight or self.retry_at):
+            self.digest_writer.step(time())
+        if (digest := self.digest_writer.undelivered) and not (
+            self.digest_in_flight or self.retry_at
+        ):
             payload = self.encode(digest)
             packet_id = self.send("digest", payload, retain=True)
             self.digest_in_flight = (packet_id, payload) if self.link.is_connected else None
@@ -152,8 +154,8 @@ class Publisher:
             if not self.link.is_connected:  # sending is one way to find that out
                 return
             self.sent = self.in_flight[packet_id] = number
-            self.board.note_event(event)
-            self.digester.note(event)
+            self.source_states.note_event(event)
+            self.digest_writer.note(event)
         self.sent = self.outbox.last
 
     def _send_state(self, key: Key, state: SourceState | None) -> None:

@@ -22,7 +22,7 @@ from edgeclust.runtime.mqtt.client import Endpoint
 from edgeclust.runtime.mqtt.filters import pattern
 from edgeclust.runtime.mqtt.link import Link
 from edgeclust.runtime.mqtt.listener import Listener
-from edgeclust.runtime.mqtt.visitor import filters_of
+from edgeclust.runtime.mqtt.short_connection import filters_of
 
 log = logging.getLogger(__name__)
 

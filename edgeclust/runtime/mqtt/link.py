@@ -15,20 +15,20 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
+from edgeclust.runtime.mqtt.capabilities import Capabilities, keeps_packet_ids, largest_message
 from edgeclust.runtime.mqtt.client import Endpoint
 from edgeclust.runtime.mqtt.filters import pattern
 from edgeclust.runtime.mqtt.listener import Listener
 from edgeclust.runtime.mqtt.sockets import hang_up, has_input, set_tcp_option
-from edgeclust.runtime.mqtt.spelling import Spelling
-from edgeclust.runtime.mqtt.terms import Terms, keeps_packet_ids, largest_message
-from edgeclust.runtime.mqtt.window import ASKED, AckWindow
+from edgeclust.runtime.mqtt.topic_escaping import TopicEscaper
+from edgeclust.runtime.mqtt.window import RECEIVE_MAXIMUM, AckWindow
 
 V5, V311 = MQTTProtocolVersion.MQTTv5, MQTTProtocolVersion.MQTTv311
 SESSION_SECONDS = 7 * 86400
 LARGEST_PACKET = 16 * 2**20
 """Generous, because mosquitto loses a place in the window for each message that exceeds it."""
 FIRST_RETRY, SLOWEST_RETRY = 0.25, 15.0
-V5_PATIENCE = 2.0
+V5_TIMEOUT_SECONDS = 2.0
 BRIEF_CONNECTION = 20.0
 BACKLOG_SECONDS = 60.0
 """Ample for a broker to send what it has queued."""
@@ -67,7 +67,7 @@ class Link:
         self.granted: list[str] = []
         """The filters that the broker's session is known to hold."""
         self.client: Client | None = None
-        self.version, self.terms, self.spelling = V5, Terms(), Spelling()
+        self.version, self.capabilities, self.escaper = V5, Capabilities(), TopicEscaper()
         self.keeps_packet_ids = False
         """Whether the broker has declared that it does."""
         self.is_connected = self.is_ready = False
@@ -127,7 +127,7 @@ class Link:
         self._pass_on_answers()
         if self._must_reconnect:
             self.close()
-        unanswered = not self.is_connected and monotonic() - self._opened_at > V5_PATIENCE
+        unanswered = not self.is_connected and monotonic() - self._opened_at > V5_TIMEOUT_SECONDS
         if unanswered and self.client and self.version == V5 and not self._has_spoken_v5:
             channel.close()
             self._drop(None)
@@ -137,15 +137,18 @@ class Link:
         """The packet id; 0 if there is no connection."""
         if self.client is None or not self.is_connected:
             return 0
-        topic = self.spelling.spell(topic)
+        topic = self.escaper.escape(topic)
         if len(topic.encode()) + len(payload) > self._largest_message:
             self._answers.append((UNSENT, ReasonCode(PacketTypes.DISCONNECT, "Packet too large")))
             return UNSENT
-        is_trial = self.spelling.is_untried(topic)
-        qos, retain = min(1 if is_trial else qos, self.terms.qos), retain and self.terms.retain
+        is_probe = self.escaper.needs_probe(topic)
+        qos, retain = (
+            min(1 if is_probe else qos, self.capabilities.qos),
+            retain and self.capabilities.retain,
+        )
         packet_id = self.client.publish(topic, payload, qos, retain).mid
-        if is_trial and self.is_connected:
-            self.spelling.sent(packet_id)
+        if is_probe and self.is_connected:
+            self.escaper.sent(packet_id)
         return packet_id
 
     def acknowledge(self) -> None:
@@ -207,7 +210,7 @@ class Link:
     def _pass_on_answers(self) -> None:
         while self._answers:
             packet_id, reason = self._answers.popleft()
-            self.spelling.answered(packet_id)
+            self.escaper.answered(packet_id)
             self.listener.published(packet_id, reason)
 
     def _connect(self) -> None:
@@ -216,9 +219,9 @@ class Link:
         client.on_connect, client.on_subscribe = self._on_connect, self._on_subscribe
         client.on_message, client.on_disconnect = self._on_message, self._on_disconnect
         client.on_publish = lambda _c, _u, mid, reason, _p: self._answers.append((mid, reason))
-        client.max_inflight_messages = self.terms.in_flight
+        client.max_inflight_messages = self.capabilities.in_flight
         if self.will:
-            client.will_set(*self.will, qos=self.terms.qos, retain=self.terms.retain)
+            client.will_set(*self.will, qos=self.capabilities.qos, retain=self.capabilities.retain)
         self._opened_at, self._refusal, self._must_reconnect = monotonic(), None, False
         self._asked_for, self._subscribe_at = [], inf
         try:
@@ -235,7 +238,7 @@ class Link:
             return {}
         properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
         properties.SessionExpiryInterval = SESSION_SECONDS if self.is_persistent else 0
-        properties.ReceiveMaximum = ASKED
+        properties.ReceiveMaximum = RECEIVE_MAXIMUM
         properties.MaximumPacketSize = LARGEST_PACKET
         return {"clean_start": not self.is_persistent, "properties": properties}
 
@@ -284,8 +287,8 @@ class Link:
             self._refusal = reason
             return
         self.is_connected, self._has_spoken_v5 = True, self.version == V5
-        assumed, self.terms = self.terms, self.terms.within(announced)
-        self._must_reconnect = self.terms != assumed
+        assumed, self.capabilities = self.capabilities, self.capabilities.within(announced)
+        self._must_reconnect = self.capabilities != assumed
         self._largest_message = largest_message(announced)
         self.keeps_packet_ids = self.version == V5 and keeps_packet_ids(announced)
         self.granted = self.granted if flags.session_present else []
@@ -328,12 +331,12 @@ class Link:
         self.release()  # what came at QoS 0 will not come again
         self.window, self.is_behind = AckWindow(), False
         self._pass_on_answers()
-        self.spelling.disconnected()
+        self.escaper.disconnected()
         if was_connected:
             self.listener.disconnected()
             self._back_off("connections_lost", self._explain_loss(reason))
-        elif (terms := self.terms.after(self._refusal)) != self.terms:
-            self.terms = terms
+        elif (capabilities := self.capabilities.after(self._refusal)) != self.capabilities:
+            self.capabilities = capabilities
         elif self._refusal not in (None, "Unsupported protocol version"):
             self._back_off("logins_refused", f"the broker refused the login: {self._refusal}")
         elif version == V5 and reason != "Keep alive timeout":
@@ -356,7 +359,7 @@ class Link:
         if fault == "connections_failed" and self._brief_connections:
             # A broker that is down has not thrown us off for a twin.
             self._brief_connections, self._retry_delay = 0, FIRST_RETRY
-        self.problem, self.version, self.terms = explanation, V5, Terms()
+        self.problem, self.version, self.capabilities = explanation, V5, Capabilities()
         self._retry_at = monotonic() + self._retry_delay
         self._retry_delay = min(2 * self._retry_delay, SLOWEST_RETRY)
         self.listener.failed(fault, explanation)

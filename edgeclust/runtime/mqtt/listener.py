@@ -21,7 +21,7 @@ class Listener:
 
     def received(self, message: MQTTMessage) -> None: ...
 
-    def recalled(self, message: MQTTMessage) -> None:
+    def retained(self, message: MQTTMessage) -> None:
         """A retained message, before it is `received` like any other."""
 
     def is_busy(self) -> bool:

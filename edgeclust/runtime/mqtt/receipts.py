@@ -16,7 +16,7 @@ from zlib import crc32
 
 REMEMBERED = 4096
 PACKET_IDS = 65535
-CONVINCING_RUN = 3
+SHORTEST_RUN = 3
 RESEND_SECONDS = 120
 """What has not come again after so long on one connection never will. NATS takes 30 seconds."""
 
@@ -51,7 +51,7 @@ class Receipts:
         self._ids_are_kept, self._ids_are_proof = ids_are_kept, not restarts
         self._connected_at, self._is_first = monotonic(), True
         self._last_id = self._run = 0
-        for packet_id in ids[-CONVINCING_RUN - 1 :]:
+        for packet_id in ids[-SHORTEST_RUN - 1 :]:
             self.missed_before(packet_id)
 
     def disconnected(self) -> None:
@@ -106,4 +106,4 @@ class Receipts:
         run, self._run = self._run, 0
         # A step back is a broker that has returned to its last save, or begun again at 1.
         is_gap = self._ids_are_kept and packet_id != 1 and missed < PACKET_IDS // 2
-        return missed if is_gap and run >= CONVINCING_RUN else 0
+        return missed if is_gap and run >= SHORTEST_RUN else 0

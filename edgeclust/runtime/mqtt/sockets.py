@@ -26,13 +26,13 @@ def hang_up(client: Client) -> None:
     channel: Any = client.socket()
     if channel is None:
         return
-    with suppress(OSError), socket.socket(fileno=socket.dup(channel.fileno())) as twin:
+    with suppress(OSError), socket.socket(fileno=socket.dup(channel.fileno())) as duplicate:
         client.disconnect()
         deadline = monotonic() + 1
         while client.want_write() and client.socket() and monotonic() < deadline:
-            select([], [twin], [], 0.1)
+            select([], [duplicate], [], 0.1)
             client.loop_write()
-        twin.settimeout(0.2)
-        while twin.recv(2**16) and monotonic() < deadline:
+        duplicate.settimeout(0.2)
+        while duplicate.recv(2**16) and monotonic() < deadline:
             pass
     channel.close()

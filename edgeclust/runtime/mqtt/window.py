@@ -11,7 +11,7 @@ that it is waiting for us, and we soon acknowledge. If messages then follow at o
 from math import inf
 from typing import NamedTuple
 
-ASKED = 1000
+RECEIVE_MAXIMUM = 1000
 """Our Receive Maximum in MQTT 5, and more than we ever let ourselves owe."""
 HOLD_SECONDS = 25.0
 """The longest hold. NATS and EMQX resend after 30 seconds."""
@@ -27,7 +27,7 @@ class Pause(NamedTuple):
     owed: int
     began: float
     ended: float
-    outlasted_patience: bool
+    timed_out: bool
 
 
 class AckWindow:
@@ -35,9 +35,9 @@ class AckWindow:
 
     def __init__(self) -> None:
         self.owed: list[int] = []
-        self.shown = 1
+        self.known_size = 1
         """How many messages the broker is known to leave unacknowledged at a time."""
-        self.patience = 1.0
+        self.idle_timeout = 1.0
         """How long a pause we allow when that many are owed."""
         self._counted = 0
         self._first_at = self._last_at = 0.0
@@ -48,10 +48,14 @@ class AckWindow:
         """When to acknowledge, unless another message comes first."""
         if not self.owed:
             return inf
-        if len(self.owed) >= 0.9 * ASKED:
+        if len(self.owed) >= 0.9 * RECEIVE_MAXIMUM:
             return self._last_at
         latest = self._first_at + HOLD_SECONDS
-        return latest if len(self.owed) < self.shown else min(self._last_at + self.patience, latest)
+        return (
+            latest
+            if len(self.owed) < self.known_size
+            else min(self._last_at + self.idle_timeout, latest)
+        )
 
     def observe(self, now: float) -> None:
         """Call after each look for messages."""
@@ -61,15 +65,17 @@ class AckWindow:
             self._first_at = now
             self._learn_from_pause(now)
         elif now - self._first_at >= BURST_SECONDS:
-            self.shown = max(self.shown, len(self.owed))
+            self.known_size = max(self.known_size, len(self.owed))
         self._counted, self._last_at = len(self.owed), now
 
     def take(self, now: float) -> list[int]:
         """The packet ids to acknowledge. `now` is the last time at which none was waiting."""
         self.observe(now)
         if self.owed:
-            outlasted = len(self.owed) >= self.shown and now >= self._last_at + self.patience
-            self._pause = Pause(len(self.owed), self._last_at, now, outlasted)
+            timed_out = (
+                len(self.owed) >= self.known_size and now >= self._last_at + self.idle_timeout
+            )
+            self._pause = Pause(len(self.owed), self._last_at, now, timed_out)
         owed, self.owed, self._counted = self.owed, [], 0
         return list(dict.fromkeys(owed))  # a broker may have resent some
 
@@ -78,6 +84,6 @@ class AckWindow:
             return
         answer = now - pause.ended
         if AT_ONCE * answer < pause.ended - pause.began:
-            self.shown, self.patience = min(self.shown, pause.owed), AT_ONCE * answer
-        elif pause.outlasted_patience:
-            self.patience = 2 * (pause.ended - pause.began)
+            self.known_size, self.idle_timeout = min(self.known_size, pause.owed), AT_ONCE * answer
+        elif pause.timed_out:
+            self.idle_timeout = 2 * (pause.ended - pause.began)

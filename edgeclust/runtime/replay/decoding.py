@@ -21,7 +21,7 @@ def remembered(path: Path) -> dict[str, State]:
     from edgeclust.runtime.session import Session
 
     with Session(path, read_only=True) as session:
-        return session.ledger.decoders
+        return session.totals.decoders
 
 
 def describe(

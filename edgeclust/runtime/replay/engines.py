@@ -1,4 +1,4 @@
-"""An engine for a replay: either a passing one, or that of a state file to be added to."""
+"""An engine for a replay: either a temporary one, or that of a state file to be added to."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +14,7 @@ from edgeclust.runtime.replay.loop import Replay
 from edgeclust.storage.scratch import ScratchPages
 
 
-def passing(settings: config.Config, default: str) -> Replay:
+def temporary(settings: config.Config, default: str) -> Replay:
     validate(settings, ScratchPages())
     engine = Engine(ScratchPages())
     engine.configure(settings.streams, settings.limits)
@@ -32,13 +32,13 @@ def _added(settings: config.Config, engine: Engine) -> config.Config:
 
 
 @contextmanager
-def lasting(settings: config.Config, default: str, path: Path) -> Iterator[Replay]:
+def persistent(settings: config.Config, default: str, path: Path) -> Iterator[Replay]:
     """It works on a copy, so a replay that fails leaves the file as it was."""
     from edgeclust.runtime import disk
     from edgeclust.runtime.session import Session
     from edgeclust.storage.draft import drafting
 
-    passing(settings, default)  # find any mistake before touching the file
+    temporary(settings, default)  # find any mistake before touching the file
     with drafting(path) as draft, Session(draft) as session:
         session.configure(_added(settings, session.engine))
         session.listen(settings.streams)

@@ -22,7 +22,7 @@ class Trials:
 
     def survey(self) -> Part:
         """Replay it all as configured, and say what was read."""
-        replay, recording = engines.passing(self.settings, self.stream), self.read()
+        replay, recording = engines.temporary(self.settings, self.stream), self.read()
         whole = Part(self.stream, range(sys.maxsize))
         replay.observers.append(whole)
         summary = RunSummary(replay, recording)
@@ -33,7 +33,7 @@ class Trials:
     def run(self, candidate: config.StreamConfig, parts: list[Part]) -> None:
         streams = self.settings.streams | {self.stream: candidate}
         settings = msgspec.structs.replace(self.settings, streams=streams)
-        replay, end = engines.passing(settings, self.stream), parts[-1].rows.stop
+        replay, end = engines.temporary(settings, self.stream), parts[-1].rows.stop
         replay.observers += parts
         replay.on_event += [part.event for part in parts]
         replay.run(takewhile(lambda row: row[0] < end, _renumbered(self.read())))

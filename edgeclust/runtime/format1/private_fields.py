@@ -11,8 +11,9 @@ from edgeclust.engine.sensors.features import RATE_SUFFIX
 from edgeclust.engine.stream import Stream
 from edgeclust.events import Event
 from edgeclust.formats.messages.private import Screen, has_private_tag
-from edgeclust.runtime import aliases, successors
-from edgeclust.runtime.claims import release
+from edgeclust.runtime import aliases
+from edgeclust.runtime.decoder_names import release_name
+from edgeclust.runtime.format1 import renamed_sources
 from edgeclust.state import State
 from edgeclust.storage.outbox import Outbox
 
@@ -33,11 +34,11 @@ def screen(engine: Engine, outbox: Outbox, decoders: dict[str, State]) -> None:
         if not stream.shared and (names := _screen_model(stream, slot, screens[stream])):
             dropped.setdefault((stream.name, slot.key), set()).update(names)
             if slot.key not in stream.slots and stream.name in decoders:
-                release(engine, stream.name, decoders[stream.name], slot.key)
+                release_name(engine, stream.name, decoders[stream.name], slot.key)
     for memory in decoders.values():
         for name in list(filter(has_private_tag, memory.get("names", ()))):
-            release(engine, "", memory, name)
-    successors.make_way(engine, decoders)
+            release_name(engine, "", memory, name)
+    renamed_sources.retire_old_names(engine, decoders)
     by_name = {stream.name: screen for stream, screen in screens.items()}
     strictest = Screen(config.StreamConfig(topics=("#",)))
 

@@ -53,7 +53,7 @@ def test_old_names_go_quietly_and_right_ones_keep_their_models(tmp_path):
     with Session(path) as session:
         engine, stream = session.engine, session.engine.streams["default"]
         intake = Intake({"default": stream.settings})
-        intake.restore(session.ledger.decoders)
+        intake.restore(session.totals.decoders)
         engine.feed("default", Resume())
         for message in traffic(LEARNED, END):
             engine.feed("default", Tick(message.time))

@@ -1,4 +1,4 @@
-"""A passing connection for commands other than the daemon."""
+"""A short-lived connection, for commands other than the daemon."""
 
 from time import monotonic
 from typing import Self
@@ -12,14 +12,14 @@ from edgeclust.runtime.mqtt.filters import disjoint
 from edgeclust.runtime.mqtt.link import Link
 from edgeclust.runtime.mqtt.listener import Listener
 
-PATIENCE = 10.0
+TIMEOUT_SECONDS = 10.0
 
 
 def filters_of(settings: config.Config) -> list[str]:
     return disjoint(settings.topics)
 
 
-class Visitor(Listener):
+class ShortConnection(Listener):
     """Connects on entry. Any fault of the broker's is a `Failure`.
 
     It leaves no session behind, unless it has a `client_id`.
@@ -31,7 +31,7 @@ class Visitor(Listener):
         self._unanswered: set[int] = set()
 
     def __enter__(self) -> Self:
-        deadline, self.fault = monotonic() + PATIENCE, ""
+        deadline, self.fault = monotonic() + TIMEOUT_SECONDS, ""
         while not self.link.is_ready:
             self._poll(deadline)
         return self
@@ -42,7 +42,7 @@ class Visitor(Listener):
     def send(self, topic: str, payload: bytes, *, qos: int = 1) -> None:
         """Publish, and wait until the broker has it."""
         self._unanswered.add(self.link.publish(topic, payload, qos=qos))
-        deadline = monotonic() + PATIENCE
+        deadline = monotonic() + TIMEOUT_SECONDS
         while self._unanswered or self.fault:
             self._poll(deadline)
 

@@ -7,10 +7,10 @@ from time import monotonic
 from edgeclust import config
 from edgeclust.events import Event
 from edgeclust.formats.outputs.encoding import ENCODERS, event_topic, prefix
-from edgeclust.runtime.mqtt.visitor import Visitor
+from edgeclust.runtime.mqtt.short_connection import ShortConnection
 
 
-class Rehearsal(Visitor):
+class ReplayPublisher(ShortConnection):
     """Publishes as the daemon would. The first event goes at once, and sets the pace's origin."""
 
     def __init__(self, settings: config.Mqtt, speed: float) -> None:

@@ -10,19 +10,19 @@ from edgeclust.zones import find_zone, short_time
 log = logging.getLogger(__name__)
 
 SUMMARY_MINUTES = (1, 10, 60)
-MOST_TOLD = 100
+MOST_LOGGED = 100
 """Sources that get a line of their own. `status` has them all."""
 
 
-class Welcome:
+class StartupLog:
     def __init__(self, engine: Engine, zone: str | None) -> None:
         self.engine, self.zone = engine, find_zone(zone)
-        self.told: set[tuple[str, str]] = set()
+        self.logged: set[tuple[str, str]] = set()
         self._summaries = [monotonic() + 60 * minutes for minutes in SUMMARY_MINUTES]
 
     def note(self, key: tuple[str, str], ready_at: str) -> None:
-        if key not in self.told and len(self.told) < MOST_TOLD:
-            self.told.add(key)
+        if key not in self.logged and len(self.logged) < MOST_LOGGED:
+            self.logged.add(key)
             log.info(
                 "found %r; it will be ready at about %s",
                 key[1],

@@ -23,23 +23,23 @@ MODELS_PER_STEP = 20
 Key = tuple[str, str]
 
 
-class Digester:
+class DigestWriter:
     def __init__(self, session: Session, zone: str | None) -> None:
         self.session, self.zone = session, find_zone(zone)
-        self.diary = session.ledger.diary
-        self._survey: Iterator[None] | None = None
+        self.state = session.totals.digest_state
+        self._battery_check: Iterator[None] | None = None
         self._low: dict[Key, str] = {}
 
     def note(self, event: Event) -> None:
         if event.type == "notice" and event.reason != "battery":
-            listing = self.diary.notices
+            listing = self.state.notices
         elif event.type == "source_gone" and event.message not in (ERASED, IGNORED):
-            listing = self.diary.gone
+            listing = self.state.gone
         else:
             return
-        mark, noted = checksum(event.type, event.stream, event.source), self.diary.noted
-        if mark not in noted and len(noted) < MOST_NOTED:
-            noted.add(mark)
+        key, noted = checksum(event.type, event.stream, event.source), self.state.noted
+        if key not in noted and len(noted) < MOST_NOTED:
+            noted.add(key)
             listing.add(event.stream, event.source, event.message)
             self._save()
 
@@ -50,33 +50,33 @@ class Digester:
         moment = local(now, self.zone)
         today = moment.toordinal()
         # A day far ahead came from a wrong clock, and must not hold up all the digests until then.
-        if not self.diary.day or self.diary.day > today + 1:
-            self._turn_page(today - (moment.hour < DIGEST_HOUR), self._sources())
-        elif today > self.diary.day and moment.hour >= DIGEST_HOUR:
-            self._survey = self._survey or self._survey_batteries()
-            if next(self._survey, True):
-                self._survey = None
+        if not self.state.day or self.state.day > today + 1:
+            self._begin_day(today - (moment.hour < DIGEST_HOUR), self._sources())
+        elif today > self.state.day and moment.hour >= DIGEST_HOUR:
+            self._battery_check = self._battery_check or self._check_batteries()
+            if next(self._battery_check, True):
+                self._battery_check = None
                 self._write(moment)
 
     @property
     def undelivered(self) -> Digest | None:
         """A broker that has lost our session has most likely lost what it retained as well."""
-        is_done = self.diary.delivered_in == self._broker_session
-        return None if is_done or self._survey else self.diary.latest
+        is_done = self.state.delivered_in == self._broker_session
+        return None if is_done or self._battery_check else self.state.latest
 
     def delivered(self) -> None:
-        self.diary.delivered_in = self._broker_session
+        self.state.delivered_in = self._broker_session
         self._save()
         self.session.commit()
 
     @property
     def _broker_session(self) -> int:
-        return self.session.ledger.faults["sessions_lost"]
+        return self.session.totals.faults["sessions_lost"]
 
     def _save(self) -> None:
-        self.session.batch.diary = self.diary
+        self.session.batch.digest_state = self.state
 
-    def _survey_batteries(self) -> Iterator[None]:
+    def _check_batteries(self) -> Iterator[None]:
         self._low = {}
         streams = [stream for stream in self.session.engine.streams.values() if not stream.shared]
         places = [(stream, source) for stream in streams for source in stream.slots]
@@ -101,14 +101,14 @@ class Digester:
         return sources
 
     def _write(self, moment: datetime) -> None:
-        engine, diary, sources = self.session.engine, self.diary, self._sources()
-        digest = diary.latest = Digest(
+        engine, state, sources = self.session.engine, self.state, self._sources()
+        digest = state.latest = Digest(
             date=moment.date().isoformat(),
             time=timestamp(int(moment.timestamp())),
             sources=len(sources),
             warming_up=len(sources) - sum(sources.values()),
-            notices=diary.notices,
-            gone=diary.gone,
+            notices=state.notices,
+            gone=state.gone,
         )
         for name, stream in engine.streams.items():
             for outage in stream.silence.outages.open.values():
@@ -121,14 +121,14 @@ class Digester:
         for key in sources:
             if key in self._low:
                 digest.low_batteries.add(*key, self._low[key])
-            if checksum(*key) not in diary.known:
+            if checksum(*key) not in state.known:
                 digest.new.add(*key)
-        digest.message, diary.delivered_in, self._low = summary(digest), None, {}
-        diary.notices, diary.gone, diary.noted = Listing(), Listing(), set()
-        self._turn_page(moment.toordinal(), sources)
+        digest.message, state.delivered_in, self._low = summary(digest), None, {}
+        state.notices, state.gone, state.noted = Listing(), Listing(), set()
+        self._begin_day(moment.toordinal(), sources)
 
-    def _turn_page(self, day: int, sources: dict[Key, bool]) -> None:
-        self.diary.day, self.diary.known = day, {checksum(*key) for key in sources}
+    def _begin_day(self, day: int, sources: dict[Key, bool]) -> None:
+        self.state.day, self.state.known = day, {checksum(*key) for key in sources}
         self._save()
         self.session.commit()
 

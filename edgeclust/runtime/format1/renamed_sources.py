@@ -26,7 +26,7 @@ TYRE_PRESSURE = re.compile(r"pressure_(kPa|PSI|bar)")
 VICTRON_SERVICE = re.compile(r"[a-z]+/\d+")
 
 
-def make_way(engine: Engine, decoders: dict[str, State]) -> None:
+def retire_old_names(engine: Engine, decoders: dict[str, State]) -> None:
     """Changes only what is in memory. Doing it twice does no harm."""
     conventions: dict[Stream, Conventions] = {}
     for stream, slot in list(engine.slots()):

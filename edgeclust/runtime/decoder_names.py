@@ -5,7 +5,7 @@ from edgeclust.formats.messages import sources
 from edgeclust.state import State
 
 
-def release(engine: Engine, stream_name: str, memory: State, source: str) -> bool:
+def release_name(engine: Engine, stream_name: str, memory: State, source: str) -> bool:
     """False if the decoder did not know the source."""
     streams = [s for s in (*engine.streams.values(), *engine.set_aside) if s.name == stream_name]
     names, in_use = {source}, set[str]()

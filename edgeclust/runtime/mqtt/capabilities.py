@@ -11,7 +11,7 @@ ONLY_QOS_0 = "the broker allows only QoS 0, so what is in transit when a connect
 NO_RETAIN = "the broker retains nothing, so a new subscriber hears our status only when it changes"
 
 
-class Terms(NamedTuple):
+class Capabilities(NamedTuple):
     """These shape our will and our client, so a change of them calls for a new connection."""
 
     qos: int = 1
@@ -19,20 +19,21 @@ class Terms(NamedTuple):
     in_flight: int = 20
     """How many of our messages may await its acknowledgement."""
 
-    def within(self, announced: Any) -> "Terms":
-        return Terms(
+    def within(self, announced: Any) -> "Capabilities":
+        """These, lowered to what the properties of a CONNACK allow."""
+        return Capabilities(
             min(self.qos, getattr(announced, "MaximumQoS", 2)),
             self.retain and bool(getattr(announced, "RetainAvailable", True)),
             min(self.in_flight, getattr(announced, "ReceiveMaximum", self.in_flight)),
         )
 
-    def after(self, refusal: ReasonCode | None) -> "Terms":
-        """A broker refuses a will that is beyond its terms before it has announced them."""
+    def after(self, refusal: ReasonCode | None) -> "Capabilities":
+        """A broker refuses a will that is beyond its limits before it has announced them."""
         if refusal == "QoS not supported":
             return self._replace(qos=0)
         return self._replace(retain=False) if refusal == "Retain not supported" else self
 
-    def drawbacks(self) -> list[str]:
+    def warnings(self) -> list[str]:
         return [ONLY_QOS_0] * (self.qos == 0) + [NO_RETAIN] * (not self.retain)
 
 

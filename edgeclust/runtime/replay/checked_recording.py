@@ -20,7 +20,7 @@ NEEDS = {
 }
 
 
-class Heeded(Recording):
+class CheckedRecording(Recording):
     """A recording that refuses any of the `given` options that none of its files has a use for."""
 
     def __init__(

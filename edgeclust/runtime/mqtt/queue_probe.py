@@ -10,7 +10,7 @@ from edgeclust import config
 from edgeclust.errors import Failure
 from edgeclust.formats.outputs.encoding import prefix
 from edgeclust.runtime.mqtt.client import session_id
-from edgeclust.runtime.mqtt.visitor import Visitor
+from edgeclust.runtime.mqtt.short_connection import ShortConnection
 
 ANSWER_SECONDS = 3.0
 LOST = "messages sent while edgeclust is stopped or cut off are lost"
@@ -20,7 +20,7 @@ NO_QOS_0 = (
 )
 
 
-class Absentee(Visitor):
+class SessionProbe(ShortConnection):
     """A client with a session, like the daemon, but under another id."""
 
     def __init__(self, settings: config.Mqtt, topic: str) -> None:
@@ -30,7 +30,7 @@ class Absentee(Visitor):
     def received(self, message: MQTTMessage) -> None:
         self.heard.add(bytes(message.payload))
 
-    def hears(self, payload: bytes) -> bool:
+    def receives(self, payload: bytes) -> bool:
         deadline = monotonic() + ANSWER_SECONDS
         while payload not in self.heard and monotonic() < deadline:
             self.link.poll(0.1)
@@ -43,23 +43,23 @@ class Absentee(Visitor):
             pass
 
 
-def drawback(settings: config.Mqtt, sender: Visitor) -> str | None:
+def warning(settings: config.Mqtt, sender: ShortConnection) -> str | None:
     """None if the broker keeps messages of either QoS."""
     topic = f"{prefix(settings.node)}/check"
     live, at_qos_0, at_qos_1 = (token_hex().encode() for _ in range(3))
-    absentee = Absentee(settings, topic)
+    probe = SessionProbe(settings, topic)
     try:
-        with absentee:
+        with probe:
             sender.send(topic, live)
-            if not absentee.hears(live):
+            if not probe.receives(live):
                 raise Failure(f"its access rules hide {topic} from us")
         sender.send(topic, at_qos_0, qos=0)
         sender.send(topic, at_qos_1)
-        with absentee:
-            if not absentee.hears(at_qos_1):
+        with probe:
+            if not probe.receives(at_qos_1):
                 return f"the broker keeps no queue for us, so all {LOST}"
-            return None if at_qos_0 in absentee.heard else NO_QOS_0
+            return None if at_qos_0 in probe.heard else NO_QOS_0
     except Failure as failure:
         return f"cannot tell what the broker keeps while edgeclust is away: {failure}"
     finally:
-        absentee.end_session()
+        probe.end_session()
