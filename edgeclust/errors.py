@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from difflib import get_close_matches
 from traceback import format_tb
 
 
@@ -21,6 +20,8 @@ def describe_bug(bug: Exception) -> str:
 
 def unknown(what: str, name: str, known: Iterable[str]) -> UserError:
     """The error for a misspelt name, suggesting the nearest."""
+    from difflib import get_close_matches
+
     choices = sorted(known)
     if nearest := get_close_matches(name, choices, n=1):
         return UserError(f"unknown {what} {name!r}; did you mean {nearest[0]!r}?")

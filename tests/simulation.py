@@ -3,13 +3,12 @@
 import json
 import random
 
-from paho.mqtt.client import MQTTMessage
-
 from edgeclust import algorithms, config
 from edgeclust.formats.recordings import line
 from edgeclust.records import Message
 from edgeclust.runtime.live.consumer import Consumer
 from edgeclust.runtime.live.source_states import SourceStates
+from edgeclust.runtime.mqtt.listener import Delivery
 from edgeclust.runtime.session import Session
 from tests.devices import START, fridge, interleave
 
@@ -67,9 +66,8 @@ class Node:
 
     def deliver(self, pairs, first=0, *, again=False):
         for number, (topic, payload) in enumerate(pairs, first):
-            packet = MQTTMessage(number % 65535 + 1, topic.encode())
-            packet.payload, packet.qos, packet.dup = json.dumps(payload).encode(), 1, again
-            self.consumer.receive(packet)
+            data, packet_id = json.dumps(payload).encode(), number % 65535 + 1
+            self.consumer.receive(Delivery(topic, data, False, 1, packet_id, again))
 
     def waiting(self):
         outbox = self.session.store.outbox

@@ -11,7 +11,7 @@ from edgeclust import config
 from edgeclust.errors import UserError
 from edgeclust.formats.outputs.encoding import cell, level
 from edgeclust.runtime.live import service
-from edgeclust.runtime.mqtt.filters import disjoint, pattern
+from edgeclust.runtime.mqtt.filters import disjoint, selector
 from tests.rig import ROOT, cli
 
 
@@ -87,7 +87,7 @@ def test_each_wanted_topic_matches_exactly_one_subscription(wanted, topics):
     subscriptions = disjoint(wanted)
     for topic in topics:
         selected = any(topic_matches_sub(each, topic) for each in wanted)
-        assert bool(pattern(wanted).fullmatch(topic)) == selected
+        assert selector(wanted)(topic) == selected
         assert selected <= sum(topic_matches_sub(each, topic) for each in subscriptions) <= 1
 
 

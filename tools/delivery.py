@@ -18,7 +18,8 @@ from typing import NamedTuple
 import msgspec
 
 from edgeclust.records import Reading
-from edgeclust.runtime.session import Batch, Session
+from edgeclust.runtime.journal import Batch
+from edgeclust.runtime.session import Session
 from tests.brokers import BROKERS
 from tests.relay import Relay
 from tests.rig import Daemon, Peer, until

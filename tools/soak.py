@@ -27,9 +27,8 @@ CHANNELS = ("anomaly", "cluster", "notice", "run", "source")
 # With frequent snapshots, more kills fall within one, and each recovery is short.
 DAEMON = """
 import sys
-sys.modules["pandas"] = None  # as the command does, or sqlite_utils would import it
-import edgeclust.cli, edgeclust.runtime.session as session
-session.SNAPSHOT_INPUTS = 3000
+import edgeclust.cli, edgeclust.runtime.journal as journal
+journal.SNAPSHOT_INPUTS = 3000
 edgeclust.cli.main()
 """
 # With a paged tree, kills fall among page-outs and page-ins.

@@ -11,6 +11,7 @@ from edgeclust.cli import (
     decode,
     demo,
     explain,
+    imports,
     record,
     replay,
     run,
@@ -41,10 +42,8 @@ class Commands(click.Group):
 
         # Before numpy loads: its idle threads would cost memory, and we never use them.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        if "pandas" not in sys.modules:
-            # sqlite_utils would import it wherever it is installed, and nearly double our memory.
-            sys.modules["pandas"] = None  # type: ignore[assignment]
-            ctx.call_on_close(lambda: sys.modules.pop("pandas"))
+        # sqlite_utils would import it wherever it is installed, and nearly double our memory.
+        ctx.with_resource(imports.blocked("pandas"))
         logs.to_stderr()
         try:
             return super().invoke(ctx)

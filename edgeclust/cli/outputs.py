@@ -1,12 +1,10 @@
 """What the commands have in common: files to write, and lines for stderr."""
 
 import os
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from math import inf
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TextIO
 
 import click
@@ -43,6 +41,9 @@ def replacing(path: Path, others: Iterable[Path | None]) -> Iterator[TextIO]:
 
     A pipe, a device or our own standard output cannot be replaced, and is written as we go.
     """
+    import shutil
+    from tempfile import TemporaryDirectory
+
     require_distinct(path, others)
     target, draft = Path(os.path.realpath(path)), None
     with ExitStack() as stack:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from edgeclust import config
+from edgeclust.cli import imports
 from edgeclust.cli.options import BROKER, INPUT, MODELS, OUTPUT, RECORDINGS, STATE, Options, taking
 from edgeclust.cli.outputs import positive, replacing, say
 from edgeclust.errors import Failure, UserError, needs_extra
@@ -42,11 +43,12 @@ def command(
 
     edgeclust replay history.csv --key device
     """
-    from edgeclust.formats.outputs.encoding import json_line
-    from edgeclust.runtime.replay import engines
-    from edgeclust.runtime.replay.scores import Scores
-    from edgeclust.runtime.replay.summary import RunSummary
-    from edgeclust.runtime.systemd import state_path
+    with imports.without_collections():
+        from edgeclust.formats.outputs.encoding import json_line
+        from edgeclust.runtime.replay import engines
+        from edgeclust.runtime.replay.scores import Scores
+        from edgeclust.runtime.replay.summary import RunSummary
+        from edgeclust.runtime.systemd import state_path
 
     given, settings = options.given, options.load()
     if speed and not publish:

@@ -1,5 +1,6 @@
 import click
 
+from edgeclust.cli import imports
 from edgeclust.cli.options import DAEMON, Options, taking
 
 
@@ -10,6 +11,8 @@ def command(options: Options) -> None:
 
     edgeclust run --broker mqtt://localhost --topic 'zigbee2mqtt/#'
     """
-    from edgeclust.runtime.live.service import serve
+    imports.defer_openssl_and_http()
+    with imports.without_collections():
+        from edgeclust.runtime.live.service import serve
 
     serve(options.load)

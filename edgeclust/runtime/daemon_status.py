@@ -1,9 +1,7 @@
-"""What a state file holds, and the daemon's running totals."""
+"""What a state file holds, for the `status` command."""
 
-import resource
 from pathlib import Path
 from time import time
-from typing import Any
 
 from edgeclust.engine.engine_status import Messages, Status, describe
 from edgeclust.errors import UserError
@@ -46,22 +44,3 @@ def text_of(
     if source is not None:
         return status_text.render_source(status, source, zone)
     return status_text.render(status, zone) if in_full else overview(status, zone, time())
-
-
-def stats(session: Session) -> dict[str, Any]:
-    """Counts only: no topic, source or site is named."""
-    engine, totals = session.engine, session.totals
-    return {
-        "received": totals.received,
-        "skipped": dict(totals.skipped),
-        "counters": dict(engine.counts + totals.faults + session.store.counts),
-        "sources": sum(len(stream.slots) for stream in engine.streams.values()),
-        "incidents": sum(
-            len(stream.incidents.open) + len(stream.silence.outages.open)
-            for stream in engine.streams.values()
-        ),
-        "events_waiting": len(session.store.outbox.waiting),
-        "saving": session.saving,
-        "memory_bytes": engine.memory.used,
-        "peak_resident_bytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024,
-    }

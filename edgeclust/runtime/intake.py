@@ -1,15 +1,18 @@
 """Which streams a message belongs to, and how each decodes it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Protocol
+
+from msgspec import Struct
 
 from edgeclust import config
 from edgeclust.errors import UserError
-from edgeclust.formats.messages.bridge_topics import bridge_of
+from edgeclust.formats.messages.bridge_topics import Bridge, bridge_of
 from edgeclust.formats.messages.cache import Cache
 from edgeclust.formats.outputs.encoding import ROOT
 from edgeclust.records import Message, Record, Skip
-from edgeclust.runtime.mqtt.filters import pattern
+from edgeclust.runtime.mqtt.filters import selector
 from edgeclust.state import State
 
 UNROUTED = "no-stream"
@@ -22,26 +25,38 @@ class Decodes(Protocol):
     def decode(self, message: Message) -> Sequence[Record | Skip]: ...
 
 
-Routes = tuple[tuple[str, Decodes], ...]
+class Routing(Struct, frozen=True, gc=False):
+    """Where the messages on one topic go."""
+
+    decoders: tuple[tuple[str, Decodes], ...] = ()
+    """Each with its stream's name."""
+    bridge: Bridge | None = None
 
 
 class Intake:
     def __init__(self, streams: dict[str, config.StreamConfig]) -> None:
         self.streams = streams
         self.decoders = {name: _decoder(name, settings) for name, settings in streams.items()}
-        self._patterns = {name: pattern(settings.topics) for name, settings in streams.items()}
         self.reserved: tuple[str, ...] = (f"{ROOT}/",)
         """How topics start that are never data."""
         self.route = Cache(self._route).__getitem__
-        self.bridge = Cache(bridge_of).__getitem__
 
-    def _route(self, topic: str) -> Routes:
+    def route_recorded(self, topic: str, default: str) -> Routing:
+        """A recorded message may have no topic, and then belongs to the stream `default`."""
+        return self.route(topic) if topic else Routing(((default, self.decoders[default]),))
+
+    @cached_property
+    def _selectors(self) -> dict[str, Callable[[str], bool]]:
+        return {name: selector(settings.topics) for name, settings in self.streams.items()}
+
+    def _route(self, topic: str) -> Routing:
         """Every stream that subscribes to the topic; but browsing streams keep theirs private."""
         if topic.startswith(self.reserved):
-            return ()
-        names = [name for name, selected in self._patterns.items() if selected.fullmatch(topic)]
+            return Routing()
+        names = [name for name, selects in self._selectors.items() if selects(topic)]
         private = [name for name in names if self.streams[name].kind == "browsing"]
-        return tuple((name, self.decoders[name]) for name in private or names)
+        decoders = tuple((name, self.decoders[name]) for name in private or names)
+        return Routing(decoders, bridge_of(topic))
 
     def restore(self, memories: dict[str, State]) -> None:
         for name in self.decoders.keys() & memories.keys():

@@ -1,4 +1,4 @@
-"""Commit and recover: the engine, bound to its state file.
+"""The engine, bound to its state file.
 
 One rule keeps it exact. A batch's inputs and the events that they caused are committed together,
 and only then acknowledged and published. Recovery is the last snapshot plus the journal.
@@ -6,24 +6,18 @@ and only then acknowledged and published. Recovery is the last snapshot plus the
 
 import logging
 import sqlite3
-from collections import Counter
 from pathlib import Path
 from time import monotonic
 from typing import Any, Self
 
 import msgspec
-from msgspec import Struct
 
 from edgeclust import config
-from edgeclust.engine.engine import Engine
-from edgeclust.errors import UserError
 from edgeclust.records import Input
 from edgeclust.runtime import aliases
-from edgeclust.runtime.digest_state import DigestState
-from edgeclust.runtime.format1 import private_fields
 from edgeclust.runtime.intake import Intake
-from edgeclust.runtime.mqtt.receipts import Receipts
-from edgeclust.state import State, pack, unpack
+from edgeclust.runtime.journal import Batch, JournalGrowth
+from edgeclust.runtime.recovery import limit_histories, recover, snapshot_state
 from edgeclust.storage.file import is_damage
 from edgeclust.storage.incident_log import MOST_EVENTS
 from edgeclust.storage.outbox import MOST_WAITING
@@ -33,60 +27,10 @@ from edgeclust.storage.store import Snapshot, Store
 
 log = logging.getLogger(__name__)
 
-SNAPSHOT_SECONDS = 6 * 3600
-SNAPSHOT_INPUTS = 60_000
-SNAPSHOT_INPUTS_PER_MODEL = 200
 SLICE_SECONDS = 0.005
 MOST_UNWRITTEN_BYTES = 2**19
 RETRY_SECONDS = 10
-JOURNAL_SHARE_OF_DISK = 1 / 8
-HISTORY_SHARE_OF_DISK = 1 / 8
 DISK_PER_EVENT = 8192
-
-
-class Batch(Struct, omit_defaults=True):
-    """One journal entry: all that has happened since the one before."""
-
-    inputs: list[tuple[str, Input]] = []
-    received: int = 0
-    skipped: dict[str, int] = {}
-    examples: dict[str, str] = {}
-    faults: dict[str, int] = {}
-    new_broker_session: bool = False
-    receipts: list[int] = []
-    decoders: dict[str, State] = {}
-    filters: list[str] | None = None
-    digest_state: DigestState | None = None
-
-
-class Totals:
-    """What must outlive a restart besides the engine: the sum of all batches."""
-
-    def __init__(self) -> None:
-        self.received = 0
-        self.skipped: Counter[str] = Counter()
-        self.examples: dict[str, str] = {}
-        self.faults: Counter[str] = Counter()
-        self.receipts = Receipts()
-        self.decoders: dict[str, State] = {}
-        self.filters: list[str] = []
-        self.digest_state = DigestState()
-
-    def add(self, batch: Batch) -> None:
-        self.received += batch.received
-        self.skipped.update(batch.skipped)
-        self.examples.update(batch.examples)
-        self.faults.update(batch.faults)
-        if batch.new_broker_session:
-            self.receipts = Receipts()
-        self.receipts.committed.extend(batch.receipts)
-        self.decoders.update(batch.decoders)
-        self.digest_state = batch.digest_state or self.digest_state
-        self.filters = self.filters if batch.filters is None else batch.filters
-
-    def total(self) -> Batch:
-        totals: State = vars(self) | {"receipts": list(self.receipts.committed)}
-        return Batch(**totals)
 
 
 class Session:
@@ -96,18 +40,13 @@ class Session:
         self.saving = True
         """False from a failed commit until a whole snapshot has made up for it."""
         self._snapshot: Snapshot | None = None
-        self._snapshot_at = self._failed_at = monotonic()
-        self._journal_inputs = self._journal_bytes = 0
+        self._failed_at = monotonic()
         self._failure = Exception()
         try:
-            try:
-                self._recover()
-            except sqlite3.DatabaseError as error:
-                if read_only or not is_damage(error):
-                    raise UserError(f"cannot read {path}: {error}") from None
-                self.store.start_over(error, [])
-                self._recover()
+            self.engine, self.totals, self._growth = recover(self.store)
             if SCREEN in self.store.cleanups:
+                from edgeclust.runtime.format1 import private_fields
+
                 private_fields.screen(self.engine, self.store.outbox, self.totals.decoders)
             if self.store.cleanups and not read_only:
                 self.rewrite()
@@ -121,35 +60,6 @@ class Session:
     def __exit__(self, *_: object) -> None:
         self.store.file.close()
 
-    def _recover(self) -> None:
-        self.engine, self.totals = Engine(self.store.pages), Totals()
-        if saved := self.store.load():
-            state = unpack(saved)
-            self.engine.restore(state["engine"])
-            self.totals.add(msgspec.convert(state["ledger"], Batch))
-        self._keep_history()
-        decode = msgspec.msgpack.Decoder(Batch).decode
-        for entry in self.store.journal():
-            batch = decode(entry)
-            self.totals.add(batch)
-            self._note_journalled(batch, entry)
-            for stream, item in batch.inputs:
-                try:
-                    self.engine.feed(stream, item)
-                except (KeyError, UserError):
-                    # Only after damage: the journal goes on from a state that we no longer have.
-                    self.store.counts["journal_inputs_unusable"] += 1
-            self.engine.events.clear()  # they went to the outbox with their batch
-
-    def _keep_history(self) -> None:
-        engine = self.engine
-
-        def allowance() -> int:
-            return int(HISTORY_SHARE_OF_DISK * engine.limits.disk_bytes) // engine.memory.slots
-
-        for stream in (*engine.streams.values(), *engine.set_aside):
-            stream.context.history_bytes = allowance
-
     def configure(self, settings: config.Config) -> None:
         """The journal does not hold settings, so a change of them starts with a snapshot."""
         engine = self.engine
@@ -158,7 +68,7 @@ class Session:
             self.commit()
             browsing = aliases.browsing_settings(engine)
             engine.configure(settings.streams, settings.limits)
-            self._keep_history()
+            limit_histories(engine)
             if any(before[0].get(name) != settings.streams.get(name) for name in browsing):
                 aliases.follow(engine, self.store.outbox, browsing)
                 self.totals.digest_state.erase(lambda item: item.stream in browsing)
@@ -176,6 +86,7 @@ class Session:
         self.intake.restore(self.totals.decoders)
 
     def feed(self, stream: str, item: Input) -> Any:
+        """The one way into the engine: whatever it takes goes into the journal too."""
         result = self.engine.feed(stream, item)
         self.batch.inputs.append((stream, item))
         return result
@@ -208,7 +119,8 @@ class Session:
         if not self.saving:
             return
         entry = msgspec.msgpack.encode(batch) if batch != Batch() else None
-        self._note_journalled(batch, entry or b"")
+        if entry:
+            self._growth.add(batch, entry)
         try:
             self.store.commit(entry, snapshot)
         except (sqlite3.Error, OSError) as error:
@@ -220,20 +132,16 @@ class Session:
             if monotonic() - self._failed_at >= RETRY_SECONDS:
                 self.snapshot()
             return False
-        if self._snapshot is None and self._snapshot_is_due():
-            if self.store.cleanups:
-                self.rewrite()
-                return False
+        if self._snapshot:
+            self._continue_snapshot()
+        elif self.store.has_garbage(spare_pages=DELETIONS_PER_COMMIT):
+            self.commit()
+        elif not self._growth.calls_for_snapshot(self.engine):
+            return False
+        elif self.store.cleanups:
+            self.rewrite()
+        else:
             self._begin_snapshot(follows_journal=True)
-        if self._snapshot is None:
-            if behind := len(self.store.pages.undeleted) > DELETIONS_PER_COMMIT:
-                self.commit()
-            return behind
-        until = monotonic() + SLICE_SECONDS
-        while self.engine.memory.settle_one():
-            if monotonic() > until or self.is_urgent:
-                return True
-        self._finish_snapshot()
         return True
 
     def snapshot(self, *, follows_journal: bool = True) -> None:
@@ -245,7 +153,7 @@ class Session:
             self._finish_snapshot()
         self._begin_snapshot(follows_journal=follows_journal and not recovering)
         self._finish_snapshot()
-        while self.saving and self.store.pages.undeleted:
+        while self.saving and self.store.has_garbage():
             self.commit()
         if recovering and self.saving:
             log.info("saving to %s again", self.store.file.path)
@@ -269,22 +177,21 @@ class Session:
             )
         return not self.store.cleanups
 
-    def _snapshot_is_due(self) -> bool:
-        most = max(SNAPSHOT_INPUTS, SNAPSHOT_INPUTS_PER_MODEL * len(self.engine.memory.residents))
-        return self._journal_inputs > 0 and (
-            self._journal_inputs >= most
-            or self._journal_bytes >= JOURNAL_SHARE_OF_DISK * self.engine.limits.disk_bytes
-            or monotonic() - self._snapshot_at >= SNAPSHOT_SECONDS
-        )
-
     def _begin_snapshot(self, *, follows_journal: bool) -> None:
         self.commit()
-        state = {"engine": self.engine, "ledger": self.totals.total()}
+        state = snapshot_state(self.engine, self.totals)
         self._snapshot = self.store.begin_snapshot(
-            pack(state), self.engine.pages(), follows_journal=follows_journal
+            state, self.engine.pages(), follows_journal=follows_journal
         )
-        self._snapshot_at = monotonic()
-        self._journal_inputs = self._journal_bytes = 0
+        self._growth = JournalGrowth()
+
+    def _continue_snapshot(self) -> None:
+        """Write some of its models; or, with none left, commit it."""
+        memory, until = self.engine.memory, monotonic() + SLICE_SECONDS
+        if not memory.settle_one():
+            self._finish_snapshot()
+        while monotonic() < until and not self.is_urgent and memory.settle_one():
+            pass
 
     def _finish_snapshot(self) -> None:
         while self.engine.memory.settle_one():
@@ -294,10 +201,6 @@ class Session:
         self.commit(snapshot)
         if not self.saving:
             self.store.abandon_snapshot()
-
-    def _note_journalled(self, batch: Batch, entry: bytes) -> None:
-        self._journal_inputs += len(batch.inputs) + 1 if entry else 0
-        self._journal_bytes += len(entry)
 
     def _fail(self, error: Exception) -> None:
         self.saving = self.store.pages.has_room = False

@@ -11,10 +11,8 @@ from contextlib import closing, contextmanager
 from itertools import count
 from pathlib import Path
 
-from sqlite_utils import Database
-
 from edgeclust.errors import UserError
-from edgeclust.storage.schema import APPLICATION_ID, FORMAT, migrations
+from edgeclust.storage.schema import APPLICATION_ID, FORMAT, prepare
 
 log = logging.getLogger(__name__)
 
@@ -67,19 +65,20 @@ class StateFile:
             self.db = _open_for_reading(self.path, alone=alone)
 
     @contextmanager
-    def transaction(self) -> Iterator[Database]:
+    def transaction(self) -> Iterator[sqlite3.Connection]:
         if not self.writable:
             self._open_for_writing()
         elif not self.path.exists() or self.path.stat().st_ino != self._inode:
             raise sqlite3.DatabaseError("the state file was deleted or replaced while in use")
         try:
-            with self.db.atomic():
+            with self.db:
+                self.db.execute("BEGIN")
                 yield self.db
         except sqlite3.Error:
             self.writable = False  # a remounted disk needs a fresh connection
             raise
 
-    def set_aside(self, why: object) -> Database:
+    def set_aside(self, why: object) -> sqlite3.Connection:
         """Keep a damaged file under another name and start a new one. Returns the old one."""
         names = (Path(f"{self.path}.damaged-{number}") for number in count(1))
         target = next(name for name in names if not name.exists())
@@ -93,7 +92,7 @@ class StateFile:
 
     def scrub(self) -> None:
         """Rewrite the file, so that nothing deleted lingers in its free pages or its log."""
-        self.db.vacuum()
+        self.db.execute("VACUUM")
         self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     @property
@@ -120,9 +119,9 @@ class StateFile:
         elif self.path.stat().st_size:
             # The file may have been replaced since we first looked.
             _open_for_reading(self.path, alone=True).close()
-        db = _database(self.path.resolve().as_uri())
-        db.conn.executescript(PRAGMAS)
-        migrations.apply(db)
+        db = _connect(self.path.resolve().as_uri())
+        db.executescript(PRAGMAS)
+        prepare(db)
         self.db.close()
         self.db, self.writable, self._inode = db, True, self.path.stat().st_ino
 
@@ -175,31 +174,31 @@ def is_damage(error: BaseException) -> bool:
     return type(error) is sqlite3.DatabaseError
 
 
-def _database(uri: str) -> Database:
-    return Database(sqlite3.connect(uri, uri=True), execute_plugins=False)
+def _connect(uri: str) -> sqlite3.Connection:
+    return sqlite3.connect(uri, uri=True, isolation_level=None)
 
 
-def _empty() -> Database:
-    db = _database(":memory:")
-    migrations.apply(db)
+def _empty() -> sqlite3.Connection:
+    db = _connect(":memory:")
+    prepare(db)
     return db
 
 
-def _open_for_reading(path: Path, *, alone: bool) -> Database:
+def _open_for_reading(path: Path, *, alone: bool) -> sqlite3.Connection:
     """With no writer and nothing in the log, this works even on a full or read-only disk."""
     log_file = Path(f"{path.resolve()}-wal")
     immutable = alone and not (log_file.exists() and log_file.stat().st_size)
-    db = _database(f"{path.resolve().as_uri()}?mode=ro&immutable={immutable:d}")
+    db = _connect(f"{path.resolve().as_uri()}?mode=ro&immutable={immutable:d}")
     with closing(db.execute("SELECT * FROM pragma_application_id, pragma_user_version")) as rows:
         application, version = rows.fetchone()
     if application != APPLICATION_ID:
-        if any(not name.startswith("_sqlite_migrations") for name in db.table_names()):
+        tables = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+        if version or any(not name.startswith("_sqlite_migrations") for (name,) in tables):
             raise UserError(f"{path} is some other program's database; choose another path")
         db.close()
         return _empty()
     if version not in (1, FORMAT):
-        origin = "a newer edgeclust; upgrade," if version > FORMAT else "no release; move it away,"
-        raise UserError(f"{path} is from {origin} or choose another path")
+        raise UserError(f"{path} is from a newer edgeclust; upgrade, or choose another path")
     return db
 
 

@@ -9,12 +9,11 @@ from contextlib import suppress
 
 import msgspec
 from msgspec.structs import replace
-from sqlite_utils import Database
 
 from edgeclust.events import Event
 from edgeclust.storage.checksum import seal, unseal
 from edgeclust.storage.file import StateFile
-from edgeclust.storage.schema import OUTAGES, create_incidents
+from edgeclust.storage.schema import OUTAGES, create_incidents, format_of
 
 MOST_EVENTS = 10_000
 MOST_OF_A_SOURCE = 200
@@ -31,8 +30,8 @@ class IncidentLog:
         self._last = 0
         self._unwritten: dict[int, Event | None] = {}
 
-    def load(self, db: Database) -> None:
-        if not db["incidents"].exists():  # an older format, opened only for reading
+    def load(self, db: sqlite3.Connection) -> None:
+        if format_of(db) == 1:  # opened only for reading, and so not migrated
             create_incidents(db, "temp")
         (self._last,) = db.execute("SELECT coalesce(max(id), 0) FROM incidents").fetchone()
 
@@ -77,7 +76,7 @@ class IncidentLog:
         self._unwritten |= changes
         return len(changes)
 
-    def flush(self, db: Database) -> None:
+    def flush(self, db: sqlite3.Connection) -> None:
         """Call within a transaction, and `flushed` once it has committed."""
         touched = set()
         for number, event in self._unwritten.items():
@@ -105,6 +104,8 @@ def without_members(event: Event, names: set[str]) -> Event:
     return replace(event, members=members, message=event.message.partition(": ")[0])
 
 
-def _keep_latest(db: Database, count: int, where: str = "", *values: str) -> None:
-    older = f"SELECT id FROM incidents {where} ORDER BY id DESC LIMIT -1 OFFSET ?"
-    db.execute(f"DELETE FROM incidents WHERE id IN ({older})", [*values, count])
+def _keep_latest(db: sqlite3.Connection, count: int, where: str = "", *values: str) -> None:
+    (held,) = db.execute(f"SELECT count(*) FROM incidents {where}", values).fetchone()
+    if held > count:  # counting reads only the index, where skipping the latest would read them all
+        oldest = f"SELECT id FROM incidents {where} ORDER BY id LIMIT ?"
+        db.execute(f"DELETE FROM incidents WHERE id IN ({oldest})", [*values, held - count])

@@ -1,11 +1,11 @@
 """Events wait here until the broker has them. The latest stay on, for `status`."""
 
 import logging
+import sqlite3
 from collections import Counter
 from collections.abc import Iterable
 
 import msgspec
-from sqlite_utils import Database
 
 from edgeclust.events import Event
 from edgeclust.storage.checksum import seal, unseal
@@ -43,7 +43,7 @@ class Outbox:
         self._memory_only: set[int] = set()
         self._last_written = 0
 
-    def load(self, db: Database) -> None:
+    def load(self, db: sqlite3.Connection) -> None:
         for number, blob, delivered in db.execute("SELECT * FROM outbox ORDER BY id"):
             self.last = self._last_written = number
             if data := unseal(blob):
@@ -106,7 +106,7 @@ class Outbox:
             self._touch(number)
         return changed
 
-    def flush(self, db: Database) -> None:
+    def flush(self, db: sqlite3.Connection) -> None:
         """Call within a transaction, and `flushed` once it has committed."""
         for number in sorted(self.unwritten):
             if data := self._row(number):

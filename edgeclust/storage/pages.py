@@ -5,8 +5,6 @@ import sqlite3
 from collections import Counter
 from collections.abc import Collection
 
-from sqlite_utils import Database
-
 from edgeclust.storage.checksum import seal, unseal
 from edgeclust.storage.file import StateFile, is_damage
 
@@ -29,7 +27,7 @@ class PageStore:
         self.unwritten_bytes = 0
         self.undeleted: list[int] = []
 
-    def rewind(self, db: Database, last: int) -> None:
+    def rewind(self, db: sqlite3.Connection, last: int) -> None:
         """Return to a snapshot. Later pages are orphans: the journal will write them again."""
         later = db.execute("SELECT id FROM pages WHERE id > ?", [last])
         self.undeleted = [page for (page,) in later]
@@ -58,11 +56,11 @@ class PageStore:
         else:
             self.undeleted.append(page)
 
-    def flush(self, db: Database) -> None:
+    def flush(self, db: sqlite3.Connection) -> None:
         """Call within a transaction, and `flushed` once it has committed."""
         rows = ((page, seal(data)) for page, data in self.unwritten.items())
-        db.conn.executemany("INSERT OR REPLACE INTO pages VALUES (?, ?)", rows)
-        db.conn.executemany(
+        db.executemany("INSERT OR REPLACE INTO pages VALUES (?, ?)", rows)
+        db.executemany(
             "DELETE FROM pages WHERE id = ?", zip(self.undeleted[-DELETIONS_PER_COMMIT:])
         )
 
@@ -77,7 +75,7 @@ class PageStore:
         self.undeleted = [page for (page,) in stored if page not in keep] + later
 
 
-def fetch(db: Database, page: int) -> bytes | None:
+def fetch(db: sqlite3.Connection, page: int) -> bytes | None:
     try:
         row = db.execute("SELECT data FROM pages WHERE id = ?", [page]).fetchone()
     except sqlite3.DatabaseError as error:

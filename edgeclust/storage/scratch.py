@@ -1,9 +1,12 @@
 """Pages for a model that has no state file."""
 
-import sqlite3
 from functools import cached_property
 from itertools import count
+from typing import TYPE_CHECKING
 from weakref import finalize
+
+if TYPE_CHECKING:
+    from sqlite3 import Connection
 
 
 class ScratchPages:
@@ -16,7 +19,9 @@ class ScratchPages:
         self.written = self.reads = 0
 
     @cached_property
-    def _db(self) -> sqlite3.Connection:
+    def _db(self) -> "Connection":
+        import sqlite3
+
         db = sqlite3.connect("", isolation_level=None, check_same_thread=False)
         finalize(self, db.close)
         db.executescript(

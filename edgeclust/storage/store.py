@@ -8,7 +8,6 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
-from sqlite_utils import Database
 
 from edgeclust.storage.checksum import seal, unseal
 from edgeclust.storage.file import StateFile
@@ -18,6 +17,9 @@ from edgeclust.storage.pages import PageStore, fetch
 from edgeclust.storage.schema import cleanups
 
 log = logging.getLogger(__name__)
+
+JOURNAL_BYTES_DELETED_PER_COMMIT = 2**20
+JOURNAL_ENTRIES_DELETED_PER_COMMIT = 1024
 
 
 class Snapshot(Struct):
@@ -39,10 +41,12 @@ class Store:
         self.incidents = IncidentLog(self.file)
         self.outbox = Outbox(self.counts, self.incidents)
         self.cleanups: set[str] = set()
-        """Each commit records them, and only `scrub` strikes them off."""
+        """Each commit records them, and only `scrub` clears them."""
         self.position = 0
         self.latest: Snapshot | None = None
         self._latest_id = 0
+        self._obsolete_position = 0
+        """Journal entries up to this one await deletion. 0 once there are none."""
 
     def load(self) -> bytes | None:
         """Open the file and return the newest sound snapshot's state, if there is any."""
@@ -70,6 +74,9 @@ class Store:
             log.error("the last snapshot is damaged; recovering from the one before it")
         self.latest = sound[self._latest_id]
         self.position = max(self.position, self.latest.position)
+        older = min(snapshot.position for snapshot in sound.values())
+        if db.execute("SELECT 1 FROM journal WHERE id <= ? LIMIT 1", [older]).fetchall():
+            self._obsolete_position = older
         self.pages.rewind(db, self.latest.last_page)
         state, self.latest.state = self.latest.state, b""
         return state
@@ -101,11 +108,14 @@ class Store:
         with self.file.transaction() as db:
             if entry:
                 db.execute("INSERT INTO journal VALUES (?, ?)", [self.position + 1, seal(entry)])
-            db.conn.executemany("INSERT OR IGNORE INTO cleanups VALUES (?)", zip(self.cleanups))
+            db.executemany("INSERT OR IGNORE INTO cleanups VALUES (?)", zip(self.cleanups))
             self.outbox.flush(db)
             self.incidents.flush(db)
             self.pages.flush(db)
             number = self._rotate(db, snapshot) if snapshot else 0
+            obsolete = (self.latest or snapshot).position if snapshot else self._obsolete_position
+            is_trimmed = not obsolete or _trim_journal(db, obsolete)
+        self._obsolete_position = 0 if is_trimmed else obsolete
         self.position += bool(entry)
         self.outbox.flushed()
         self.incidents.flushed()
@@ -113,6 +123,10 @@ class Store:
         if snapshot:
             self.pages.sweep({*(self.latest or snapshot).pages, *snapshot.pages})
             self.latest, self._latest_id = msgspec.structs.replace(snapshot, state=b""), number
+
+    def has_garbage(self, *, spare_pages: int = 0) -> bool:
+        """Whether further commits would delete journal entries, or more than so many pages."""
+        return bool(self._obsolete_position) or len(self.pages.undeleted) > spare_pages
 
     def scrub(self) -> None:
         """Leave nothing that was deleted in the file's free pages or its log."""
@@ -125,30 +139,42 @@ class Store:
 
     def shrink(self) -> None:
         """Give the file's free pages back to the disk."""
-        self.file.db.conn.executescript("PRAGMA incremental_vacuum")
+        self.file.db.executescript("PRAGMA incremental_vacuum")
 
     def start_over(self, why: object, pages: list[int]) -> None:
         """Set a damaged file aside, and carry what can be read of these pages to a new one."""
         damaged = self.file.set_aside(why)
         self.counts["files_set_aside"] += 1
-        self.latest, self._latest_id = None, 0
+        self.latest, self._latest_id, self._obsolete_position = None, 0, 0
         self.outbox.unwritten.update(self.outbox.waiting)
         with self.file.transaction() as db:
             rows = ((page, seal(data)) for page in pages if (data := fetch(damaged, page)))
-            db.conn.executemany("INSERT INTO pages VALUES (?, ?)", rows)
+            db.executemany("INSERT INTO pages VALUES (?, ?)", rows)
         damaged.close()
 
-    def _rotate(self, db: Database, snapshot: Snapshot) -> int:
-        """Add a snapshot, keep the one before it, and delete the journal that neither needs."""
+    def _rotate(self, db: sqlite3.Connection, snapshot: Snapshot) -> int:
+        """Add a snapshot, and keep only the one before it."""
         blob = seal(msgspec.msgpack.encode(snapshot))
         number = db.execute("INSERT INTO snapshots (data) VALUES (?)", [blob]).lastrowid or 0
         db.execute("DELETE FROM snapshots WHERE id NOT IN (?, ?)", [number, self._latest_id])
-        older = self.latest or snapshot
-        db.execute("DELETE FROM journal WHERE id <= ?", [older.position])
         return number
 
 
-def _choose(db: Database, sound: dict[int, Snapshot]) -> int:
+def _trim_journal(db: sqlite3.Connection, position: int) -> bool:
+    """Delete the oldest entries up to `position`, too few to stall the loop. True if all went."""
+    entries = db.execute(
+        "SELECT id, length(data) FROM journal WHERE id <= ? ORDER BY id LIMIT ?",
+        [position, JOURNAL_ENTRIES_DELETED_PER_COMMIT],
+    ).fetchall()
+    last, room = position, JOURNAL_BYTES_DELETED_PER_COMMIT
+    for last, size in entries:  # noqa: B007
+        if (room := room - size) <= 0:
+            break
+    db.execute("DELETE FROM journal WHERE id <= ?", [last])
+    return last == position
+
+
+def _choose(db: sqlite3.Connection, sound: dict[int, Snapshot]) -> int:
     """The newest, unless it has a damaged page that the older one and the journal can replace."""
     (newest_id, newest), *rest = sound.items()
     for older_id, older in rest:

@@ -10,7 +10,8 @@ from edgeclust.errors import Failure
 from edgeclust.formats.outputs.status_text import render
 from edgeclust.records import Message
 from edgeclust.runtime import requests
-from edgeclust.runtime.daemon_status import read_status, stats
+from edgeclust.runtime.daemon_status import read_status
+from edgeclust.runtime.live.stats import stats
 from edgeclust.runtime.replay import engines
 from edgeclust.runtime.session import Session
 from tests.devices import START
@@ -48,7 +49,7 @@ def replayed(messages):
 def hear(live, messages):
     for message in messages:
         live.wait(message.time)
-        live.consumer._learn(message, live.session.intake.route(message.topic))
+        live.consumer.take(message)
 
 
 @pytest.mark.parametrize("bridge", BRIDGES)

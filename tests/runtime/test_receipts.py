@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from edgeclust.runtime.mqtt.receipts import Receipts, receipt
+from edgeclust.runtime.mqtt.receipts import Receipts, receipt_of
 
 
 class Mosquitto:
@@ -63,7 +63,7 @@ def surplus(kind, seed, payloads, faults):
     broker, receipts, batch, balance = kind(rng), Receipts(), [], Counter()
 
     def receive(packet_id, payload, dup):
-        mark = receipt(packet_id, "lamp", payload)
+        mark = receipt_of(packet_id, "lamp", payload)
         if not receipts.is_redelivery(mark, dup):
             batch.append((mark, payload))
 
@@ -76,7 +76,7 @@ def surplus(kind, seed, payloads, faults):
                 receive(packet_id, payload, False)
 
     def commit():
-        receipts.committed.extend(mark for mark, _ in batch)
+        receipts.commit(mark for mark, _ in batch)
         balance.update(payload for _, payload in batch)
         batch.clear()
 
@@ -136,5 +136,5 @@ def test_packet_ids_make_it_exact_even_then(kind, payloads):
 
 
 def test_a_message_resent_on_the_same_connection_is_known_before_its_commit():
-    receipts, mark = Receipts(), receipt(1, "lamp", b"ON")
+    receipts, mark = Receipts(), receipt_of(1, "lamp", b"ON")
     assert [receipts.is_redelivery(mark, dup) for dup in (False, True)] == [False, True]

@@ -10,7 +10,7 @@ import pytest
 from edgeclust import algorithms, config
 from edgeclust.engine.engine_status import describe
 from edgeclust.errors import UserError
-from edgeclust.runtime import disk, session
+from edgeclust.runtime import disk, journal, session
 from edgeclust.runtime.daemon_status import read_status
 from edgeclust.runtime.session import Session
 from tests.devices import fridge, interleave
@@ -46,8 +46,8 @@ def outcome(node):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_a_crash_at_every_commit_boundary_changes_nothing(path, uninterrupted, monkeypatch, seed):
-    monkeypatch.setattr(session, "SNAPSHOT_INPUTS", 600)
-    monkeypatch.setattr(session, "SNAPSHOT_INPUTS_PER_MODEL", 0)
+    monkeypatch.setattr(journal, "SNAPSHOT_INPUTS", 600)
+    monkeypatch.setattr(journal, "SNAPSHOT_INPUTS_PER_MODEL", 0)
     monkeypatch.setattr(session, "SLICE_SECONDS", 0)  # so that crashes fall within snapshots too
     rng, acknowledged, node = random.Random(seed), 0, Node(path)
     while acknowledged < len(TRAFFIC):
@@ -124,7 +124,6 @@ def test_a_damaged_file_is_set_aside_and_never_overwritten(path, damage):
     ("change", "says"),
     [
         ("PRAGMA user_version = 999", "newer edgeclust"),
-        ("PRAGMA user_version = 3", "no release"),
         ("PRAGMA application_id = 7", "other program"),
     ],
 )

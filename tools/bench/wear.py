@@ -3,7 +3,6 @@
 The daemon's own loop runs against a real file; only its clock and its broker are stand-ins.
 """
 
-import json
 import os
 import tempfile
 from contextlib import ExitStack
@@ -12,13 +11,17 @@ from math import inf
 from pathlib import Path
 from unittest.mock import patch
 
-from paho.mqtt.client import MQTTMessage
+from msgspec.json import encode
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.reasoncodes import ReasonCode
 
 from edgeclust import config
 from edgeclust.detection.constants import DAY
-from edgeclust.runtime import session
+from edgeclust.runtime import journal, session
 from edgeclust.runtime.live import daemon, publisher
+from edgeclust.runtime.live.clock import LiveClock
 from edgeclust.runtime.mqtt import link
+from edgeclust.runtime.mqtt.listener import Delivery
 from tests.devices import START
 from tools.bench import workload
 from tools.bench.workload import proc_value
@@ -28,37 +31,43 @@ SOURCES, FIELDS = 30, 8
 MOSQUITTO_WINDOW = 20
 """With MQTT 3.1.1."""
 ROUND_TRIP = 0.001
+SUCCESS = ReasonCode(PacketTypes.PUBACK)
+MESSAGES_PER_TURN_IN_A_YEAR = 100
+"""With a turn and a commit for each message, it would take several times as long."""
 
 
 class Simulated(link.Link):
-    """A broker that delivers one message for each turn of the loop, and takes all that we send."""
+    """A broker that delivers a message every `period`, and takes all that we send."""
 
     time = 0.0
 
-    def feed(self, pairs, period):
-        self.pairs, self.period, self.unanswered, self.ids = pairs, period, [], count()
-        self.next_at = Simulated.time
+    def feed(self, pairs, period, per_turn):
+        self.pairs, self.period, self.per_turn = pairs, period, per_turn
+        self.next_at, self.unanswered, self.ids = Simulated.time, [], count()
         self.is_connected = self.is_ready = True
         self.listener.connected(session_present=False)
+        self.listener.subscribed()
 
     def poll(self, timeout, others=()):
+        window = self.inbox.window
         while self.unanswered:
-            self.listener.published(self.unanswered.pop(), link.ReasonCode(4))
-        is_full = self.version == link.V311 and len(self.window.owed) >= MOSQUITTO_WINDOW
+            self.listener.published(self.unanswered.pop(), SUCCESS)
+        is_full = self.version == link.V311 and len(window.owed) >= MOSQUITTO_WINDOW
         arrival = inf if is_full else max(self.next_at, Simulated.time + ROUND_TRIP)
-        self.woke_at = Simulated.time = min(arrival, max(self.window.due, Simulated.time))
+        self.woke_at = Simulated.time = min(arrival, max(window.due, Simulated.time))
         if Simulated.time < arrival:
             return []
-        self.next_at += self.period
-        topic, payload = next(self.pairs)
-        packet = MQTTMessage(self.messages % 65535 + 1, topic.encode())
-        packet.payload, packet.qos = json.dumps(payload).encode(), 1
-        self._on_message(None, None, packet)
-        self.window.observe(self.woke_at)
+        for _ in range(self.per_turn):
+            self.woke_at = Simulated.time = max(Simulated.time, self.next_at)
+            self.next_at += self.period
+            self.messages += 1
+            self.inbox.add(Delivery(*next(self.pairs), False, 1, self.messages % 65535 + 1, False))
+            self.inbox.handle_all()
+        window.observe(self.woke_at)
         return []
 
     def acknowledge(self):
-        self.window.take(self.woke_at)
+        self.inbox.window.take(self.woke_at)
 
     def publish(self, topic, payload, *, qos, retain=False):
         self.unanswered.append(next(self.ids))
@@ -68,22 +77,22 @@ class Simulated(link.Link):
 def endless(stranger_every=0):
     """The same sensors for ever, and perhaps now and then a device that stays a few minutes."""
     names = workload.names(FIELDS)
-    rows = list(workload.sensors(3000 * SOURCES, FIELDS, SOURCES))
+    rows = workload.sensors(3000 * SOURCES, FIELDS, SOURCES)
+    pairs = [(source, encode(dict(zip(names, values, strict=True)))) for source, values in rows]
     for number in count():
-        source, values = rows[number % len(rows)]
-        yield source, dict(zip(names, values, strict=True))
+        yield pairs[number % len(pairs)]
         if stranger_every and number % stranger_every < 5:
-            yield f"stranger/{number // stranger_every}", {"level": values[0]}
+            yield f"stranger/{number // stranger_every}", encode({"level": number % 97})
 
 
-def running(stack, folder, pairs, period):
-    for module in (daemon, publisher, session):
+def running(stack, folder, pairs, period, per_turn=1):
+    for module in (daemon, publisher, session, journal):
         stack.enter_context(patch.object(module, "monotonic", lambda: Simulated.time))
     stack.enter_context(patch.object(daemon, "Link", Simulated))
-    stack.enter_context(patch.object(daemon.Clock, "now", lambda _: START + Simulated.time))
+    stack.enter_context(patch.object(LiveClock, "now", lambda _: START + Simulated.time))
     state = stack.enter_context(session.Session(folder / "state.db"))
-    loop = daemon.Daemon(config.load(), state, daemon.Clock())
-    loop.link.feed(pairs, period)
+    loop = daemon.Daemon(config.load(), state, LiveClock())
+    loop.link.feed(pairs, period, per_turn)
 
     def run(seconds):
         end = Simulated.time + seconds
@@ -108,7 +117,8 @@ def written_in_a_day(version):
 def a_year():
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        loop, run = running(stack, folder, endless(stranger_every=500), 20)
+        pairs = endless(stranger_every=500)
+        loop, run = running(stack, folder, pairs, 20, MESSAGES_PER_TURN_IN_A_YEAR)
         loop.session.store.file.db.execute("PRAGMA synchronous = OFF")  # or it takes all day
         for quarter in range(1, 5):
             run(365 * DAY / 4)

@@ -8,7 +8,6 @@ from time import gmtime, monotonic, strftime
 from typing import Any
 
 import msgspec
-from paho.mqtt.client import MQTTMessage
 
 from edgeclust import config
 from edgeclust.errors import Failure
@@ -19,6 +18,7 @@ from edgeclust.runtime.demo.broker import Broker
 from edgeclust.runtime.demo.home import DEVICES, Home
 from edgeclust.runtime.live.clock import LiveClock
 from edgeclust.runtime.live.daemon import Daemon
+from edgeclust.runtime.mqtt.listener import Delivery
 from edgeclust.runtime.mqtt.short_connection import TIMEOUT_SECONDS, ShortConnection
 from edgeclust.runtime.session import Session
 
@@ -58,7 +58,7 @@ class Subscriber(ShortConnection):
         self.say, self.changes = say, 0
         self.ended: set[str] = set()
 
-    def received(self, message: MQTTMessage) -> None:
+    def received(self, message: Delivery) -> None:
         event = msgspec.json.decode(message.payload, type=Event)
         if event.incident is None:
             self.changes += 1

@@ -3,16 +3,15 @@
 import logging
 from collections.abc import Callable
 
-from paho.mqtt.client import MQTTMessage
-
 from edgeclust.errors import describe_bug
 from edgeclust.formats.outputs.encoding import ROOT
 from edgeclust.records import Message, Resume, Skip, Tick
-from edgeclust.runtime.bridge_news import presence, via
-from edgeclust.runtime.intake import UNROUTED, Routes
+from edgeclust.runtime.dispatch import dispatch
+from edgeclust.runtime.intake import UNROUTED
 from edgeclust.runtime.live.clock import LiveClock
 from edgeclust.runtime.live.source_states import SourceStates
-from edgeclust.runtime.mqtt.receipts import receipt
+from edgeclust.runtime.mqtt.listener import Delivery
+from edgeclust.runtime.mqtt.receipts import receipt_of
 from edgeclust.runtime.session import Session
 
 log = logging.getLogger(__name__)
@@ -28,39 +27,28 @@ class Consumer:
         self.handlers: dict[str, Callable[[str, bytes], None]] = {}
         """For messages addressed to us rather than to a stream, by the start of their topic."""
 
-    def receive(self, packet: MQTTMessage) -> None:
-        topic, payload = packet.topic, bytes(packet.payload)
-        if packet.qos and self._is_redelivery(packet, receipt(packet.mid, topic, payload)):
-            return
-        message = Message(self.clock.now(), topic, payload, packet.retain)
+    def receive(self, packet: Delivery) -> None:
+        if not (packet.qos and self._is_redelivery(packet)):
+            self.take(Message(self.clock.now(), packet.topic, packet.payload, packet.retain))
+
+    def take(self, message: Message) -> None:
+        session = self.session
         try:
-            if routes := self.session.intake.route(topic):
-                self._learn(message, routes)
-            else:
-                self._receive_other(message)
+            routing = session.intake.route(message.topic)
+            if not routing.decoders:
+                self._take_other(message)
+                return
+            session.batch.received += 1
+            streams, feed = session.engine.streams, session.feed
+            for name, item, verdict in dispatch(message, message.time, routing, streams, feed):
+                if verdict:
+                    self.source_states.note(name, verdict)
+                elif isinstance(item, Skip):
+                    self._skip(item.reason, message.topic)
         except Exception as bug:
             # Left unacknowledged, it would come back and crash us at every start.
-            log.error("skipping a message on %r after a bug: %s", topic, describe_bug(bug))
-            self._skip("bug", topic)
-
-    def _learn(self, message: Message, routes: Routes) -> None:
-        batch, streams = self.session.batch, self.session.engine.streams
-        batch.received += 1
-        bridge = self.session.intake.bridge(message.topic)
-        for name, decoder in routes:
-            for record in decoder.decode(message):
-                if isinstance(record, Skip):
-                    self._skip(record.reason, message.topic)
-                    continue
-                if streams[name].has_own_clock:
-                    record.arrived = message.time
-                batch.inputs.append((name, record))
-                if verdict := streams[name].observe(record):
-                    self.source_states.note(name, verdict)
-                    if bridge and (link := via(streams[name], record.source, bridge)):
-                        self.session.feed(name, link)
-            if bridge and bridge.is_status and (news := presence(streams[name], message, bridge)):
-                self.session.feed(name, news)
+            log.error("skipping a message on %r after a bug: %s", message.topic, describe_bug(bug))
+            self._skip("bug", message.topic)
 
     def resume(self) -> None:
         """We have not been listening, or the clock has jumped."""
@@ -76,18 +64,19 @@ class Consumer:
             if time >= self.session.engine.streams[name].due:
                 self.session.feed(name, Tick(time))
 
-    def _is_redelivery(self, packet: MQTTMessage, mark: int) -> bool:
+    def _is_redelivery(self, packet: Delivery) -> bool:
         session, receipts = self.session, self.session.totals.receipts
-        if receipts.is_redelivery(mark, packet.dup):
+        receipt = receipt_of(packet.packet_id, packet.topic, packet.payload)
+        if receipts.is_redelivery(receipt, packet.dup):
             session.count("redeliveries")
             return True
-        if missed := receipts.missed_before(packet.mid):
+        if missed := receipts.missed_before(packet.packet_id):
             session.count("messages_dropped_by_broker", missed)
             log.error("%s dropped %d messages; raise its max_queued_messages", "the broker", missed)
-        session.batch.receipts.append(mark)
+        session.batch.receipts.append(receipt)
         return False
 
-    def _receive_other(self, message: Message) -> None:
+    def _take_other(self, message: Message) -> None:
         topic = message.topic
         for start, handle in self.handlers.items():
             # A retained request would run again at every start.

@@ -6,24 +6,28 @@ from math import inf
 from time import monotonic, sleep
 from typing import Any
 
-from paho.mqtt.client import MQTTMessage
 from paho.mqtt.reasoncodes import ReasonCode
 
 from edgeclust import config
 from edgeclust.errors import needs_extra
+from edgeclust.formats.messages.field_units import DISCOVERED
 from edgeclust.formats.outputs.encoding import level, prefix
 from edgeclust.runtime import disk, requests
 from edgeclust.runtime.control import SYNC, ControlSocket
-from edgeclust.runtime.daemon_status import stats
 from edgeclust.runtime.live.clock import LiveClock
 from edgeclust.runtime.live.consumer import Consumer
+from edgeclust.runtime.live.digest_sender import DigestSender
+from edgeclust.runtime.live.digest_writer import DigestWriter
+from edgeclust.runtime.live.preloader import Preloader
 from edgeclust.runtime.live.publisher import Publisher
 from edgeclust.runtime.live.rule_check import RuleCheck
 from edgeclust.runtime.live.source_states import SourceStates
+from edgeclust.runtime.live.startup_log import StartupLog
+from edgeclust.runtime.live.stats import stats
 from edgeclust.runtime.mqtt.client import Endpoint, session_id
 from edgeclust.runtime.mqtt.filters import disjoint
 from edgeclust.runtime.mqtt.link import Link
-from edgeclust.runtime.mqtt.listener import Listener
+from edgeclust.runtime.mqtt.listener import Delivery, Listener
 from edgeclust.runtime.mqtt.window import HOLD_SECONDS
 from edgeclust.runtime.session import Session
 
@@ -31,9 +35,10 @@ log = logging.getLogger(__name__)
 
 MOST_UNCOMMITTED = 2000
 LONGEST_WAIT = 2.0
-NAP_SECONDS = 0.008
+COALESCE_SECONDS = 0.008
+PERIODIC_SECONDS = 1.0
 STATS_SECONDS = 60.0
-DEAF_SECONDS = 900.0
+LONGEST_SILENCE = 900.0
 
 
 class Daemon(Listener):
@@ -51,9 +56,12 @@ class Daemon(Listener):
             client_id=session_id(mqtt),
             will=(f"{prefix(mqtt.node)}/status", "offline"),
         )
-        self.link.granted = session.totals.filters
+        self.link.subscriptions.granted = session.totals.filters
         self.publisher = Publisher(settings, self.link, session, self.source_states)
-        self._longest_turn = 0.0
+        self.digest = DigestSender(DigestWriter(session, settings.timezone), self.publisher)
+        self.startup_log = StartupLog(session.engine, settings.timezone)
+        self.publisher.on_state.append(self.startup_log.note)
+        self._longest_turn = self._periodic_at = 0.0
         self.stats = self._stats()
         self.metrics = None
         if settings.metrics.port:
@@ -68,6 +76,7 @@ class Daemon(Listener):
         self._heard, self._heard_at = 0, monotonic()
         self._busy = self._trickling = False
         self.rule_check = RuleCheck(session.engine)
+        self.preloader = Preloader(session.engine.memory)
 
     @property
     def health(self) -> str:
@@ -77,29 +86,38 @@ class Daemon(Listener):
     def step(self, wakeup: socket.socket) -> None:
         """One turn of the loop. It returns at once when `wakeup` can be read."""
         session, link = self.session, self.link
-        due = min(self._commit_at, link.window.due)
+        due = min(self._commit_at, link.inbox.window.due)
         wait = 0 if self._busy else min(due - monotonic(), LONGEST_WAIT)
         if self.source_states.changed and link.is_connected:
             wait = min(wait, self.publisher.states_at - monotonic())
-        if self._trickling and wait > NAP_SECONDS and not link.is_behind:
-            sleep(NAP_SECONDS)
+        if self._trickling and wait > COALESCE_SECONDS and not link.is_behind:
+            sleep(COALESCE_SECONDS)
         before, woke_before = link.messages, link.woke_at
         ready = link.poll(wait, [wakeup, *self.control.sockets])
         # Waking costs more than a message does, so those that come close together share a turn.
-        soon = link.woke_at - woke_before < 2 * NAP_SECONDS
+        soon = link.woke_at - woke_before < 2 * COALESCE_SECONDS
         self._trickling = soon and link.messages > before
         if ready and wakeup not in ready:
             self.control.serve(self._respond)
-        if link.is_ready and not link.held:  # a source whose message is waiting is not silent
+        if (
+            link.is_ready and not link.inbox.waiting
+        ):  # a source whose message is waiting is not silent
             self.consumer.tick()
         if self._commit_is_due():
             self.commit()
         self.publisher.flush()
+        if link.is_ready and monotonic() >= self._periodic_at:
+            self._periodic_at = monotonic() + PERIODIC_SECONDS
+            self.startup_log.step()
+            self.digest.step()
         self._busy = session.maintain()
-        if link.window.owed and not session.batch.receipts:
+        if self.preloader.pending and not (self._busy or link.is_behind or link.inbox.waiting):
+            self.preloader.step()
+            self._busy = True
+        if link.inbox.window.owed and not session.batch.receipts:
             self._acknowledge()  # they are redeliveries, or went into a snapshot's commit
         if monotonic() >= self._stats_at:
-            self._review()
+            self._report()
         self._longest_turn = max(self._longest_turn, monotonic() - link.woke_at)
 
     def commit(self) -> None:
@@ -114,7 +132,7 @@ class Daemon(Listener):
         self._trickling = False  # the acks may release a backlog
 
     def close(self) -> None:
-        self.link.release()
+        self.link.inbox.handle_all()
         self.commit()
         self.publisher.flush()
         self.publisher.send("stats", self._stats() | {"listening": False}, qos=0, retain=True)
@@ -130,7 +148,7 @@ class Daemon(Listener):
             self._commit_at = max(monotonic() + 1, self._committed_at + HOLD_SECONDS)
         return (
             session.is_urgent
-            or link.woke_at >= link.window.due
+            or link.woke_at >= link.inbox.window.due
             or len(session.batch.inputs) >= MOST_UNCOMMITTED
             or monotonic() >= self._commit_at
         )
@@ -144,7 +162,7 @@ class Daemon(Listener):
             filters.append(f"{start}+")
         if settings.homeassistant.discovery:
             birth = f"{settings.homeassistant.prefix}/status"
-            handlers[birth] = self._welcome
+            handlers[birth] = self._on_home_assistant_status
             filters.append(birth)
         return disjoint(filters)
 
@@ -161,9 +179,19 @@ class Daemon(Listener):
         self.source_states.prune()
         return response
 
-    def _welcome(self, _: str, payload: bytes) -> None:
+    def _on_home_assistant_status(self, _: str, payload: bytes) -> None:
         if payload == b"online":
-            self.publisher.greet()
+            self.publisher.resend_retained()
+
+    def _ask_for_discovery(self) -> None:
+        """A lasting session gets what is retained only once, maybe before we read units from it."""
+        session, link = self.session, self.link
+        topics = f"{self.settings.homeassistant.prefix}/sensor/#"
+        decoders = session.intake.route(topics.replace("#", "any/config")).decoders
+        is_unread = any(DISCOVERED not in decoder.memory for _, decoder in decoders)
+        if is_unread and session.totals.received and topics not in link.subscriptions.wanted:
+            link.request_retained(topics)
+            link.unsubscribe([topics])
 
     def _stats(self) -> dict[str, Any]:
         return stats(self.session) | {
@@ -171,7 +199,7 @@ class Daemon(Listener):
             "longest_turn_ms": round(1000 * self._longest_turn),
         }
 
-    def _review(self, *, force: bool = False) -> None:
+    def _report(self, *, force: bool = False) -> None:
         """Once a minute: publish the stats if they have changed, and make sure we can hear."""
         self._stats_at = monotonic() + STATS_SECONDS
         self.source_states.prune()
@@ -189,9 +217,12 @@ class Daemon(Listener):
             self._heard, self._heard_at = self.link.messages, monotonic()
         if not self.link.is_ready:
             self.link.subscribe()
-        elif monotonic() - self._heard_at >= DEAF_SECONDS:
+        elif monotonic() - self._heard_at >= LONGEST_SILENCE:
             # An access rule that hides the topics, or a window lost to oversized messages.
-            log.warning("nothing heard on %s; check the broker's access rules", self.link.filters)
+            log.warning(
+                "nothing heard on %s; check the broker's access rules",
+                self.link.subscriptions.wanted,
+            )
             self.session.count("long_silences")
             self._heard_at = inf
             self.link.close()
@@ -208,33 +239,35 @@ class Daemon(Listener):
             session.count("sessions_lost")
             log.warning("the broker has forgotten our session, and any messages queued in it")
         session.batch.new_broker_session = not session_present
-        session.batch.filters = self.link.granted
+        session.batch.filters = self.link.subscriptions.granted
         self.consumer.resume()
         self.commit()
         session.totals.receipts.connected(ids_are_kept=self.link.keeps_packet_ids)
-        self.publisher.greet()
+        self.publisher.resend_retained()
 
     def subscribed(self) -> None:
         log.info("listening to %s with MQTT %s", self.link.endpoint, self.link.version_name)
         for drawback in self.link.capabilities.warnings():
             log.warning("%s", drawback)
-        if self.session.totals.filters != self.link.granted:
-            self.session.batch.filters = self.link.granted
+        if self.session.totals.filters != self.link.subscriptions.granted:
+            self.session.batch.filters = self.link.subscriptions.granted
             self.commit()
         self.publisher.send("status", b"online", retain=True)
         self.publisher.ask_for_states()
-        self._review(force=True)
+        self._ask_for_discovery()
+        self._report(force=True)
 
-    def received(self, message: MQTTMessage) -> None:
+    def received(self, message: Delivery) -> None:
         self.consumer.receive(message)
 
-    def recalled(self, message: MQTTMessage) -> None:
-        self.publisher.recalled(message.topic, bytes(message.payload))
+    def retained(self, message: Delivery) -> None:
+        self.publisher.retained(message.topic, message.payload)
 
     def is_busy(self) -> bool:
         return self.publisher.is_behind()
 
     def published(self, packet_id: int, reason: ReasonCode) -> None:
+        self.digest.acknowledged(packet_id, reason)
         self.publisher.acknowledged(packet_id, reason)
 
     def disconnected(self) -> None:
@@ -242,6 +275,7 @@ class Daemon(Listener):
         self.session.commit()
         self.session.totals.receipts.disconnected()
         self.publisher.disconnected()
+        self.digest.disconnected()
 
     def failed(self, fault: str, explanation: str) -> None:
         super().failed(fault, explanation)

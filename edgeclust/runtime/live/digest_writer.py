@@ -12,15 +12,14 @@ from edgeclust.events import Event, timestamp
 from edgeclust.formats.outputs.digest import Digest, Listing, summary
 from edgeclust.runtime.digest_state import checksum
 from edgeclust.runtime.live.clock import EARLIEST_CREDIBLE
+from edgeclust.runtime.live.source_states import Key
 from edgeclust.runtime.session import Session
 from edgeclust.zones import find_zone, local
 
 DIGEST_HOUR = 8
 MOST_NOTED = 10_000
-MODELS_PER_STEP = 20
+MODELS_PER_STEP = 10
 """Batteries are in the models, which may have to be read from disk while messages wait."""
-
-Key = tuple[str, str]
 
 
 class DigestWriter:

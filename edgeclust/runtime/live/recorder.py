@@ -9,8 +9,6 @@ from pathlib import Path
 from time import monotonic
 from typing import IO
 
-from paho.mqtt.client import MQTTMessage
-
 from edgeclust import config
 from edgeclust.errors import UserError
 from edgeclust.formats.outputs.encoding import ROOT
@@ -19,9 +17,9 @@ from edgeclust.records import Message, Resume
 from edgeclust.runtime.live.clock import LiveClock
 from edgeclust.runtime.live.signals import Signals
 from edgeclust.runtime.mqtt.client import Endpoint
-from edgeclust.runtime.mqtt.filters import pattern
+from edgeclust.runtime.mqtt.filters import selector
 from edgeclust.runtime.mqtt.link import Link
-from edgeclust.runtime.mqtt.listener import Listener
+from edgeclust.runtime.mqtt.listener import Delivery, Listener
 from edgeclust.runtime.mqtt.short_connection import filters_of
 
 log = logging.getLogger(__name__)
@@ -30,7 +28,7 @@ log = logging.getLogger(__name__)
 class Recorder(Listener):
     def __init__(self, file: IO[bytes] | gzip.GzipFile, topics: list[str]) -> None:
         self.file, self.clock, self.messages = file, LiveClock(), 0
-        self.wanted = pattern(topics)
+        self.is_wanted = selector(topics)
         """Overlapping filters are subscribed to as a wider one, which brings other topics too."""
 
     def woke(self) -> None:
@@ -43,9 +41,9 @@ class Recorder(Listener):
     def subscribed(self) -> None:
         log.info("recording; press Ctrl-C to stop")
 
-    def received(self, message: MQTTMessage) -> None:
-        if self.wanted.fullmatch(message.topic) and not message.topic.startswith(f"{ROOT}/"):
-            now, payload = self.clock.now(), bytes(message.payload)
+    def received(self, message: Delivery) -> None:
+        if self.is_wanted(message.topic) and not message.topic.startswith(f"{ROOT}/"):
+            now, payload = self.clock.now(), message.payload
             self.file.write(line(Message(now, message.topic, payload, message.retain)))
             self.messages += 1
 

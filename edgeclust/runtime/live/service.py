@@ -4,15 +4,15 @@ import gc
 import logging
 import signal
 from collections.abc import Callable
-from time import monotonic, monotonic_ns
+from time import monotonic_ns
 
 from edgeclust import config
-from edgeclust.detection.constants import DAY
 from edgeclust.engine.engine import validate
 from edgeclust.errors import UserError
 from edgeclust.runtime.intake import Intake
 from edgeclust.runtime.live.clock import LiveClock
 from edgeclust.runtime.live.daemon import Daemon
+from edgeclust.runtime.live.garbage import GarbageCollector
 from edgeclust.runtime.live.signals import Signals
 from edgeclust.runtime.mqtt.client import Endpoint
 from edgeclust.runtime.session import Session
@@ -21,8 +21,6 @@ from edgeclust.storage.scratch import ScratchPages
 from edgeclust.version import banner
 
 log = logging.getLogger(__name__)
-
-NEVER = 2**31 - 1
 
 
 def check(settings: config.Config) -> config.Config:
@@ -36,28 +34,24 @@ def check(settings: config.Config) -> config.Config:
 def serve(load: Callable[[], config.Config]) -> None:
     """Run until SIGTERM or SIGINT. SIGHUP calls `load` again."""
     signals, notifier = Signals(signal.SIGTERM, signal.SIGINT, signal.SIGHUP), Notifier()
-    # A full collection visits every model, and stalls the loop. Once a day is enough.
-    gc.set_threshold(*gc.get_threshold()[:2], NEVER)
+    collector = GarbageCollector()
     settings = check(load())
     path = state_path(settings)
     with Session(path) as session:
         log.info("%s; state in %s", banner(), path)
         daemon = Daemon(settings, session, LiveClock())
         notifier.send("READY=1")
-        collect_at = monotonic() + DAY
         while True:
             notifier.heartbeat(daemon.health)
             daemon.step(signals.wakeup)
-            if monotonic() >= collect_at:
-                gc.collect()
-                collect_at = monotonic() + DAY
+            collector.step()
             if not signals.caught:
                 continue
             if signals.take() != {signal.SIGHUP}:
                 break
             notifier.send(f"RELOADING=1\nMONOTONIC_USEC={monotonic_ns() // 1000}")
             daemon = _reload(daemon, load)
-            collect_at = 0.0  # the old daemon is full of cycles
+            gc.collect()  # the old daemon is full of cycles
             notifier.send("READY=1")
         notifier.send("STOPPING=1")
         daemon.close()
@@ -73,10 +67,10 @@ def _reload(daemon: Daemon, load: Callable[[], config.Config]) -> Daemon:
             raise UserError("state.path can change only with a restart")
         daemon.close()
         closed = True
-        successor = Daemon(settings, session, daemon.clock)
+        reloaded = Daemon(settings, session, daemon.clock)
     except UserError as error:
         session.count("reloads_refused")
         log.error("keeping the old configuration: %s", error)
         return Daemon(daemon.settings, session, daemon.clock) if closed else daemon
     log.info("reloaded the configuration")
-    return successor
+    return reloaded

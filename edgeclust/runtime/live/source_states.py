@@ -1,6 +1,7 @@
 """The retained state of each source: warm-up, cluster and open incident, sent when they change."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Container, Iterator
+from itertools import islice
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -34,8 +35,8 @@ class SourceStates:
         self.engine = engine
         self.latest: dict[Key, tuple[int, int]] = {}
         self.changed: dict[Key, None] = {}
-        self.recalled: dict[Key, SourceState] = {}
-        """What the broker retains from earlier runs, for `prune` to check."""
+        self.retained: dict[Key, SourceState] = {}
+        """What the broker retains from earlier runs, until it has been checked."""
 
     def note(self, stream: str, verdict: Verdict) -> None:
         progress = verdict.progress
@@ -47,8 +48,7 @@ class SourceStates:
     def note_event(self, event: Event) -> None:
         key = event.stream, event.source
         if event.type in ("source_gone", "source_quarantined"):
-            self.latest.pop(key, None)
-            self.changed[key] = None
+            self._note_gone(key)
         elif event.type.startswith("anomaly") and event.members is None:
             self._note_incident(key)
 
@@ -68,7 +68,7 @@ class SourceStates:
 
     def take_changes(self, most: int) -> Iterator[tuple[Key, SourceState | None]]:
         """None for a source that has gone."""
-        for key in list(self.changed)[:most]:
+        for key in list(islice(self.changed, most)):
             del self.changed[key]
             yield key, self._state(key)
 
@@ -92,23 +92,34 @@ class SourceStates:
         return state
 
     def prune(self) -> None:
-        """Clear up after sources that left unannounced, and replace stale retained alerts."""
-        keys = [*self.latest, *self.recalled]
-        present = {name: self._sources(name) for name in {name for name, _ in keys}}
-        for key in keys:
-            name, source = key
-            if source not in present[name]:
-                self.latest.pop(key, None)
-                self.changed[key] = None
-            elif retained := self.recalled.get(key):
-                incident = self.engine.streams[name].incident_of(source)
-                if retained.message != (incident.message if incident else None):
-                    steps = round(retained.warm_up * WARM_UP_STEPS)
-                    self.latest.setdefault(key, (steps, retained.cluster))
-                    self.changed[key] = None
-        self.recalled.clear()
+        """Clear up after sources that left unannounced."""
+        for key in self._absent(self.latest):
+            self._note_gone(key)
 
-    def _sources(self, name: str) -> set[str]:
+    def check_retained(self) -> None:
+        """Clear what the broker retains of sources that have gone, and replace stale alerts."""
+        for key in self._absent(self.retained):
+            del self.retained[key]
+            self._note_gone(key)
+        for key, retained in self.retained.items():
+            incident = self.engine.streams[key[0]].incident_of(key[1])
+            if retained.message != (incident.message if incident else None):
+                steps = round(retained.warm_up * WARM_UP_STEPS)
+                self.latest.setdefault(key, (steps, retained.cluster))
+                self.changed[key] = None
+        self.retained.clear()
+
+    def _note_gone(self, key: Key) -> None:
+        self.latest.pop(key, None)
+        self.changed[key] = None
+
+    def _absent(self, keys: Collection[Key]) -> list[Key]:
+        present = {name: self._sources(name) for name in {name for name, _ in keys}}
+        return [(name, source) for name, source in keys if source not in present[name]]
+
+    def _sources(self, name: str) -> Container[str]:
         if not (stream := self.engine.streams.get(name)):
-            return set()
+            return ()
+        if not stream.shared:
+            return stream.slots
         return {source for slot in stream.slots.values() for source in stream.sources(slot)}

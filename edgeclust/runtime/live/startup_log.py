@@ -4,6 +4,7 @@ import logging
 from time import monotonic, time
 
 from edgeclust.engine.engine import Engine
+from edgeclust.runtime.live.source_states import Key, SourceState
 from edgeclust.text import some
 from edgeclust.zones import find_zone, short_time
 
@@ -17,16 +18,16 @@ MOST_LOGGED = 100
 class StartupLog:
     def __init__(self, engine: Engine, zone: str | None) -> None:
         self.engine, self.zone = engine, find_zone(zone)
-        self.logged: set[tuple[str, str]] = set()
+        self.logged: set[Key] = set()
         self._summaries = [monotonic() + 60 * minutes for minutes in SUMMARY_MINUTES]
 
-    def note(self, key: tuple[str, str], ready_at: str) -> None:
-        if key not in self.logged and len(self.logged) < MOST_LOGGED:
+    def note(self, key: Key, state: SourceState) -> None:
+        if state.ready_at and key not in self.logged and len(self.logged) < MOST_LOGGED:
             self.logged.add(key)
             log.info(
                 "found %r; it will be ready at about %s",
                 key[1],
-                short_time(ready_at, self.zone, time()),
+                short_time(state.ready_at, self.zone, time()),
             )
 
     def step(self) -> None:

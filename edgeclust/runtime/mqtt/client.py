@@ -1,18 +1,27 @@
 """A paho client with the configured transport, certificates and login."""
 
-import ssl
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 
 from edgeclust import config
 from edgeclust.errors import UserError
+from edgeclust.runtime.mqtt.window import RECEIVE_MAXIMUM
 from edgeclust.runtime.systemd import credential
+
+if TYPE_CHECKING:
+    from ssl import SSLContext
 
 PASSWORD_CREDENTIAL = "edgeclust.password"
 KEY_CREDENTIAL = "edgeclust.key"
+SESSION_SECONDS = 7 * 86400
+LARGEST_PACKET = 16 * 2**20
+"""Generous, because mosquitto loses a place in the window for each message that exceeds it."""
 
 
 class Endpoint:
@@ -50,6 +59,17 @@ class Endpoint:
             client.tls_set_context(self._tls)
         return client
 
+    def connect(self, client: Client, *, persistent: bool) -> None:
+        address = self.host, self.port, self.keepalive
+        if client.protocol != MQTTProtocolVersion.MQTTv5:
+            client.connect(*address)
+            return
+        properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+        properties.SessionExpiryInterval = SESSION_SECONDS if persistent else 0
+        properties.ReceiveMaximum = RECEIVE_MAXIMUM
+        properties.MaximumPacketSize = LARGEST_PACKET
+        client.connect(*address, clean_start=not persistent, properties=properties)
+
 
 def session_id(settings: config.Mqtt) -> str:
     """The client id under which the broker keeps the daemon's session."""
@@ -66,7 +86,9 @@ def _password(settings: config.Mqtt) -> str | None:
         raise UserError(f"mqtt.password_file: {path} is not UTF-8 text") from None
 
 
-def _tls(settings: config.Mqtt) -> ssl.SSLContext:
+def _tls(settings: config.Mqtt) -> "SSLContext":
+    import ssl
+
     try:
         context = ssl.create_default_context(cafile=settings.ca_file)
     except OSError as error:

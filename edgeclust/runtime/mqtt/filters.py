@@ -1,19 +1,18 @@
 """MQTT topic filters."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import zip_longest
+from typing import Any
 
 
-def pattern(filters: Iterable[str]) -> re.Pattern[str]:
-    """For `fullmatch`: the topics that any of the filters selects."""
+def selector(filters: Iterable[str]) -> Callable[[str], bool]:
+    """Tells whether any of the filters selects a topic."""
+    from paho.mqtt.matcher import MQTTMatcher  # here, since a replay of a table needs no paho
 
-    def translate(topic_filter: str) -> str:
-        text = re.escape(topic_filter).replace(r"\+", "[^/]*")
-        text = text.replace(r"/\#", "(?:/.*)?").replace(r"\#", ".*")
-        return r"(?!\$)" + text if topic_filter[0] in "+#" else text
-
-    return re.compile("|".join(map(translate, filters)), re.DOTALL)
+    matcher: Any = MQTTMatcher()  # type: ignore[no-untyped-call]
+    for each in filters:
+        matcher[each] = True
+    return lambda topic: any(matcher.iter_match(topic))
 
 
 def disjoint(filters: Iterable[str]) -> list[str]:

@@ -2,10 +2,21 @@
 
 import logging
 
-from paho.mqtt.client import MQTTMessage
+from msgspec import Struct
 from paho.mqtt.reasoncodes import ReasonCode
 
 log = logging.getLogger(__name__)
+
+
+class Delivery(Struct, gc=False):
+    """What we keep of paho's message, which is many times larger."""
+
+    topic: str
+    payload: bytes
+    retain: bool
+    qos: int
+    packet_id: int
+    dup: bool
 
 
 class Listener:
@@ -19,9 +30,9 @@ class Listener:
     def subscribed(self) -> None:
         """Every subscription has been granted."""
 
-    def received(self, message: MQTTMessage) -> None: ...
+    def received(self, message: Delivery) -> None: ...
 
-    def retained(self, message: MQTTMessage) -> None:
+    def retained(self, message: Delivery) -> None:
         """A retained message, before it is `received` like any other."""
 
     def is_busy(self) -> bool:

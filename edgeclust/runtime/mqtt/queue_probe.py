@@ -4,12 +4,11 @@ from contextlib import suppress
 from secrets import token_hex
 from time import monotonic
 
-from paho.mqtt.client import MQTTMessage
-
 from edgeclust import config
 from edgeclust.errors import Failure
 from edgeclust.formats.outputs.encoding import prefix
 from edgeclust.runtime.mqtt.client import session_id
+from edgeclust.runtime.mqtt.listener import Delivery
 from edgeclust.runtime.mqtt.short_connection import ShortConnection
 
 ANSWER_SECONDS = 3.0
@@ -27,8 +26,8 @@ class SessionProbe(ShortConnection):
         super().__init__(settings, [topic], f"{session_id(settings)}-check")
         self.heard: set[bytes] = set()
 
-    def received(self, message: MQTTMessage) -> None:
-        self.heard.add(bytes(message.payload))
+    def received(self, message: Delivery) -> None:
+        self.heard.add(message.payload)
 
     def receives(self, payload: bytes) -> bool:
         deadline = monotonic() + ANSWER_SECONDS

@@ -9,7 +9,8 @@ message counts as a redelivery only on proof, of which there are two kinds:
 The second is needed only when acknowledgements may have been lost, in a crash or on a dead link.
 """
 
-from collections import deque
+from collections import Counter, deque
+from collections.abc import Iterable
 from itertools import pairwise
 from time import monotonic
 from zlib import crc32
@@ -21,16 +22,16 @@ RESEND_SECONDS = 120
 """What has not come again after so long on one connection never will. NATS takes 30 seconds."""
 
 
-def receipt(packet_id: int, topic: str, payload: bytes) -> int:
+def receipt_of(packet_id: int, topic: str, payload: bytes) -> int:
     return packet_id << 32 | crc32(payload, crc32(topic.encode()))
 
 
-def _packet_id(mark: int) -> int:
-    return mark >> 32
+def _packet_id(receipt: int) -> int:
+    return receipt >> 32
 
 
-def _checksum(mark: int) -> int:
-    return mark & 0xFFFF_FFFF
+def _checksum(receipt: int) -> int:
+    return receipt & 0xFFFF_FFFF
 
 
 class Receipts:
@@ -38,15 +39,17 @@ class Receipts:
 
     def __init__(self) -> None:
         self.committed: deque[int] = deque(maxlen=REMEMBERED)
-        self.unacknowledged: list[int] = []
-        """On this connection."""
-        self._expected: list[int] = []
-        """Those that earlier connections left unacknowledged."""
+        self.unacknowledged: dict[int, int] = {}
+        """On this connection, each with how often it came."""
+        self._expected: dict[int, Counter[int]] = {}
+        """Those that earlier connections left unacknowledged, by checksum."""
+        self._committed_set: set[int] | None = None
+        """Made only when a redelivery calls for it."""
         self.connected(ids_are_kept=False)
 
     def connected(self, *, ids_are_kept: bool) -> None:
         """`ids_are_kept` is the broker's own word for it. Otherwise we go by what we see."""
-        ids = [_packet_id(mark) for mark in self.committed]
+        ids = [_packet_id(receipt) for receipt in self.committed]
         restarts = any(this == 1 and last != PACKET_IDS for last, this in pairwise(ids))
         self._ids_are_kept, self._ids_are_proof = ids_are_kept, not restarts
         self._connected_at, self._is_first = monotonic(), True
@@ -55,45 +58,61 @@ class Receipts:
             self.missed_before(packet_id)
 
     def disconnected(self) -> None:
-        self._expected, self.unacknowledged = self.unacknowledged + self._expected, []
+        earlier = [receipt for alike in self._expected.values() for receipt in alike.elements()]
+        self._expect([*Counter(self.unacknowledged).elements(), *earlier])
+        self.unacknowledged = {}
 
-    def is_redelivery(self, mark: int, dup: bool) -> bool:
+    def commit(self, receipts: Iterable[int]) -> None:
+        self.committed.extend(receipts)
+        self._committed_set = None
+
+    def is_redelivery(self, receipt: int, dup: bool) -> bool:
         """Call once for each QoS 1 message, in order. `dup` is the flag in its packet."""
-        if dup and mark in self.unacknowledged:
-            return True  # the broker grew tired of waiting
-        self.unacknowledged.append(mark)
+        if dup and receipt in self.unacknowledged:
+            return True  # the broker timed out waiting for our acknowledgement
+        self.unacknowledged[receipt] = self.unacknowledged.get(receipt, 0) + 1
         if self._expected and monotonic() - self._connected_at > RESEND_SECONDS:
-            self._expected = []
+            self._expected = {}
         is_first, self._is_first = self._is_first, False
         if self._ids_are_kept:
-            return dup and (self._take_expected(mark, dup) or self._was_committed(mark))
-        if _packet_id(mark) == 1:
+            return dup and (self._take_expected(receipt, dup) or self._was_committed(receipt))
+        if _packet_id(receipt) == 1:
             self._ids_are_proof = False  # RabbitMQ and NATS begin again at 1
-        if self._take_expected(mark, dup):
+        if self._take_expected(receipt, dup):
             return True
-        return self._was_committed(mark) if dup else is_first and self._resumes_at(mark)
+        return self._was_committed(receipt) if dup else is_first and self._resumes_at(receipt)
 
-    def _take_expected(self, mark: int, dup: bool) -> bool:
+    def _expect(self, receipts: list[int]) -> None:
+        self._expected = {}
+        for receipt in receipts:
+            self._expected.setdefault(_checksum(receipt), Counter())[receipt] += 1
+
+    def _take_expected(self, receipt: int, dup: bool) -> bool:
         """RabbitMQ resends under a new packet id, and aedes without the flag."""
-        for index, expected in enumerate(self._expected):
-            if expected == mark or (dup and _checksum(expected) == _checksum(mark)):
-                del self._expected[index]
-                return True
-        return False
+        alike = self._expected.get(_checksum(receipt))
+        if not alike or not (dup or receipt in alike):
+            return False
+        original = next(iter(alike)) if dup else receipt
+        alike[original] -= 1
+        if not alike[original]:
+            del alike[original]
+        return True
 
-    def _was_committed(self, mark: int) -> bool:
-        return self._ids_are_proof and mark in self.committed
+    def _was_committed(self, receipt: int) -> bool:
+        if self._committed_set is None:
+            self._committed_set = set(self.committed)
+        return self._ids_are_proof and receipt in self._committed_set
 
-    def _resumes_at(self, mark: int) -> bool:
+    def _resumes_at(self, receipt: int) -> bool:
         """Whether a broker that sets no flag is resending this, and so all that followed it.
 
         aedes numbers new messages from a random start, so a common payload might match by chance.
         """
         committed = list(self.committed)
-        alike = [each for each in committed if _checksum(each) == _checksum(mark)]
-        if not self._ids_are_proof or alike != [mark]:
+        alike = [each for each in committed if _checksum(each) == _checksum(receipt)]
+        if not self._ids_are_proof or alike != [receipt]:
             return False
-        self._expected = committed[committed.index(mark) + 1 :]
+        self._expect(committed[committed.index(receipt) + 1 :])
         return True
 
     def missed_before(self, packet_id: int) -> int:

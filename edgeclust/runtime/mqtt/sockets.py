@@ -1,7 +1,8 @@
 """What we need of paho's socket that paho does not offer."""
 
 import socket
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from select import select
 from time import monotonic
 from typing import Any
@@ -14,6 +15,19 @@ def set_tcp_option(client: Client, option: str, *, on: bool = True) -> None:
     if isinstance(channel, socket.socket) and hasattr(socket, option):
         with suppress(OSError):
             channel.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), on)
+
+
+@contextmanager
+def coalescing(client: Client) -> Iterator[None]:
+    """Send the block's packets as it ends, in one TCP segment rather than one for each."""
+    client.on_socket_register_write = lambda *_: None  # paho then only queues them
+    try:
+        yield
+    finally:
+        client.on_socket_register_write = None
+    set_tcp_option(client, "TCP_CORK")
+    client.loop_write()
+    set_tcp_option(client, "TCP_CORK", on=False)
 
 
 def has_input(client: Client) -> bool:

@@ -29,7 +29,7 @@ def describe(
 ) -> Iterator[Line]:
     """Table rows, and messages with no topic, belong to the stream `default`."""
     if isinstance(item, Message):
-        routes = intake.route(item.topic) if item.topic else [(default, intake.decoders[default])]
+        routes = intake.route_recorded(item.topic, default).decoders
         if not routes:
             yield {"topic": item.topic, "skip": UNROUTED}
         for stream, decoder in routes:
