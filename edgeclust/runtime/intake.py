@@ -1,7 +1,7 @@
 """Which streams a message belongs to, and how each decodes it."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Protocol
 
 from msgspec import Struct
@@ -40,10 +40,12 @@ class Intake:
         self.reserved: tuple[str, ...] = (f"{ROOT}/",)
         """How topics start that are never data."""
         self.route = Cache(self._route).__getitem__
+        self._shared_routing = lru_cache(64)(self._routing)
+        """Most topics go the same few ways, so each costs the cache little but its name."""
 
     def route_recorded(self, topic: str, default: str) -> Routing:
         """A recorded message may have no topic, and then belongs to the stream `default`."""
-        return self.route(topic) if topic else Routing(((default, self.decoders[default]),))
+        return self.route(topic) if topic else self._routing((default,))
 
     @cached_property
     def _selectors(self) -> dict[str, Callable[[str], bool]]:
@@ -55,8 +57,10 @@ class Intake:
             return Routing()
         names = [name for name, selects in self._selectors.items() if selects(topic)]
         private = [name for name in names if self.streams[name].kind == "browsing"]
-        decoders = tuple((name, self.decoders[name]) for name in private or names)
-        return Routing(decoders, bridge_of(topic))
+        return self._shared_routing(tuple(private or names), bridge_of(topic))
+
+    def _routing(self, names: tuple[str, ...], bridge: Bridge | None = None) -> Routing:
+        return Routing(tuple((name, self.decoders[name]) for name in names), bridge)
 
     def restore(self, memories: dict[str, State]) -> None:
         for name in self.decoders.keys() & memories.keys():

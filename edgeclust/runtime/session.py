@@ -186,15 +186,19 @@ class Session:
         self._growth = JournalGrowth()
 
     def _continue_snapshot(self) -> None:
-        """Write some of its models; or, with none left, commit it."""
-        memory, until = self.engine.memory, monotonic() + SLICE_SECONDS
-        if not memory.settle_one():
+        """Write some of its pages; or, with none left, commit it."""
+        until = monotonic() + SLICE_SECONDS
+        if not self._write_page():
             self._finish_snapshot()
-        while monotonic() < until and not self.is_urgent and memory.settle_one():
+        while monotonic() < until and not self.is_urgent and self._write_page():
             pass
 
+    def _write_page(self) -> bool:
+        """One of those that the snapshot under way still lacks. False if there is none."""
+        return self.store.write_overflow_page() or self.engine.memory.settle_one()
+
     def _finish_snapshot(self) -> None:
-        while self.engine.memory.settle_one():
+        while self._write_page():
             if self.is_urgent:
                 self.commit()
         snapshot, self._snapshot = self._snapshot, None

@@ -4,6 +4,7 @@ import logging
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator
+from itertools import accumulate
 from pathlib import Path
 
 import msgspec
@@ -18,6 +19,7 @@ from edgeclust.storage.schema import cleanups
 
 log = logging.getLogger(__name__)
 
+STATE_CHUNK_BYTES = 2**16
 JOURNAL_BYTES_DELETED_PER_COMMIT = 2**20
 JOURNAL_ENTRIES_DELETED_PER_COMMIT = 1024
 
@@ -30,6 +32,8 @@ class Snapshot(Struct):
     last_page: int
     follows_journal: bool = True
     """Whether the snapshot before it, plus the journal, gives the same state."""
+    overflow: list[int] = []
+    """Those of its pages that hold the rest of `state`, which is too long to write in one go."""
 
 
 class Store:
@@ -47,6 +51,8 @@ class Store:
         self._latest_id = 0
         self._obsolete_position = 0
         """Journal entries up to this one await deletion. 0 once there are none."""
+        self._overflow: dict[int, bytes] = {}
+        """By page, that of the snapshot under way; empty bytes once it is written."""
 
     def load(self) -> bytes | None:
         """Open the file and return the newest sound snapshot's state, if there is any."""
@@ -55,11 +61,7 @@ class Store:
         if self.file.read_only:
             db.execute("BEGIN")  # one view of the file, whatever a daemon commits meanwhile
         rows = db.execute("SELECT id, data FROM snapshots ORDER BY id DESC").fetchall()
-        sound = {
-            number: msgspec.msgpack.decode(data, type=Snapshot)
-            for number, blob in rows
-            if (data := unseal(blob))
-        }
+        sound = {number: found for number, blob in rows if (found := _read_snapshot(db, blob))}
         if rows and not sound:
             raise sqlite3.DatabaseError("no snapshot is readable")
         self.outbox.load(db)
@@ -97,11 +99,28 @@ class Store:
 
     def begin_snapshot(self, state: bytes, pages: list[int], *, follows_journal: bool) -> Snapshot:
         """From now on its pages are safe. Commit it once they have all been written."""
-        self.pages.protected = self.pages.last
-        return Snapshot(state, self.position, pages, self.pages.last, follows_journal)
+        size = STATE_CHUNK_BYTES
+        chunks = (state[start : start + size] for start in range(size, len(state), size))
+        self._overflow = {self.pages.reserve(): chunk for chunk in chunks}
+        last = self.pages.protected = self.pages.last
+        overflow = list(self._overflow)
+        return Snapshot(
+            state[:size], self.position, pages + overflow, last, follows_journal, overflow
+        )
+
+    def write_overflow_page(self) -> bool:
+        """False if none was left to write."""
+        for page, chunk in self._overflow.items():
+            if chunk:
+                self.pages.write(page, chunk)
+                self._overflow[page] = b""
+                return True
+        return False
 
     def abandon_snapshot(self) -> None:
         self.pages.protected = self.latest.last_page if self.latest else 0
+        while self._overflow:
+            self.pages.free(self._overflow.popitem()[0])
 
     def commit(self, entry: bytes | None = None, snapshot: Snapshot | None = None) -> None:
         """Write all that is waiting, or raise and write none of it."""
@@ -121,6 +140,7 @@ class Store:
         self.incidents.flushed()
         self.pages.flushed()
         if snapshot:
+            self._overflow = {}
             self.pages.sweep({*(self.latest or snapshot).pages, *snapshot.pages})
             self.latest, self._latest_id = msgspec.structs.replace(snapshot, state=b""), number
 
@@ -160,16 +180,25 @@ class Store:
         return number
 
 
+def _read_snapshot(db: sqlite3.Connection, blob: bytes) -> Snapshot | None:
+    """With the whole of its state. None if any of that is damaged."""
+    if not (data := unseal(blob)):
+        return None
+    snapshot = msgspec.msgpack.decode(data, type=Snapshot)
+    chunks = [fetch(db, page) or b"" for page in snapshot.overflow]
+    snapshot.state = b"".join([snapshot.state, *chunks])
+    return snapshot if all(chunks) else None
+
+
 def _trim_journal(db: sqlite3.Connection, position: int) -> bool:
     """Delete the oldest entries up to `position`, too few to stall the loop. True if all went."""
     entries = db.execute(
         "SELECT id, length(data) FROM journal WHERE id <= ? ORDER BY id LIMIT ?",
         [position, JOURNAL_ENTRIES_DELETED_PER_COMMIT],
     ).fetchall()
-    last, room = position, JOURNAL_BYTES_DELETED_PER_COMMIT
-    for last, size in entries:  # noqa: B007
-        if (room := room - size) <= 0:
-            break
+    totals = accumulate(size for _, size in entries)
+    within = sum(total < JOURNAL_BYTES_DELETED_PER_COMMIT for total in totals)
+    last: int = entries[min(within, len(entries) - 1)][0] if entries else position
     db.execute("DELETE FROM journal WHERE id <= ?", [last])
     return last == position
 

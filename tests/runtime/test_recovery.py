@@ -5,6 +5,7 @@ import random
 import sqlite3
 from contextlib import closing
 
+import msgspec
 import pytest
 
 from edgeclust import algorithms, config
@@ -13,6 +14,7 @@ from edgeclust.errors import UserError
 from edgeclust.runtime import disk, journal, session
 from edgeclust.runtime.daemon_status import read_status
 from edgeclust.runtime.session import Session
+from edgeclust.storage import store
 from tests.devices import fridge, interleave
 from tests.simulation import Node, Stopped, site
 
@@ -49,6 +51,7 @@ def test_a_crash_at_every_commit_boundary_changes_nothing(path, uninterrupted, m
     monkeypatch.setattr(journal, "SNAPSHOT_INPUTS", 600)
     monkeypatch.setattr(journal, "SNAPSHOT_INPUTS_PER_MODEL", 0)
     monkeypatch.setattr(session, "SLICE_SECONDS", 0)  # so that crashes fall within snapshots too
+    monkeypatch.setattr(store, "STATE_CHUNK_BYTES", 20_000)
     rng, acknowledged, node = random.Random(seed), 0, Node(path)
     while acknowledged < len(TRAFFIC):
         batch = TRAFFIC[acknowledged : acknowledged + rng.randint(1, 600)]
@@ -65,7 +68,15 @@ def test_a_crash_at_every_commit_boundary_changes_nothing(path, uninterrupted, m
         acknowledged += len(batch)
     assert outcome(node) == uninterrupted
     node.session.purge()
-    assert sorted(node.session.engine.pages()) == [p for (p,) in sql(path, "SELECT id FROM pages")]
+    overflow = [page for each in snapshots(path) for page in each.overflow]
+    assert overflow
+    in_use = sorted(node.session.engine.pages() + overflow)
+    assert in_use == [page for (page,) in sql(path, "SELECT id FROM pages")]
+
+
+def snapshots(path):
+    rows = sql(path, "SELECT data FROM snapshots ORDER BY id")
+    return [msgspec.msgpack.decode(blob[4:], type=store.Snapshot) for (blob,) in rows]
 
 
 def with_two_snapshots(path):
@@ -77,12 +88,16 @@ def with_two_snapshots(path):
     node.crash()
 
 
-@pytest.mark.parametrize("table", ["snapshots", "pages"])
-def test_a_damaged_snapshot_falls_back_to_the_one_before(path, uninterrupted, table):
+@pytest.mark.parametrize("part", ["row", "model", "overflow"])
+def test_a_damaged_snapshot_falls_back_to_the_one_before(path, uninterrupted, monkeypatch, part):
+    monkeypatch.setattr(store, "STATE_CHUNK_BYTES", 20_000)
     with_two_snapshots(path)
-    with Session(path, read_only=True) as saved:
-        last_page = max(saved.store.latest.pages)
-    newest = last_page if table == "pages" else "(SELECT max(id) FROM snapshots)"
+    latest = snapshots(path)[-1]
+    table, newest = {
+        "row": ("snapshots", "(SELECT max(id) FROM snapshots)"),
+        "model": ("pages", max({*latest.pages} - {*latest.overflow})),
+        "overflow": ("pages", latest.overflow[-1]),
+    }[part]
     sql(path, f"UPDATE {table} SET data = zeroblob(length(data)) WHERE id = {newest}")
     node = Node(path)
     node.deliver(TRAFFIC[9000:], 9000)
