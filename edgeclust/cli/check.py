@@ -16,7 +16,9 @@ def command(options: Options) -> None:
     """
     from edgeclust.runtime import systemd
     from edgeclust.runtime.live import service
-    from edgeclust.runtime.mqtt import queue_probe, short_connection
+    from edgeclust.runtime.mqtt import queue_probe
+    from edgeclust.runtime.mqtt.filters import disjoint
+    from edgeclust.runtime.mqtt.short_connection import ShortConnection
     from edgeclust.storage.file import require_ours
 
     settings = service.check(options.as_service().load())
@@ -29,9 +31,7 @@ def command(options: Options) -> None:
     require_ours(path)
     click.echo(printable(f"state: ok; {path}"))
 
-    with short_connection.ShortConnection(
-        settings.mqtt, short_connection.filters_of(settings)
-    ) as broker:
+    with ShortConnection(settings.mqtt, disjoint(settings.topics)) as broker:
         click.echo(f"broker: ok; {broker.link.endpoint}, MQTT {broker.link.version_name}")
         for warning in broker.link.capabilities.warnings():
             click.echo(f"warning: {warning}")

@@ -17,17 +17,19 @@ class RepeatFilter(logging.Filter):
 
     def __init__(self) -> None:
         super().__init__()
-        self.said: dict[object, float] = {}
+        self.logged: dict[object, float] = {}
 
     def filter(self, record: logging.LogRecord) -> bool:
         if record.levelno < logging.WARNING:
             return True
         # The first argument says what it is about; the rest is detail.
         key = record.msg, str(record.args[:1] if isinstance(record.args, tuple) else "")
-        self.said = {k: when for k, when in self.said.items() if monotonic() - when < QUIET_SECONDS}
-        if key in self.said or len(self.said) >= MOST_REMEMBERED:
+        self.logged = {
+            k: when for k, when in self.logged.items() if monotonic() - when < QUIET_SECONDS
+        }
+        if key in self.logged or len(self.logged) >= MOST_REMEMBERED:
             return False
-        self.said[key] = monotonic()
+        self.logged[key] = monotonic()
         return True
 
 

@@ -102,8 +102,8 @@ class Session:
     @property
     def is_urgent(self) -> bool:
         """Whether an event is waiting, or more pages than memory should hold."""
-        crowded = self.saving and self.store.pages.unwritten_bytes > MOST_UNWRITTEN_BYTES
-        return bool(self.engine.events) or crowded
+        is_overfull = self.saving and self.store.pages.unwritten_bytes > MOST_UNWRITTEN_BYTES
+        return bool(self.engine.events) or is_overfull
 
     def commit(self, snapshot: Snapshot | None = None) -> None:
         """If the disk refuses, carry on from memory: alerts matter more than their record."""

@@ -74,7 +74,10 @@ class Daemon(Listener):
         self._commit_at = self._stats_at = inf
         self._committed_at = -inf
         self._heard, self._heard_at = 0, monotonic()
-        self._busy = self._trickling = False
+        self._busy = False
+        """Whether background work is waiting."""
+        self._trickling = False
+        """Whether messages are coming one by one, but close together."""
         self.rule_check = RuleCheck(session.engine)
         self.preloader = Preloader(session.engine.memory)
 
@@ -99,9 +102,8 @@ class Daemon(Listener):
         self._trickling = soon and link.messages > before
         if ready and wakeup not in ready:
             self.control.serve(self._respond)
-        if (
-            link.is_ready and not link.inbox.waiting
-        ):  # a source whose message is waiting is not silent
+        # A source whose message is waiting is not silent.
+        if link.is_ready and not link.inbox.waiting:
             self.consumer.tick()
         if self._commit_is_due():
             self.commit()
@@ -209,9 +211,8 @@ class Daemon(Listener):
             self.metrics.stats = self.stats
         if force or self.stats != before:
             self.publisher.send("stats", self.stats, qos=0, retain=True)
-        if self.stats["counters"].get("records_turned_away") != before["counters"].get(
-            "records_turned_away"
-        ):
+        refused = "records_turned_away"
+        if self.stats["counters"].get(refused) != before["counters"].get(refused):
             log.warning("limits.memory is full of busy sources, so others are being turned away")
         if self.link.messages != self._heard or not self.link.is_connected:
             self._heard, self._heard_at = self.link.messages, monotonic()
@@ -219,10 +220,8 @@ class Daemon(Listener):
             self.link.subscribe()
         elif monotonic() - self._heard_at >= LONGEST_SILENCE:
             # An access rule that hides the topics, or a window lost to oversized messages.
-            log.warning(
-                "nothing heard on %s; check the broker's access rules",
-                self.link.subscriptions.wanted,
-            )
+            topics = self.link.subscriptions.wanted
+            log.warning("nothing heard on %s; check the broker's access rules", topics)
             self.session.count("long_silences")
             self._heard_at = inf
             self.link.close()
@@ -247,8 +246,8 @@ class Daemon(Listener):
 
     def subscribed(self) -> None:
         log.info("listening to %s with MQTT %s", self.link.endpoint, self.link.version_name)
-        for drawback in self.link.capabilities.warnings():
-            log.warning("%s", drawback)
+        for warning in self.link.capabilities.warnings():
+            log.warning("%s", warning)
         if self.session.totals.filters != self.link.subscriptions.granted:
             self.session.batch.filters = self.link.subscriptions.granted
             self.commit()

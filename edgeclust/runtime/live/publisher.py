@@ -47,6 +47,7 @@ class Publisher:
         self.sent = 0
         """The last outbox number sent on this connection."""
         self.states_at = 0.0
+        """When states may next be sent."""
         self.progress_at = 0.0
         """When the broker last took an event, or was given one after a pause."""
         self.retry_at: float | None = None

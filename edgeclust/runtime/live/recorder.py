@@ -17,10 +17,9 @@ from edgeclust.records import Message, Resume
 from edgeclust.runtime.live.clock import LiveClock
 from edgeclust.runtime.live.signals import Signals
 from edgeclust.runtime.mqtt.client import Endpoint
-from edgeclust.runtime.mqtt.filters import selector
+from edgeclust.runtime.mqtt.filters import disjoint, selector
 from edgeclust.runtime.mqtt.link import Link
 from edgeclust.runtime.mqtt.listener import Delivery, Listener
-from edgeclust.runtime.mqtt.short_connection import filters_of
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +64,7 @@ def record(settings: config.Config, path: Path, seconds: float | None) -> int:
         if file.seekable() and file.tell():
             file.write(b"\n")  # in case the last run was cut off in mid-line
         recorder = Recorder(file, settings.topics)
-        link = Link(endpoint, recorder, filters_of(settings))
+        link = Link(endpoint, recorder, disjoint(settings.topics))
         while not signals.caught and (left := deadline - monotonic()) > 0:
             link.poll(min(left, 1), [signals.wakeup])
             file.flush()

@@ -13,12 +13,12 @@ from paho.mqtt.enums import MQTTProtocolVersion
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.reasoncodes import ReasonCode
 
+from edgeclust.runtime.mqtt import sockets
 from edgeclust.runtime.mqtt.backoff import Backoff
 from edgeclust.runtime.mqtt.capabilities import Capabilities, keeps_packet_ids, largest_message
 from edgeclust.runtime.mqtt.client import Endpoint
 from edgeclust.runtime.mqtt.inbox import Inbox
 from edgeclust.runtime.mqtt.listener import Delivery, Listener
-from edgeclust.runtime.mqtt.sockets import coalescing, hang_up, has_input, set_tcp_option
 from edgeclust.runtime.mqtt.subscriptions import Subscriptions
 from edgeclust.runtime.mqtt.topic_escaping import TopicEscaper
 
@@ -65,7 +65,7 @@ class Link:
         self._refusal: ReasonCode | None = None
         self.is_behind = False
         """Whether more may be waiting to be read."""
-        self._has_spoken_v5 = self._must_reconnect = False
+        self._is_reading = self._has_spoken_v5 = self._must_reconnect = False
         self._largest_message = self._subscribe_at = inf
         self._answers: deque[tuple[int, ReasonCode]] = deque()
         """To what we published. At QoS 0 paho gives one before we know its packet id."""
@@ -89,9 +89,7 @@ class Link:
             return ready
         at_once = self.is_behind or self._answers or self.inbox.is_ready
         timeout = 0 if at_once else max(min(timeout, (client.keepalive or inf) / 2), 0)
-        readable, writable, _ = select(
-            [channel, *others], [channel] * client.want_write(), [], timeout
-        )
+        readable = select([channel, *others], [channel] * client.want_write(), [], timeout)[0]
         self._wake()
         if channel in readable or self.is_behind:
             self._read(client, channel)
@@ -99,8 +97,7 @@ class Link:
         self.inbox.window.observe(self.woke_at)
         if self.woke_at >= self._subscribe_at:
             self.subscribe()
-        if writable or client.want_write():
-            client.loop_write()
+        sockets.write_queued(client)
         client.loop_misc()
         self._pass_on_answers()
         if self._must_reconnect:
@@ -131,12 +128,11 @@ class Link:
     def acknowledge(self) -> None:
         """Acknowledge every message received so far on this connection."""
         if client := self.client:
-            has_more = self.is_behind or self.inbox.waiting or has_input(client)
+            has_more = self.is_behind or self.inbox.waiting or sockets.has_input(client)
             packet_ids = self.inbox.window.take(self.woke_at if has_more else monotonic())
-            if packet_ids:
-                with coalescing(client):
-                    for packet_id in packet_ids:
-                        client.ack(packet_id, 1)
+            sockets.queue_acknowledgements(client, packet_ids)
+            if not self._is_reading:  # or else `poll` writes them once paho has returned
+                sockets.write_queued(client)
 
     def unsubscribe(self, filters: list[str]) -> None:
         if self.client and filters:
@@ -162,7 +158,7 @@ class Link:
         client, self.client = self.client, None
         if client:
             client.on_disconnect = None
-            hang_up(client)
+            sockets.hang_up(client)
         self._pass_on_answers()
         if self.is_connected:
             self.is_connected = self.is_ready = False
@@ -197,18 +193,20 @@ class Link:
             self._back_off("connections_failed", cause)
             return
         self.client = client
-        set_tcp_option(client, "TCP_NODELAY")
+        sockets.set_tcp_option(client, "TCP_NODELAY")
 
     def _read(self, client: Client, channel: Any) -> None:
         before, until = -1, monotonic() + SLICE_SECONDS
         most, waiting = inf if self.listener.is_busy() else READ_AHEAD, self.inbox.waiting
+        self._is_reading = True
         while self.messages > before and len(waiting) < most and monotonic() < until:
             before = self.messages
             client.loop_read()
+        self._is_reading = False
         # TLS may hold decrypted bytes that `select` cannot see.
         hidden = hasattr(channel, "pending") and channel.pending() > 0
         self.is_behind = (self.messages > before or hidden) and client.socket() is channel
-        set_tcp_option(client, "TCP_QUICKACK")  # or each small window waits 40 ms on TCP
+        sockets.set_tcp_option(client, "TCP_QUICKACK")  # or each small window waits 40 ms on TCP
 
     def _on_message(self, client: Client, userdata: Any, message: MQTTMessage) -> None:
         self.messages += 1

@@ -8,15 +8,10 @@ from paho.mqtt.reasoncodes import ReasonCode
 from edgeclust import config
 from edgeclust.errors import Failure
 from edgeclust.runtime.mqtt.client import Endpoint
-from edgeclust.runtime.mqtt.filters import disjoint
 from edgeclust.runtime.mqtt.link import Link
 from edgeclust.runtime.mqtt.listener import Listener
 
 TIMEOUT_SECONDS = 10.0
-
-
-def filters_of(settings: config.Config) -> list[str]:
-    return disjoint(settings.topics)
 
 
 class ShortConnection(Listener):

@@ -1,8 +1,7 @@
 """What we need of paho's socket that paho does not offer."""
 
 import socket
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from select import select
 from time import monotonic
 from typing import Any
@@ -17,17 +16,19 @@ def set_tcp_option(client: Client, option: str, *, on: bool = True) -> None:
             channel.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), on)
 
 
-@contextmanager
-def coalescing(client: Client) -> Iterator[None]:
-    """Send the block's packets as it ends, in one TCP segment rather than one for each."""
-    client.on_socket_register_write = lambda *_: None  # paho then only queues them
-    try:
-        yield
-    finally:
-        client.on_socket_register_write = None
-    set_tcp_option(client, "TCP_CORK")
-    client.loop_write()
-    set_tcp_option(client, "TCP_CORK", on=False)
+def queue_acknowledgements(client: Client, packet_ids: list[int]) -> None:
+    client.on_socket_register_write = lambda *_: None  # or paho would write each at once
+    for packet_id in packet_ids:
+        client.ack(packet_id, 1)
+    client.on_socket_register_write = None
+
+
+def write_queued(client: Client) -> None:
+    """In one TCP segment, rather than one for each packet. Never call it from paho's callbacks."""
+    if client.want_write():
+        set_tcp_option(client, "TCP_CORK")
+        client.loop_write()
+        set_tcp_option(client, "TCP_CORK", on=False)
 
 
 def has_input(client: Client) -> bool:

@@ -51,11 +51,8 @@ class AckWindow:
         if len(self.owed) >= 0.9 * RECEIVE_MAXIMUM:
             return self._last_at
         latest = self._first_at + HOLD_SECONDS
-        return (
-            latest
-            if len(self.owed) < self.known_size
-            else min(self._last_at + self.idle_timeout, latest)
-        )
+        may_be_full = len(self.owed) >= self.known_size
+        return min(self._last_at + self.idle_timeout, latest) if may_be_full else latest
 
     def observe(self, now: float) -> None:
         """Call after each look for messages."""
@@ -72,9 +69,8 @@ class AckWindow:
         """The packet ids to acknowledge. `now` is the last time at which none was waiting."""
         self.observe(now)
         if self.owed:
-            timed_out = (
-                len(self.owed) >= self.known_size and now >= self._last_at + self.idle_timeout
-            )
+            may_be_full = len(self.owed) >= self.known_size
+            timed_out = may_be_full and now >= self._last_at + self.idle_timeout
             self._pause = Pause(len(self.owed), self._last_at, now, timed_out)
         owed, self.owed, self._counted = self.owed, [], 0
         return list(dict.fromkeys(owed))  # a broker may have resent some
