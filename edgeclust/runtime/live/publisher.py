@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable
-from itertools import islice
 from time import monotonic
 from typing import Any
 from urllib.parse import unquote
@@ -119,9 +118,10 @@ class Publisher:
     def _send_events(self) -> None:
         if not self.in_flight:
             self.progress_at = monotonic()
-        unsent = (number for number in self.outbox.waiting if number > self.sent)
-        for number in list(islice(unsent, EVENTS_IN_FLIGHT + 1)):
-            if len(self.in_flight) >= EVENTS_IN_FLIGHT:
+        while len(self.in_flight) < EVENTS_IN_FLIGHT:
+            number = next((each for each in self.outbox.waiting if each > self.sent), None)
+            if number is None:
+                self.sent = self.outbox.last
                 return
             event = self.outbox.event(number)
             packet_id = self.send(event_topic(event), event)
@@ -130,7 +130,6 @@ class Publisher:
             self.sent = self.in_flight[packet_id] = number
             for notify in self.on_event:
                 notify(event)
-        self.sent = self.outbox.last
 
     def _send_states(self) -> None:
         until = monotonic() + STATES_SLICE_SECONDS

@@ -10,9 +10,16 @@ def selector(filters: Iterable[str]) -> Callable[[str], bool]:
     from paho.mqtt.matcher import MQTTMatcher  # here, since a replay of a table needs no paho
 
     matcher: Any = MQTTMatcher()  # type: ignore[no-untyped-call]
+    longest = 0
     for each in filters:
-        matcher[each] = True
-    return lambda topic: any(matcher.iter_match(topic))
+        matcher[each], longest = True, max(longest, len(each))
+
+    def selects(topic: str) -> bool:
+        # The matcher leaves its topic in a reference cycle, so cut off what no filter can reach.
+        levels = (level[: longest + 1] for level in topic.split("/", longest + 1))
+        return any(matcher.iter_match("/".join(levels)))
+
+    return selects
 
 
 def disjoint(filters: Iterable[str]) -> list[str]:
