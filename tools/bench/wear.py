@@ -115,10 +115,11 @@ def written_in_a_day(version):
 
 
 def a_year():
+    """Each sensor reports every 20 minutes, and about nine devices a day come and go."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        pairs = endless(stranger_every=500)
-        loop, run = running(stack, folder, pairs, 20, MESSAGES_PER_TURN_IN_A_YEAR)
+        pairs = endless(stranger_every=250)
+        loop, run = running(stack, folder, pairs, 40, MESSAGES_PER_TURN_IN_A_YEAR)
         loop.session.store.file.db.execute("PRAGMA synchronous = OFF")  # or it takes all day
         for quarter in range(1, 5):
             run(365 * DAY / 4)
