@@ -26,7 +26,6 @@ FRIDGES = 9
 CHANNELS = ("anomaly", "cluster", "notice", "run", "source")
 # With frequent snapshots, more kills fall within one, and each recovery is short.
 DAEMON = """
-import sys
 import edgeclust.cli, edgeclust.runtime.journal as journal
 journal.SNAPSHOT_INPUTS = 3000
 edgeclust.cli.main()
