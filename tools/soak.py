@@ -26,10 +26,8 @@ FRIDGES = 9
 CHANNELS = ("anomaly", "cluster", "notice", "run", "source")
 # With frequent snapshots, more kills fall within one, and each recovery is short.
 DAEMON = """
-import sys
-sys.modules["pandas"] = None  # as the command does, or sqlite_utils would import it
-import edgeclust.cli, edgeclust.runtime.session as session
-session.SNAPSHOT_INPUTS = 3000
+import edgeclust.cli, edgeclust.runtime.journal as journal
+journal.SNAPSHOT_INPUTS = 3000
 edgeclust.cli.main()
 """
 # With a paged tree, kills fall among page-outs and page-ins.
@@ -55,7 +53,7 @@ def traffic(messages, seed):
 
 
 def uninterrupted(settings, pairs):
-    engine = engines.passing(settings, "home").engine
+    engine = engines.temporary(settings, "home").engine
     for (topic, _), record in zip(pairs, readings(pairs), strict=True):
         engine.feed(topic.partition("/")[0], record)
     return engine

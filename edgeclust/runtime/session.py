@@ -1,4 +1,4 @@
-"""Commit and recover: the engine, bound to its state file.
+"""The engine, bound to its state file.
 
 One rule keeps it exact. A batch's inputs and the events that they caused are committed together,
 and only then acknowledged and published. Recovery is the last snapshot plus the journal.
@@ -6,23 +6,18 @@ and only then acknowledged and published. Recovery is the last snapshot plus the
 
 import logging
 import sqlite3
-from collections import Counter
 from pathlib import Path
 from time import monotonic
 from typing import Any, Self
 
 import msgspec
-from msgspec import Struct
 
 from edgeclust import config
-from edgeclust.engine.engine import Engine
-from edgeclust.errors import UserError
 from edgeclust.records import Input
-from edgeclust.runtime import aliases, upgrade
-from edgeclust.runtime.digest_state import DigestState
+from edgeclust.runtime import aliases
 from edgeclust.runtime.intake import Intake
-from edgeclust.runtime.mqtt.receipts import Receipts
-from edgeclust.state import State, pack, unpack
+from edgeclust.runtime.journal import Batch, JournalGrowth
+from edgeclust.runtime.recovery import limit_histories, recover, snapshot_state
 from edgeclust.storage.file import is_damage
 from edgeclust.storage.incident_log import MOST_EVENTS
 from edgeclust.storage.outbox import MOST_WAITING
@@ -32,60 +27,10 @@ from edgeclust.storage.store import Snapshot, Store
 
 log = logging.getLogger(__name__)
 
-SNAPSHOT_SECONDS = 6 * 3600
-SNAPSHOT_INPUTS = 60_000
-SNAPSHOT_INPUTS_PER_MODEL = 200
 SLICE_SECONDS = 0.005
 MOST_UNWRITTEN_BYTES = 2**19
 RETRY_SECONDS = 10
-JOURNAL_SHARE_OF_DISK = 1 / 8
-HISTORY_SHARE_OF_DISK = 1 / 8
 DISK_PER_EVENT = 8192
-
-
-class Batch(Struct, omit_defaults=True):
-    """One journal entry: all that has happened since the one before."""
-
-    inputs: list[tuple[str, Input]] = []
-    received: int = 0
-    skipped: dict[str, int] = {}
-    examples: dict[str, str] = {}
-    faults: dict[str, int] = {}
-    new_broker_session: bool = False
-    receipts: list[int] = []
-    decoders: dict[str, State] = {}
-    filters: list[str] | None = None
-    diary: DigestState | None = None
-
-
-class Ledger:
-    """What must outlive a restart besides the engine: the sum of all batches."""
-
-    def __init__(self) -> None:
-        self.received = 0
-        self.skipped: Counter[str] = Counter()
-        self.examples: dict[str, str] = {}
-        self.faults: Counter[str] = Counter()
-        self.receipts = Receipts()
-        self.decoders: dict[str, State] = {}
-        self.filters: list[str] = []
-        self.diary = DigestState()
-
-    def add(self, batch: Batch) -> None:
-        self.received += batch.received
-        self.skipped.update(batch.skipped)
-        self.examples.update(batch.examples)
-        self.faults.update(batch.faults)
-        if batch.new_broker_session:
-            self.receipts = Receipts()
-        self.receipts.committed.extend(batch.receipts)
-        self.decoders.update(batch.decoders)
-        self.diary = batch.diary or self.diary
-        self.filters = self.filters if batch.filters is None else batch.filters
-
-    def total(self) -> Batch:
-        totals: State = vars(self) | {"receipts": list(self.receipts.committed)}
-        return Batch(**totals)
 
 
 class Session:
@@ -95,20 +40,15 @@ class Session:
         self.saving = True
         """False from a failed commit until a whole snapshot has made up for it."""
         self._snapshot: Snapshot | None = None
-        self._snapshot_at = self._failed_at = monotonic()
-        self._journal_inputs = self._journal_bytes = 0
+        self._failed_at = monotonic()
         self._failure = Exception()
         try:
-            try:
-                self._recover()
-            except sqlite3.DatabaseError as error:
-                if read_only or not is_damage(error):
-                    raise UserError(f"cannot read {path}: {error}") from None
-                self.store.start_over(error, [])
-                self._recover()
-            if SCREEN in self.store.chores:
-                upgrade.screen(self.engine, self.store.outbox, self.ledger.decoders)
-            if self.store.chores and not read_only:
+            self.engine, self.totals, self._growth = recover(self.store)
+            if SCREEN in self.store.cleanups:
+                from edgeclust.runtime.format1 import private_fields
+
+                private_fields.screen(self.engine, self.store.outbox, self.totals.decoders)
+            if self.store.cleanups and not read_only:
                 self.rewrite()
         except BaseException:
             self.store.file.close()
@@ -120,47 +60,18 @@ class Session:
     def __exit__(self, *_: object) -> None:
         self.store.file.close()
 
-    def _recover(self) -> None:
-        self.engine, self.ledger = Engine(self.store.pages), Ledger()
-        if saved := self.store.load():
-            state = unpack(saved)
-            self.engine.restore(state["engine"])
-            self.ledger.add(msgspec.convert(state["ledger"], Batch))
-        self._keep_history()
-        decode = msgspec.msgpack.Decoder(Batch).decode
-        for entry in self.store.journal():
-            batch = decode(entry)
-            self.ledger.add(batch)
-            self._note_journalled(batch, entry)
-            for stream, item in batch.inputs:
-                try:
-                    self.engine.feed(stream, item)
-                except (KeyError, UserError):
-                    # Only after damage: the journal goes on from a state that we no longer have.
-                    self.store.counts["journal_inputs_unusable"] += 1
-            self.engine.events.clear()  # they went to the outbox with their batch
-
-    def _keep_history(self) -> None:
-        engine = self.engine
-
-        def allowance() -> int:
-            return int(HISTORY_SHARE_OF_DISK * engine.limits.disk_bytes) // engine.memory.slots
-
-        for stream in (*engine.streams.values(), *engine.set_aside):
-            stream.context.history_bytes = allowance
-
     def configure(self, settings: config.Config) -> None:
         """The journal does not hold settings, so a change of them starts with a snapshot."""
         engine = self.engine
         before = {name: stream.settings for name, stream in engine.streams.items()}, engine.limits
         if before != (settings.streams, settings.limits) or self.store.counts:
             self.commit()
-            crowds = aliases.browsing_settings(engine)
+            browsing = aliases.browsing_settings(engine)
             engine.configure(settings.streams, settings.limits)
-            self._keep_history()
-            if any(before[0].get(name) != settings.streams.get(name) for name in crowds):
-                aliases.follow(engine, self.store.outbox, crowds)
-                self.ledger.diary.erase(lambda item: item.stream in crowds)
+            limit_histories(engine)
+            if any(before[0].get(name) != settings.streams.get(name) for name in browsing):
+                aliases.follow(engine, self.store.outbox, browsing)
+                self.totals.digest_state.erase(lambda item: item.stream in browsing)
                 self.rewrite()
             else:
                 self.snapshot(follows_journal=False)
@@ -172,9 +83,10 @@ class Session:
     def listen(self, streams: dict[str, config.StreamConfig]) -> None:
         """Give messages to these streams, and to no others."""
         self.intake = Intake(streams)
-        self.intake.restore(self.ledger.decoders)
+        self.intake.restore(self.totals.decoders)
 
     def feed(self, stream: str, item: Input) -> Any:
+        """The one way into the engine: whatever it takes goes into the journal too."""
         result = self.engine.feed(stream, item)
         self.batch.inputs.append((stream, item))
         return result
@@ -190,15 +102,15 @@ class Session:
     @property
     def is_urgent(self) -> bool:
         """Whether an event is waiting, or more pages than memory should hold."""
-        crowded = self.saving and self.store.pages.unwritten_bytes > MOST_UNWRITTEN_BYTES
-        return bool(self.engine.events) or crowded
+        is_overfull = self.saving and self.store.pages.unwritten_bytes > MOST_UNWRITTEN_BYTES
+        return bool(self.engine.events) or is_overfull
 
     def commit(self, snapshot: Snapshot | None = None) -> None:
         """If the disk refuses, carry on from memory: alerts matter more than their record."""
         batch, self.batch = self.batch, Batch()
         batch.faults, batch.decoders = dict(self.store.counts), self.intake.take_changes()
         self.store.counts.clear()
-        self.ledger.add(batch)
+        self.totals.add(batch)
         self.store.outbox.add(self.engine.events)
         self.engine.events.clear()
         for name, stream in self.engine.streams.items():
@@ -207,7 +119,8 @@ class Session:
         if not self.saving:
             return
         entry = msgspec.msgpack.encode(batch) if batch != Batch() else None
-        self._note_journalled(batch, entry or b"")
+        if entry:
+            self._growth.add(batch, entry)
         try:
             self.store.commit(entry, snapshot)
         except (sqlite3.Error, OSError) as error:
@@ -219,20 +132,16 @@ class Session:
             if monotonic() - self._failed_at >= RETRY_SECONDS:
                 self.snapshot()
             return False
-        if self._snapshot is None and self._snapshot_is_due():
-            if self.store.chores:
-                self.rewrite()
-                return False
+        if self._snapshot:
+            self._continue_snapshot()
+        elif self.store.has_garbage(spare_pages=DELETIONS_PER_COMMIT):
+            self.commit()
+        elif not self._growth.calls_for_snapshot(self.engine):
+            return False
+        elif self.store.cleanups:
+            self.rewrite()
+        else:
             self._begin_snapshot(follows_journal=True)
-        if self._snapshot is None:
-            if behind := len(self.store.pages.undeleted) > DELETIONS_PER_COMMIT:
-                self.commit()
-            return behind
-        until = monotonic() + SLICE_SECONDS
-        while self.engine.memory.settle_one():
-            if monotonic() > until or self.is_urgent:
-                return True
-        self._finish_snapshot()
         return True
 
     def snapshot(self, *, follows_journal: bool = True) -> None:
@@ -244,7 +153,7 @@ class Session:
             self._finish_snapshot()
         self._begin_snapshot(follows_journal=follows_journal and not recovering)
         self._finish_snapshot()
-        while self.saving and self.store.pages.undeleted:
+        while self.saving and self.store.has_garbage():
             self.commit()
         if recovering and self.saving:
             log.info("saving to %s again", self.store.file.path)
@@ -256,8 +165,8 @@ class Session:
 
     def rewrite(self) -> bool:
         """Leave no trace of what was erased. If that fails, it is tried again until it works."""
-        self.store.chores.add(REWRITE)
-        self.ledger.examples.clear()
+        self.store.cleanups.add(REWRITE)
+        self.totals.examples.clear()
         self.purge()
         try:
             if self.saving:
@@ -266,37 +175,36 @@ class Session:
             log.error(
                 "erased data is still in the state file, which cannot be rewritten: %s", error
             )
-        return not self.store.chores
-
-    def _snapshot_is_due(self) -> bool:
-        most = max(SNAPSHOT_INPUTS, SNAPSHOT_INPUTS_PER_MODEL * len(self.engine.memory.residents))
-        return self._journal_inputs > 0 and (
-            self._journal_inputs >= most
-            or self._journal_bytes >= JOURNAL_SHARE_OF_DISK * self.engine.limits.disk_bytes
-            or monotonic() - self._snapshot_at >= SNAPSHOT_SECONDS
-        )
+        return not self.store.cleanups
 
     def _begin_snapshot(self, *, follows_journal: bool) -> None:
         self.commit()
-        state = {"engine": self.engine, "ledger": self.ledger.total()}
+        state = snapshot_state(self.engine, self.totals)
         self._snapshot = self.store.begin_snapshot(
-            pack(state), self.engine.pages(), follows_journal=follows_journal
+            state, self.engine.pages(), follows_journal=follows_journal
         )
-        self._snapshot_at = monotonic()
-        self._journal_inputs = self._journal_bytes = 0
+        self._growth = JournalGrowth()
+
+    def _continue_snapshot(self) -> None:
+        """Write some of its pages; or, with none left, commit it."""
+        until = monotonic() + SLICE_SECONDS
+        if not self._write_page():
+            self._finish_snapshot()
+        while monotonic() < until and not self.is_urgent and self._write_page():
+            pass
+
+    def _write_page(self) -> bool:
+        """One of those that the snapshot under way still lacks. False if there is none."""
+        return self.store.write_overflow_page() or self.engine.memory.settle_one()
 
     def _finish_snapshot(self) -> None:
-        while self.engine.memory.settle_one():
+        while self._write_page():
             if self.is_urgent:
                 self.commit()
         snapshot, self._snapshot = self._snapshot, None
         self.commit(snapshot)
         if not self.saving:
             self.store.abandon_snapshot()
-
-    def _note_journalled(self, batch: Batch, entry: bytes) -> None:
-        self._journal_inputs += len(batch.inputs) + 1 if entry else 0
-        self._journal_bytes += len(entry)
 
     def _fail(self, error: Exception) -> None:
         self.saving = self.store.pages.has_room = False

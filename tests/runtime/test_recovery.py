@@ -5,14 +5,16 @@ import random
 import sqlite3
 from contextlib import closing
 
+import msgspec
 import pytest
 
 from edgeclust import algorithms, config
 from edgeclust.engine.engine_status import describe
 from edgeclust.errors import UserError
-from edgeclust.runtime import disk, session
+from edgeclust.runtime import disk, journal, session
 from edgeclust.runtime.daemon_status import read_status
 from edgeclust.runtime.session import Session
+from edgeclust.storage import store
 from tests.devices import fridge, interleave
 from tests.simulation import Node, Stopped, site
 
@@ -40,15 +42,16 @@ def uninterrupted(tmp_path_factory):
 
 def outcome(node):
     node.session.commit()
-    assert node.session.ledger.received == len(TRAFFIC)
+    assert node.session.totals.received == len(TRAFFIC)
     return node.waiting(), describe(node.session.engine).sources
 
 
 @pytest.mark.parametrize("seed", range(2))
 def test_a_crash_at_every_commit_boundary_changes_nothing(path, uninterrupted, monkeypatch, seed):
-    monkeypatch.setattr(session, "SNAPSHOT_INPUTS", 600)
-    monkeypatch.setattr(session, "SNAPSHOT_INPUTS_PER_MODEL", 0)
+    monkeypatch.setattr(journal, "SNAPSHOT_INPUTS", 600)
+    monkeypatch.setattr(journal, "SNAPSHOT_INPUTS_PER_MODEL", 0)
     monkeypatch.setattr(session, "SLICE_SECONDS", 0)  # so that crashes fall within snapshots too
+    monkeypatch.setattr(store, "STATE_CHUNK_BYTES", 20_000)
     rng, acknowledged, node = random.Random(seed), 0, Node(path)
     while acknowledged < len(TRAFFIC):
         batch = TRAFFIC[acknowledged : acknowledged + rng.randint(1, 600)]
@@ -65,7 +68,15 @@ def test_a_crash_at_every_commit_boundary_changes_nothing(path, uninterrupted, m
         acknowledged += len(batch)
     assert outcome(node) == uninterrupted
     node.session.purge()
-    assert sorted(node.session.engine.pages()) == [p for (p,) in sql(path, "SELECT id FROM pages")]
+    overflow = [page for each in snapshots(path) for page in each.overflow]
+    assert overflow
+    in_use = sorted(node.session.engine.pages() + overflow)
+    assert in_use == [page for (page,) in sql(path, "SELECT id FROM pages")]
+
+
+def snapshots(path):
+    rows = sql(path, "SELECT data FROM snapshots ORDER BY id")
+    return [msgspec.msgpack.decode(blob[4:], type=store.Snapshot) for (blob,) in rows]
 
 
 def with_two_snapshots(path):
@@ -77,17 +88,21 @@ def with_two_snapshots(path):
     node.crash()
 
 
-@pytest.mark.parametrize("table", ["snapshots", "pages"])
-def test_a_damaged_snapshot_falls_back_to_the_one_before(path, uninterrupted, table):
+@pytest.mark.parametrize("part", ["row", "model", "overflow"])
+def test_a_damaged_snapshot_falls_back_to_the_one_before(path, uninterrupted, monkeypatch, part):
+    monkeypatch.setattr(store, "STATE_CHUNK_BYTES", 20_000)
     with_two_snapshots(path)
-    with Session(path, read_only=True) as saved:
-        last_page = max(saved.store.latest.pages)
-    newest = last_page if table == "pages" else "(SELECT max(id) FROM snapshots)"
+    latest = snapshots(path)[-1]
+    table, newest = {
+        "row": ("snapshots", "(SELECT max(id) FROM snapshots)"),
+        "model": ("pages", max({*latest.pages} - {*latest.overflow})),
+        "overflow": ("pages", latest.overflow[-1]),
+    }[part]
     sql(path, f"UPDATE {table} SET data = zeroblob(length(data)) WHERE id = {newest}")
     node = Node(path)
     node.deliver(TRAFFIC[9000:], 9000)
     assert outcome(node) == uninterrupted
-    assert node.session.ledger.faults["snapshots_damaged"] == 1
+    assert node.session.totals.faults["snapshots_damaged"] == 1
 
 
 def test_damaged_pages_cost_only_their_own_models(path):
@@ -124,7 +139,6 @@ def test_a_damaged_file_is_set_aside_and_never_overwritten(path, damage):
     ("change", "says"),
     [
         ("PRAGMA user_version = 999", "newer edgeclust"),
-        ("PRAGMA user_version = 3", "no release"),
         ("PRAGMA application_id = 7", "other program"),
     ],
 )
@@ -216,7 +230,7 @@ def test_the_disk_limit_drops_the_stalest_sources_first(path):
         node.session.maintain()
         disk.enforce_limit(node.session)
         assert path.stat().st_size <= 2**20
-    assert node.session.ledger.faults["sources_dropped_for_disk"]
+    assert node.session.totals.faults["sources_dropped_for_disk"]
     slots = node.session.engine.streams["s"].slots
     assert slots["steady"].records > 1990
     assert min(int(key.removeprefix("passing")) for key in slots if key != "steady") > 250
