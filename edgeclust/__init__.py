@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from edgeclust.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from edgeclust.library.source import SourceDetector
+    from edgeclust.library.source_detector import SourceDetector
     from edgeclust.library.standalone import Standalone
 
 __all__ = ["__version__", "clusterer", "detector"]
@@ -33,6 +33,6 @@ def detector(source: str = "sensor", **settings: Any) -> "SourceDetector":
     >>> model.score_many([{"power": 400}] * 3).max() >= 1
     np.True_
     """
-    from edgeclust.library.source import SourceDetector
+    from edgeclust.library.source_detector import SourceDetector
 
     return SourceDetector(source, **settings)

@@ -155,7 +155,7 @@ def _has_state(value: object) -> bool:
 
 def _build(kind: type, saved: Any) -> Any:
     if kind is array:
-        return array(saved.dtype.char, saved.tobytes())[:]  # the copy has no spare room
+        return array(np.asarray(saved).dtype.char, saved.tobytes())[:]  # a copy has no spare room
     restore(part := kind(), saved)
     return part
 

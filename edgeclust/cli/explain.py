@@ -85,7 +85,7 @@ def explain(
     """
     import shutil
 
-    from edgeclust.formats.outputs.incident_text import account
+    from edgeclust.formats.outputs.incident_text import explanation
     from edgeclust.runtime import archive
     from edgeclust.runtime.systemd import state_path
 
@@ -93,7 +93,7 @@ def explain(
     with archive.viewing(state_path(settings)) as session:
         past = archive.past_of(session, source, stream)
     width = max(NARROWEST, min(shutil.get_terminal_size().columns, WIDEST))
-    _show(account(past, incident, fields, width, find_zone(settings.timezone)))
+    _show(explanation(past, incident, fields, width, find_zone(settings.timezone)))
 
 
 def _show(lines: Iterable[str]) -> None:

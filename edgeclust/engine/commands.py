@@ -219,7 +219,7 @@ def _name(stream: Stream, slot: Slot, source: str, cluster: int, name: str) -> s
     known = stream.memory.peek(slot, stream).tracker.tracks
     if cluster not in known:
         raise UserError(f"there is no cluster {cluster}; there are {sorted(known)}")
-    stream.memory.open(slot, stream).tracker.tracks[cluster].cluster.name = name or None
+    stream.memory.open(slot, stream).tracker.tracks[cluster].name = name or None
     return f"cluster {cluster} is now {name!r}" if name else f"cluster {cluster} has no name now"
 
 

@@ -64,8 +64,10 @@ def upgraded_features(old: State) -> State:
 def upgraded_browsing(old: State) -> State:
     population = old["parts"]["population"]
     for profile in population["profiles"].values():
-        profile["ranges"], profile["weights"] = profile["rows"]
-        profile["size"] = len(profile["ranges"])
+        profile["marks"], profile["weights"] = profile["rows"]
+        profile["size"], profile["evidence_weight"] = len(profile["marks"]), profile["news"]
+        profile["untrusted"] = profile["strangers"]
+        profile["usual_untrusted"] = profile["usual_strangers"]
     population |= population["parts"] | {
         "tracker": upgraded_tracker(population["parts"]["tracker"])
     }

@@ -74,7 +74,7 @@ class UndoableEngine:
 
     def _take_snapshot(self) -> None:
         engine = pack(self.engine.save())
-        while self.engine.memory.settle_one():
+        while self.engine.memory.write_one():
             pass
         self.snapshot: State = {"engine": engine, "pages": self.pages.save()}
         self.journal = []

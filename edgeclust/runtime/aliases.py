@@ -36,8 +36,11 @@ def _follow(running: Stream | None, name: str, former: config.StreamConfig, outb
     public = {name, *(stream.settings if stream else former).names.values()}
     addresses = {given: address for address, given in former.names.items()}
     slot = stream.slot_of("") if stream else None
-    # Opened for change, so that it is saved again without the sites that it may no longer hold.
-    model = stream.memory.open(slot, stream) if stream and slot and not slot.quarantined else None
+    model = None
+    if stream and slot and not slot.quarantined:
+        # Opened for change, so that it is saved again without the sites that it may no longer hold.
+        stream.memory.open(slot, stream)
+        model = stream.browsing_model(slot)
 
     @cache
     def rename(old: str) -> str:

@@ -36,7 +36,7 @@ def incidents(session: Session) -> list[PastIncident]:
 def readings(session: Session, stream_name: str, source: str) -> dict[str, list[Interval]]:
     """By field, oldest first. Empty for a browsing client, or a source that has no model."""
     sensor = _sensor(session.engine.streams.get(stream_name), source)
-    return intervals(sensor.logbook, sensor.features.names) if sensor else {}
+    return intervals(sensor.history, sensor.features.names) if sensor else {}
 
 
 def search(session: Session, pattern: str | None, only: str | None) -> list[PastIncident]:
@@ -81,9 +81,9 @@ def past_of(session: Session, name: str, only: str | None) -> SourcePast:
     if slot and (sensor := _sensor(stream, source)):
         found.progress, found.last_heard = sensor.progress, slot.last_message
         found.longest_gap = slot.cadence.patience
-        found.readings = intervals(sensor.logbook, sensor.features.names)
+        found.readings = intervals(sensor.history, sensor.features.names)
         found.latest = [
-            sensor.cast.shown(each) for each in sensor.expected() if isfinite(each.value)
+            sensor.roles.shown(each) for each in sensor.expected() if isfinite(each.value)
         ]
         found.notations = Notations(sensor.features, sensor.monitor).all()
     return found

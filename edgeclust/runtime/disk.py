@@ -56,7 +56,7 @@ def _needs_room(session: Session) -> bool:
 def _drop_readings(session: Session, stream: Stream, slot: Slot) -> None:
     memory = stream.memory
     put_back = memory.unload if slot.resident else memory.page_out
-    cast("SensorModel", memory.open(slot, stream)).logbook.clear()
+    cast("SensorModel", memory.open(slot, stream)).history.clear()
     put_back(slot)
     if session.is_urgent:
         session.commit()

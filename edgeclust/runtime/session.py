@@ -195,7 +195,7 @@ class Session:
 
     def _write_page(self) -> bool:
         """One of those that the snapshot under way still lacks. False if there is none."""
-        return self.store.write_overflow_page() or self.engine.memory.settle_one()
+        return self.store.write_overflow_page() or self.engine.memory.write_one()
 
     def _finish_snapshot(self) -> None:
         while self._write_page():

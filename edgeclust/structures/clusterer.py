@@ -45,13 +45,8 @@ class Clusterer(Stateful, ABC, Generic[P]):
 
     Params: ClassVar[type[Any]]
     SAVED: ClassVar[Saved] = (
-        "tracker",
-        "count",
-        "next_regroup",
-        "dims",
-        ("fields", tuple),
-        ("sample", array),
-    )
+        "tracker", "count", "next_regroup", "dims", ("fields", tuple), ("sample", array),
+    )  # fmt: skip
     """An algorithm lists the attributes that it adds, as `edgeclust.state` describes."""
     UNSAVED = ("scale",)
 

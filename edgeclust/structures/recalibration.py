@@ -49,13 +49,9 @@ class RecalibratingClusterer(Clusterer[P]):
     """
 
     SAVED: ClassVar[Saved] = (
-        ("latest", array),
-        "next_review",
-        "finer_reviews",
-        "settled_stats",
-        "skipped_reviews",
+        ("latest", array), "next_review", "finer_reviews", "settled_stats", "skipped_reviews",
         "started",
-    )
+    )  # fmt: skip
 
     MARGIN: ClassVar[float] = 2.0
     """How many times as far as in its paper a cluster reaches, to take in its thin edge."""

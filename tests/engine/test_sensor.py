@@ -248,7 +248,7 @@ def test_modes_are_told_in_the_devices_units_and_by_their_given_names():
     assert f"mode {on.id} (power " in news[on.id].message
     assert [field.name for field in news[on.id].fields] == ["volts", "power"]
 
-    bench.sensor.tracker.tracks[on.id].cluster.name = "cooling {fast}"
+    bench.sensor.tracker.tracks[on.id].name = "cooling {fast}"
     (alert,) = bench.feed(volts=noise(200, 230), power=watts(np.ones(200, bool)))
     assert alert.message.startswith("in cooling {fast}, power ")
 

@@ -9,7 +9,7 @@ from edgeclust.errors import UserError
 from edgeclust.evaluation.expectation import Expectation
 from edgeclust.events import Event, Field, timestamp
 from edgeclust.formats.outputs.encoding import json_line
-from edgeclust.runtime.replay.rehearsal import Rehearsal
+from edgeclust.runtime.replay.replay_publisher import ReplayPublisher
 from tests.devices import fridge
 from tests.rig import cli, json_lines, until
 
@@ -99,10 +99,10 @@ def test_events_are_published_only_when_asked(table, any_broker, peer):
 
 def test_speed_keeps_the_recorded_pace_in_the_configured_encoding(any_broker, peer):
     listener = peer(any_broker)
-    with Rehearsal(config.Mqtt(url=any_broker.url, encoding="msgpack"), speed=1000) as rehearsal:
+    with ReplayPublisher(config.Mqtt(url=any_broker.url, encoding="msgpack"), speed=1000) as sender:
         began = time.monotonic()
         for second in 10**9, 10**9 + 200, 10**9 + 100, 10**9 + 300:
-            rehearsal.event(event(second))
+            sender.event(event(second))
         assert time.monotonic() - began >= 0.3
     until(lambda: len(listener.messages) == 4)
     assert msgspec.msgpack.decode(listener.messages[0].payload, type=Event) == event(10**9)

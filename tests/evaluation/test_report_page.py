@@ -46,7 +46,7 @@ def rooms():
 
 def replayed(path, *sources, events=()):
     streams = {"s": {"topics": ["#"], "timezone": BERLIN.key}}
-    replay = engines.passing(config.convert({"streams": streams}, config.Config), "s")
+    replay = engines.temporary(config.convert({"streams": streams}, config.Config), "s")
     history, quality = History(replay.engine), Quality()
     replay.observers += history, quality
     replay.on_event.append(history.event)

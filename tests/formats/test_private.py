@@ -155,7 +155,7 @@ def test_long_topics_do_not_fill_the_memory():
     intake = Intake({"all": StreamConfig(topics=("#",))})
     tracemalloc.start()
     for number in range(300):
-        assert intake.route(f"{number}/{'x' * 60_000}")
+        assert intake.route(f"{number}/{'x' * 60_000}").decoders
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 3_000_000

@@ -7,7 +7,7 @@ import pytest
 from edgeclust import config
 from edgeclust.errors import UserError
 from edgeclust.formats.recordings import ReadOptions, Recording
-from edgeclust.runtime.replay.heeded import Heeded
+from edgeclust.runtime.replay.checked_recording import CheckedRecording
 
 
 @pytest.mark.parametrize(
@@ -32,7 +32,9 @@ def test_units_come_from_cells_or_the_row_under_the_header(tmp_path, head, rows,
 
 def test_a_refused_option_closes_the_file_at_once(tmp_path):
     (path := tmp_path / "table.csv").write_text("level\n" + "1\n" * 5)
-    recording = Heeded([path], config.StreamConfig(topics=("#",)), ReadOptions(), {"topic"})
+    recording = CheckedRecording(
+        [path], config.StreamConfig(topics=("#",)), ReadOptions(), {"topic"}
+    )
     with pytest.raises(UserError, match="--topic needs") as error:
         list(recording)
     assert error.traceback  # which holds the reader, until some later collection

@@ -137,6 +137,6 @@ def test_a_command_with_a_state_file_imports_no_peer(tmp_path):
 import sys
 from edgeclust.cli import main
 main(standalone_mode=False)
-assert "sqlite_utils" in sys.modules and not {"river", "sklearn", "pandas"} & sys.modules.keys()
+assert "sqlite3" in sys.modules and not {"river", "sklearn", "pandas"} & sys.modules.keys()
 """
     run(script, "replay", tmp_path / "t.csv", "--state", tmp_path / "state.db")

@@ -8,6 +8,7 @@ import pytest
 from edgeclust.engine.sensors.sensor import SensorModel
 from edgeclust.records import Reading
 from tests.devices import START
+from tests.models import observe_with
 from tests.plant import DAY, HOUR, MINUTE, Live, named, settings
 from tests.rig import until
 
@@ -48,7 +49,7 @@ def resumed(monkeypatch):
         seen.append(context.resumed)
         return verdict
 
-    monkeypatch.setattr(SensorModel, "observe", spy)
+    observe_with(monkeypatch, spy)
     return seen
 
 

@@ -152,7 +152,7 @@ def test_endless_trouble_stays_within_bounds(node):
         values = [20.0 + number * 7 % 11, float(raised)]
         node.session.feed("home", Reading("home/hall", time, ("level", "smoke"), values, None, ""))
     node.session.purge()
-    logbook = node.session.engine.streams["home"].slots["home/hall"].model.logbook
+    logbook = node.session.engine.streams["home"].slots["home/hall"].model.history
     assert 1 < len(logbook.excerpts()) <= MOST_EXCERPTS
     assert all(len(each.rows()) <= MOST_ROWS for each in logbook.excerpts())
     assert len(stored_readings(node)) <= MOST_EXCERPTS + 4
@@ -270,7 +270,7 @@ def test_a_logbook_takes_about_a_kilobyte_of_memory(node):
     for number in range(4 * 24 * 9):
         values = [float(number * prime % 23) for prime in range(1, 9)]
         node.session.feed("home", Reading("home/wide", START + 900.0 * number, names, values))
-    state = pack(node.session.engine.streams["home"].slots["home/wide"].model.logbook)
+    state = pack(node.session.engine.streams["home"].slots["home/wide"].model.history)
     tracemalloc.start()
     copies = [ReadingHistory(None) for _ in range(100)]
     for copy in copies:

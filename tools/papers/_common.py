@@ -19,7 +19,7 @@ def load(data: Path, name: str) -> tuple[Floats, Labels]:
     """The numeric columns of NAME.csv.gz, each scaled to run from 0 to 1, and its last column."""
     path = next(data.rglob(f"{name}.csv.gz"), None)
     if path is None:
-        raise click.UsageError(f"there is no {name}.csv.gz under {data}; see docs/papers.md")
+        raise click.UsageError(f"there is no {name}.csv.gz under {data}; see docs/data.md")
     with gzip.open(path, "rt") as file:
         rows = csv.reader(file)
         next(rows)

@@ -78,20 +78,9 @@ class Profile:
     """
 
     SAVED = (
-        "marks",
-        "weights",
-        "size",
-        "visits",
-        "age",
-        "trust",
-        "gained",
-        "evidence",
-        "evidence_weight",
-        "untrusted",
-        "usual_evidence",
-        "usual_untrusted",
-        "variance",
-    )
+        "marks", "weights", "size", "visits", "age", "trust", "gained", "evidence",
+        "evidence_weight", "untrusted", "usual_evidence", "usual_untrusted", "variance",
+    )  # fmt: skip
 
     marks: ShortMatrix  # site, clock at the last visit
     weights: SingleMatrix  # count, trust

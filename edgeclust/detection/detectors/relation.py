@@ -2,7 +2,6 @@
 """A field that has left the others, though each may be within its own range."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import cython
 import numpy as np
@@ -14,11 +13,12 @@ from edgeclust.detection.finding import Evidence, Finding
 if cython.compiled:
     from cython.cimports.edgeclust.detection.detector import Detector, Sample
     from cython.cimports.edgeclust.detection.signal import Signal
+    from cython.cimports.edgeclust.structures.buffers import Matrix
 else:
     from edgeclust.detection.detector import Detector, Sample
     from edgeclust.detection.signal import Signal
+    from edgeclust.structures.buffers import Matrix
 
-Matrix: Any = cython.typedef(cython.double[:, ::1])
 
 FEW = cython.declare(cython.double, constants.FEW)
 MANY = cython.declare(cython.double, constants.MANY)

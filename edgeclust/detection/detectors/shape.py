@@ -2,7 +2,6 @@
 """A waveform unlike any that the field has made before."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import cython
 import numpy as np
@@ -16,14 +15,14 @@ from edgeclust.detection.finding import Evidence, Finding, Statistic
 if cython.compiled:
     from cython.cimports.edgeclust.detection.detector import Detector, Sample
     from cython.cimports.edgeclust.detection.signal import Signal
+    from cython.cimports.edgeclust.structures.buffers import Matrix, Vector
     from cython.cimports.edgeclust.structures.scan import scan
 else:
     from edgeclust.detection.detector import Detector, Sample
     from edgeclust.detection.signal import Signal
+    from edgeclust.structures.buffers import Matrix, Vector
     from edgeclust.structures.scan import scan
 
-Vector: Any = cython.typedef(cython.double[::1])
-Matrix: Any = cython.typedef(cython.double[:, ::1])
 
 WINDOW = cython.declare(cython.int, fields.WINDOW)
 SQUARES = cython.declare(cython.int, WINDOW)

@@ -16,7 +16,8 @@ else:
 FEW = cython.declare(cython.int, constants.FEW)
 MANY = cython.declare(cython.int, constants.MANY)
 NAN = cython.declare(cython.double, float("nan"))
-QUICK, SLOW, CHANGE = range(3)
+CHANGE = 2
+"""The third statistic."""
 
 
 @cython.final

@@ -86,7 +86,7 @@ class BrowsingModel(Stateful):
             learn = False
         score = profile.visit(site_of(record.value), learn)
         group = population.tracker.ids.get(client.key, NOISE)
-        if self.names.reveal and profile.met_stranger and record.value not in client.sites:
+        if self.names.reveal and profile.met_untrusted and record.value not in client.sites:
             client.sites = [record.value, *client.sites][:REVEALED_SITES]
         population.visits += learn
         if population.visits >= population.due and population.advance():
@@ -165,7 +165,7 @@ class BrowsingModel(Stateful):
         if profile.imposture() > profile.novelty():
             message = f"recent visits fit neither its own past nor its group{such_as}"
             return Finding("unfamiliar", message)
-        now, usual = profile.strangers, profile.usual_strangers
+        now, usual = profile.untrusted, profile.usual_untrusted
         message = f"lately visited {now:.0f} unfamiliar sites{such_as}; {usual:.0f} is usual"
         return Finding("novel", message)
 

@@ -10,7 +10,7 @@ from edgeclust.state import Stateful
 from edgeclust.structures.tracker import NOISE
 
 if TYPE_CHECKING:  # a daemon with no browsing stream need not load it
-    from edgeclust.algorithms.nominal.kernel import Profile
+    from edgeclust.algorithms.nominal.profiles import Profile
     from edgeclust.engine.browsing.volume import Volume
 
 ALIAS = re.compile(r"(client|group)-\d+")

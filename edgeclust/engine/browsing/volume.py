@@ -6,7 +6,7 @@ from datetime import tzinfo
 import cython
 from cython.cimports.libc.math import exp, log
 
-from edgeclust.algorithms.nominal.kernel import levelled
+from edgeclust.algorithms.nominal.profiles import levelled
 from edgeclust.detection import constants, wording
 from edgeclust.detection.finding import Finding, Statistic
 from edgeclust.events import duration

@@ -15,13 +15,15 @@ def expected(stream: Stream, source: str) -> list[Field]:
     slot = stream.slots.get(source)
     if not (slot and isinstance(sensor := slot.model, SensorModel)):
         return []
-    return [f for f in sensor.expected() if not isinstance(sensor.cast.roles.get(f.name), Angle)]
+    return [
+        f for f in sensor.expected() if not isinstance(sensor.roles.by_field.get(f.name), Angle)
+    ]
 
 
 def peers(stream: Stream, source: str) -> dict[str, list[str]]:
     """For each of its fields that has them, a few of the sources that it moves with."""
     found = {}
-    for field, namesakes in stream.context.kinship.fields.items():
+    for field, namesakes in stream.context.peer_groups.fields.items():
         row, groups = namesakes.rows.get(source), namesakes.table[:, GROUP]
         if row is not None and groups[row] >= 0:
             names, (alike,) = list(namesakes.rows), (groups == groups[row]).nonzero()
@@ -32,7 +34,7 @@ def peers(stream: Stream, source: str) -> dict[str, list[str]]:
 def bring_up_to_date(stream: Stream, incident: Episode) -> None:
     """No event tells whether the trouble of an open incident goes on."""
     slot = stream.slots.get(incident.source)
-    if incident.is_silence or (slot and any(guard.is_broken for guard in slot.guards)):
+    if incident.is_silence or (slot and any(guard.is_broken for guard in slot.limit_checks)):
         incident.note_trouble(stream.time + (slot.skew if slot else 0.0))
     elif case := stream.incidents.cases.get(incident.source):
         incident.note_trouble(case.troubled_at)

@@ -21,7 +21,8 @@ from edgeclust.meaning.names import words
 from edgeclust.records import Skip
 from edgeclust.state import State
 
-CACHE_BYTES = 2_000_000
+CACHE_BYTES = 4_000_000
+"""Enough for over 3,000 topics of 8 fields. More than fit would each be worked out every time."""
 BARE_NAME = "value"
 
 _ROUTE_BYTES = 250

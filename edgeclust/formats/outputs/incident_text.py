@@ -48,7 +48,7 @@ def explanation(
     past: SourcePast, number: int | None, fields: tuple[str, ...], width: int, zone: tzinfo
 ) -> Iterator[str]:
     """What happened, how it stands, the plots, and what can be done, in that order."""
-    bouts = past.bouts(number)
+    bouts = past.episodes(number)
     for name in fields:
         if name not in past.readings:
             raise unknown("field", name, past.readings)

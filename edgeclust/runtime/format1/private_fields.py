@@ -60,7 +60,7 @@ def _screen_model(stream: Stream, slot: Slot, screen: Screen) -> set[str]:
     memory, source, was_resident = stream.memory, slot.key, slot.resident
     model = cast("SensorModel", memory.peek(slot, stream))
     columns = (name.removesuffix(RATE_SUFFIX) for name in model.features.names)
-    names = sorted({*columns, *model.cast.roles})
+    names = sorted({*columns, *model.roles.by_field})
     hidden = _hidden(screen, source, names)
     stream.context.time = stream.time
     if has_private_tag(source) or (names and len(hidden) == len(names)):

@@ -137,4 +137,4 @@ def _low_battery(stream: Stream, source: str) -> str | None:
     if slot is None or slot.quarantined or slot.unwatched or stream.muted_until(slot, source):
         return None
     model = stream.memory.peek(slot, stream)
-    return model.cast.low_battery if isinstance(model, SensorModel) else None
+    return model.roles.low_battery if isinstance(model, SensorModel) else None

@@ -85,7 +85,7 @@ class SourceStates:
             ready = ready_at(slot, stream.memory.peek(slot, stream))
             state.ready_at = timestamp(ready) if ready else None
         if slot.model and (track := slot.loaded.tracker.tracks.get(cluster)):
-            state.cluster_name = track.cluster.name
+            state.cluster_name = track.name
         if incident := stream.incident_of(source):
             state.incident, state.reason = incident.number, incident.reason
             state.message = incident.message

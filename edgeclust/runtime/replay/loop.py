@@ -8,10 +8,9 @@ from typing import Protocol
 from edgeclust.engine.engine import Engine
 from edgeclust.engine.model import Verdict
 from edgeclust.events import Event
-from edgeclust.formats.messages.bridge_topics import Bridge
 from edgeclust.formats.times import EARLIEST
 from edgeclust.records import Message, Reading, Record, Resume, Skip, Visit
-from edgeclust.runtime.bridge_news import presence, via
+from edgeclust.runtime.dispatch import dispatch
 from edgeclust.runtime.intake import UNROUTED, Intake
 
 Row = tuple[int, Message | Record | Skip | Resume, str | None]
@@ -59,16 +58,13 @@ class Replay:
                 for observer in observers:
                     observer.record(row, self.default, item, verdict, label)
             else:
-                bridge = self.intake.bridge(item.topic) if isinstance(item, Message) else None
-                for name, record in self._unpack(item, where):
-                    verdict = streams[name].observe(record)
-                    if verdict and bridge and (link := via(streams[name], record.source, bridge)):
-                        self.engine.feed(name, link)
+                for name, each, verdict in self._take(item):
+                    if isinstance(each, Skip):
+                        self._skip(each.reason, where)
+                        continue
                     self.records += 1
                     for observer in observers:
-                        observer.record(row, name, record, verdict, label)
-                if bridge and bridge.is_status and isinstance(item, Message):
-                    self._hear_bridge(item, bridge)
+                        observer.record(row, name, each, verdict, label)
             if events:
                 for event in events:
                     for tell in self.on_event:
@@ -79,20 +75,17 @@ class Replay:
                     pause()
         self.rows += step
 
-    def _hear_bridge(self, message: Message, bridge: Bridge) -> None:
-        for name, _ in self.intake.route(message.topic):
-            if news := presence(self.engine.streams[name], message, bridge):
-                self.engine.feed(name, news)
-
     def _begin_history(self, *, is_table: bool) -> None:
         self._is_table = is_table
         for stream in self.engine.streams.values():
             stream.begin_history(is_table=is_table)
 
-    def _unpack(
-        self, item: Message | Skip | Resume, where: Callable[[], str]
-    ) -> list[tuple[str, Record]]:
-        if self._is_table is not False and not isinstance(item, Skip):
+    def _take(
+        self, item: Message | Skip | Resume
+    ) -> Iterable[tuple[str, Record | Skip, Verdict | None]]:
+        if isinstance(item, Skip):
+            return [(self.default, item, None)]
+        if self._is_table is not False:
             self._begin_history(is_table=False)
         if isinstance(item, Resume):
             self._arrived = nan
@@ -100,29 +93,16 @@ class Replay:
                 self.engine.feed(name, item)
             self.rows -= 1  # a mark, not a message
             return []
-        arrived = None
-        if isinstance(item, Message):
-            pause, self._arrived = item.time - self._arrived, item.time
-            if pause < EARLIER_HISTORY or pause > LATER_HISTORY:
-                self._begin_history(is_table=False)
-            arrived = item.time if item.time >= EARLIEST else None  # or it was not recorded
-        records = []
-        for name, each in self.decode(item):
-            if not isinstance(each, Skip):
-                if self.engine.streams[name].has_own_clock:
-                    each.arrived = arrived
-                records.append((name, each))
-                continue
-            self.skipped[each.reason] += 1
-            if len(places := self.places.setdefault(each.reason, [])) < PLACES_PER_REASON:
-                places.append(where())
-        return records
+        pause, self._arrived = item.time - self._arrived, item.time
+        if pause < EARLIER_HISTORY or pause > LATER_HISTORY:
+            self._begin_history(is_table=False)
+        routing = self.intake.route_recorded(item.topic, self.default)
+        if not routing.decoders:
+            return [(self.default, Skip(UNROUTED), None)]
+        arrived = item.time if item.time >= EARLIEST else None  # or it was not recorded
+        return dispatch(item, arrived, routing, self.engine.streams, self.engine.feed)
 
-    def decode(self, item: Message | Skip) -> list[tuple[str, Record | Skip]]:
-        if isinstance(item, Skip):
-            return [(self.default, item)]
-        routes = self.intake.route(item.topic)
-        if not item.topic:
-            routes = ((self.default, self.intake.decoders[self.default]),)
-        decoded = [(name, each) for name, decoder in routes for each in decoder.decode(item)]
-        return decoded or [(self.default, Skip(UNROUTED))]
+    def _skip(self, reason: str, where: Callable[[], str]) -> None:
+        self.skipped[reason] += 1
+        if len(places := self.places.setdefault(reason, [])) < PLACES_PER_REASON:
+            places.append(where())

@@ -6,10 +6,10 @@ from time import monotonic
 
 from edgeclust.engine.engine_status import unwatched
 from edgeclust.errors import UserError
-from edgeclust.formats.outputs.encoding import printable
 from edgeclust.formats.outputs.status_text import unwatched_lines
 from edgeclust.formats.recordings import Recording
 from edgeclust.runtime.replay.loop import Replay
+from edgeclust.text import printable
 
 PROGRESS_SECONDS = 0.5
 CLEAR_LINE = "\r\x1b[K"
