@@ -4,12 +4,14 @@ python -m tools.bench DATA_FOLDER [PART...]
 """
 
 import argparse
+import compileall
 import inspect
 import os
 import platform
 from importlib import import_module
 from pathlib import Path
 
+import edgeclust
 from edgeclust.version import banner
 
 PARTS = ("python", "decoding", "replay", "browsing", "live", "footprint", "wear")
@@ -19,6 +21,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path, help="the folder of public data sets")
 parser.add_argument("parts", nargs="*", help=", ".join(PARTS))
 arguments = parser.parse_args()
+compileall.compile_dir(Path(edgeclust.__file__).parent, quiet=1)  # as pip did for the peers
 print(f"{banner()}, Python {platform.python_version()}, {platform.machine()}\n")
 for part in arguments.parts or PARTS:
     main = import_module(f"tools.bench.{part}").main

@@ -20,6 +20,14 @@ STEADY_SECONDS = 10
 MQTT_311, MQTT_5 = 4, 5
 
 
+def cpu_when_idle(process):
+    spent = 0.0
+    while (now := cpu_seconds(process.pid)) - spent > 0.002:
+        spent = now
+        time.sleep(0.5)
+    return now
+
+
 def microseconds(process, peer, pairs, rate):
     """With no rate, the messages wait at the broker and arrive as one backlog."""
     before = cpu_seconds(process.pid)
@@ -29,18 +37,17 @@ def microseconds(process, peer, pairs, rate):
         process.send_signal(signal.SIGSTOP)
         peer.publish_all(pairs)
         process.send_signal(signal.SIGCONT)
-    spent = 0.0
-    while (now := cpu_seconds(process.pid)) - spent > 0.002:
-        spent = now
-        time.sleep(0.5)
-    return (now - before) / len(pairs) * 1e6
+    return (cpu_when_idle(process) - before) / len(pairs) * 1e6
 
 
 def ours(pairs, sources, rate=0, algorithm="auto"):
+    """The cost of a message, the peak memory, and the seconds spent loading models before."""
     with warm_site(len(pairs[0][1]), sources, algorithm) as (daemon, peer):
         process = daemon.start_listening().process
+        listening = cpu_seconds(process.pid)
+        loading = cpu_when_idle(process) - listening
         before = daemon.status()["messages"]["received"]
-        result = microseconds(process, peer, pairs, rate), peak_mib(process.pid)
+        result = microseconds(process, peer, pairs, rate), peak_mib(process.pid), loading
         status = daemon.status()
         assert status["messages"]["received"] == before + len(pairs)
         assert not status["counters"].get("records_turned_away")
@@ -62,8 +69,8 @@ def theirs(model, pairs, rate, protocol=MQTT_5):
 
 
 def compare(name, pairs, sources=1, rate=0):
-    cost, memory = ours(pairs, sources, rate)
-    cells = [name, f"{cost:.0f} µs, {memory:.0f} MiB"]
+    cost, memory, loading = ours(pairs, sources, rate)
+    cells = [name, f"{cost:.0f} µs, {memory:.0f} MiB", f"{loading:.2f} s"]
     for protocol in (MQTT_5, MQTT_311):
         floor, _ = theirs("floor", pairs, rate, protocol)
         cells.append(f"{floor:.0f} µs ({cost / floor:.2f})")
@@ -89,7 +96,7 @@ def comparisons(data):
 
 def main(data):
     peers = "floor, MQTT 5", "floor, 3.1.1", "DBSTREAM", "HalfSpaceTrees"
-    print_table(("Live (our cost over theirs)", "edgeclust", *peers), comparisons(data))
+    print_table(("Live (our cost over theirs)", "edgeclust", "loading", *peers), comparisons(data))
     pairs = simulated(MESSAGES, 8, 1)
     costs = ((name, f"{ours(pairs, 1, algorithm=name)[0]:.0f}") for name in algorithms.CLUSTERERS)
     print_table(("Live backlog, 8 fields", "µs a message"), costs)

@@ -62,12 +62,15 @@ def main(data):
             return name, f"{seconds:.2f} s", f"{mib:.0f} MiB"
 
         def by_sources():
-            for sources in (20, 200, 2000):
-                write_table(path, 600 * sources, 8, sources)
-                yield alone(sources, "--key", "device", "--set", "limits.memory=256MiB")
+            for sources, rows in ((1, 1_200_000), (200, 600), (2000, 600)):
+                write_table(path, rows * sources, 8, sources)
+                options = ("--key", "device", "--set", "limits.memory=256MiB") * (sources > 1)
+                seconds, mib = run(*COMMAND, "replay", path, *options)
+                per_row = f"{seconds / rows / sources * 1e6:.1f} µs"
+                yield sources, f"{rows:,}", f"{seconds:.1f} s", per_row, f"{mib:.0f} MiB"
 
         print_table(("Replay", "rows", "edgeclust", "HalfSpaceTrees", "DBSTREAM"), comparisons())
-        print_table(("Sources, 600 rows each", "CPU", "peak"), by_sources())
+        print_table(("Sources", "rows each", "CPU", "a row", "peak"), by_sources())
         write_table(path, USUAL_ROWS, 8)
         each = (alone(name, "--algorithm", name) for name in algorithms.CLUSTERERS)
         print_table((f"{USUAL_ROWS:,} rows of 8 fields", "CPU", "peak"), each)
