@@ -167,11 +167,11 @@ def _open_now(engine: Engine) -> Iterator[PastIncident]:
 
 def intervals(history: ReadingHistory, names: tuple[str, ...]) -> dict[str, list[Interval]]:
     """By field and in order: the history, with each excerpt in its place where that is finer."""
-    history = history.hours.rows()
+    hours = history.hours.rows()
     excerpts = [rollup.rows() for rollup in history.excerpts()]
     fields = {}
     for column, name in enumerate(names):
-        known = _of_field(history, column)
+        known = _of_field(hours, column)
         since = known[0].start if known else inf
         # An excerpt starts with a copy of the history, which must not hide an earlier excerpt.
         for rows in reversed(excerpts):

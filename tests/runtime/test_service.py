@@ -101,6 +101,7 @@ def test_it_alerts_while_the_disk_is_full_and_saves_again_by_itself(broker, daem
 
 def test_an_idle_daemon_writes_nothing(broker, daemon):
     running = daemon(broker).start_listening()
+    running.status()  # it answers only when the turn that subscribed is over
     files = list(running.state.parent.glob("state.db*"))
     before = [path.stat().st_mtime_ns for path in files]
     time.sleep(2.5)
