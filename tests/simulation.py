@@ -6,6 +6,8 @@ import random
 from edgeclust import algorithms, config
 from edgeclust.formats.recordings import line
 from edgeclust.records import Message
+from edgeclust.runtime.archive import viewing
+from edgeclust.runtime.daemon_status import status_of
 from edgeclust.runtime.live.consumer import Consumer
 from edgeclust.runtime.live.source_states import SourceStates
 from edgeclust.runtime.mqtt.listener import Delivery
@@ -22,6 +24,12 @@ SETTINGS = config.convert(
     },
     config.Config,
 )
+
+
+def read_status(path):
+    """Recovers in memory just as a restart would, and writes nothing."""
+    with viewing(path) as session:
+        return status_of(session)
 
 
 def site(minutes, fault=range(0)):

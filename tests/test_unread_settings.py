@@ -9,8 +9,7 @@ import edgeclust
 from edgeclust import config
 from edgeclust.cli import main
 from edgeclust.errors import UserError
-from edgeclust.runtime.daemon_status import read_status
-from tests.simulation import Node
+from tests.simulation import Node, read_status
 
 SENSOR = '[streams.a]\ntopics = ["x"]\n'
 BROWSING = f'{SENSOR}kind = "browsing"\n'

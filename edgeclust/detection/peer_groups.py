@@ -12,9 +12,7 @@ from typing import Any
 import numpy as np
 
 from edgeclust.detection.constants import FEW, HOUR, MANY, PEER_CORRELATION
-from edgeclust.state import (
-    Stateful,
-)
+from edgeclust.state import Stateful
 
 FEWEST = 3
 """Of two that part, neither can be blamed."""

@@ -163,7 +163,7 @@ def _false_alarm(stream: Stream, slot: Slot, source: str, incident: int | None =
     if learned := [reason for reason in reasons if reason not in FIXED]:
         stream.feedback.answer(source, is_open=is_open)
     if slot.outage_number:  # any incident of its own lies beneath, and stays
-        stream.deadlines.expect(slot)
+        stream.deadlines.watch_for_silence(slot)
         stream.silence.outages.excuse(slot, "false_alarm", FALSE_ALARM)
     elif is_open:
         _end(stream, slot, source, "false_alarm", FALSE_ALARM)
@@ -210,7 +210,7 @@ def _note_incident(stream: Stream, slot: Slot, source: str) -> None:
 def _end(stream: Stream, slot: Slot, source: str, reason: str, message: str) -> None:
     """End its incident for now. A silence that goes on can be told again."""
     if stream.silence.is_silent(slot):
-        stream.deadlines.expect(slot)
+        stream.deadlines.watch_for_silence(slot)
     stream.silence.outages.excuse(slot, reason, message)
     stream.incidents.end(source, reason, message)
 

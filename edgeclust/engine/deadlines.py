@@ -38,7 +38,7 @@ class Deadlines:
             if slot is not None and slot.due == due:
                 if due > timeline.time:
                     timeline.time = due
-                self._meet(slot)
+                self._handle(slot)
         if time > timeline.time:
             timeline.time = time
         stream.due = self._heap[0][0] if self._heap else inf
@@ -75,8 +75,8 @@ class Deadlines:
         if (due := min(slot.run_due, hard_limits.deadline(self.stream, slot))) < slot.due:
             self.schedule(slot, due)
 
-    def expect(self, slot: Slot) -> None:
-        """Watch a learned source for silence again."""
+    def watch_for_silence(self, slot: Slot) -> None:
+        """Again, if it has been learned."""
         if slot.established and not (slot.expected or slot.quarantined or slot.is_ignored):
             slot.expected = True
             self.schedule(slot)
@@ -118,7 +118,7 @@ class Deadlines:
         share = 1 if slot.established or self.stream.shared else UNESTABLISHED_EXPIRY
         return slot.heard + share * self.stream.expiry
 
-    def _meet(self, slot: Slot) -> None:
+    def _handle(self, slot: Slot) -> None:
         stream = self.stream
         if slot.appliance and slot.run_due <= slot.due:
             self._set_context(slot)
@@ -144,7 +144,7 @@ class Deadlines:
             stream.remove(slot, f"forgotten after {quiet} without a report")
 
     def _must_stay(self, slot: Slot) -> bool:
-        """Whether expiry would end an incident with no cure, or undo what the operator asked."""
+        """Whether expiry would close an unresolved incident, or undo what the operator asked."""
         stream = self.stream
         # A wildcard would mute it again if it came back, but a mute by name would be lost.
         until = stream.incidents.muted_until.get(slot.key)

@@ -13,10 +13,7 @@ from edgeclust.detection.finding import Finding
 from edgeclust.detection.symptoms import Symptom
 from edgeclust.engine.context import Context
 from edgeclust.events import Field
-from edgeclust.state import (
-    Pages,
-    State,
-)
+from edgeclust.state import Pages, State
 from edgeclust.structures.tracker import Tracker
 
 ALARM = "alarm"
@@ -106,6 +103,10 @@ class Model(Protocol):
 
     @property
     def tracker(self) -> Tracker: ...
+
+    @property
+    def width(self) -> int:
+        """The number of its fields or clients."""
 
     def save(self) -> State: ...
 

@@ -40,7 +40,7 @@ def _columns(names: tuple[str, ...], rows: list[list[Any]]) -> State:
 
 
 def _case_of(incident: State) -> Case:
-    """An incident was its own alarm."""
+    """Format 1 saved no alarm, so make a firing one from the open incident."""
     if incident["reason"] == SILENT:
         return Case()
     began, latest, _ = incident["episode"]

@@ -82,7 +82,7 @@ class SourcePast(Struct, kw_only=True):
     latest: list[Field] = []
     notations: dict[str, Notation] = {}
 
-    def episodes(self, number: int | None) -> list[PastIncident]:
+    def occurrences(self, number: int | None) -> list[PastIncident]:
         """Each time that one incident opened. By default, the one that is open or else the last."""
         if number is None and self.incidents:
             still_open = [each for each in self.incidents if not each.closed]

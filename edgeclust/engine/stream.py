@@ -28,13 +28,7 @@ from edgeclust.engine.timeline import Timeline
 from edgeclust.errors import describe_bug
 from edgeclust.events import Event, duration
 from edgeclust.records import Presence, Reading, Record
-from edgeclust.state import (
-    Pages,
-    State,
-    Stateful,
-    from_columns,
-    to_columns,
-)
+from edgeclust.state import Pages, State, Stateful, from_columns, to_columns
 
 if cython.compiled:
     from cython.cimports.edgeclust.engine.context import Context
@@ -158,14 +152,14 @@ class Stream(Stateful):
             context.dated, context.resumed, slot.resumed = False, True, True
         else:
             context.dated, context.resumed, slot.resumed = timeline.dated, slot.resumed, False
-        told: cython.Py_ssize_t = len(context.events)
+        events_before: cython.Py_ssize_t = len(context.events)
         try:
             verdict = self._judge(slot, record, quiet)
         except Exception as bug:
             self._quarantine(slot, bug)
             return None
-        if len(context.events) > told:
-            self._close_incidents_of_the_departed(told)
+        if len(context.events) > events_before:
+            self._close_incidents_of_the_departed(events_before)
         if not slot.expected and not self.shared and (slot.established or verdict.progress >= 1):
             slot.established = slot.expected = True
             self.deadlines.schedule(slot)
@@ -180,7 +174,7 @@ class Stream(Stateful):
         self.pass_on(slot, verdict, quiet)
         if flipped is not None:
             hard_limits.conclude(self, slot, flipped)
-        if type(record) is Reading and record.names is not slot.powerless_names:
+        if type(record) is Reading and record.names is not slot.unpowered_names:
             follow_power(slot, record, self.context)
         if slot.limit_checks or (slot.appliance and slot.appliance.due < inf):
             self.deadlines.bring_forward(slot)
@@ -226,7 +220,7 @@ class Stream(Stateful):
         self.silence.bridges.offline.clear()
         for slot in self.slots.values():
             self.withdraw(slot, why)
-            self.deadlines.expect(slot)
+            self.deadlines.watch_for_silence(slot)
 
     def withdraw(self, slot: Slot, why: str) -> None:
         """End what is open on a model's sources, and put it away."""

@@ -36,9 +36,10 @@ class SourceDetector(Estimator):
     def __init__(self, source: str = "sensor", **settings: Any) -> None:
         # The zone becomes an argument, so that a copy keeps it on another machine.
         settings = plain(settings) | {"timezone": settings.get("timezone") or machine_zone()}
-        self.source, self.arguments = source, {"source": source, **settings}
         if not (isinstance(source, str) and source):
             raise UserError(f"source must be a name, not {source!r}")
+        source = str(source)  # compiled code takes no subclass, such as numpy's
+        self.source, self.arguments = source, {"source": source, **settings}
         self.settings = config.convert({**settings, "topics": ["#"]}, config.StreamConfig)
         unread = {name: "a broker" for name in MESSAGE_SETTINGS if name in settings}
         config.refuse_unread(unread | self.settings.unread(), "detector")

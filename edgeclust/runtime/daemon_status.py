@@ -1,21 +1,13 @@
 """What a state file holds, for the `status` command."""
 
-from pathlib import Path
 from time import time
 
 from edgeclust.engine.engine_status import Messages, Status, describe
 from edgeclust.errors import UserError
 from edgeclust.formats.outputs import encoding, status_text
 from edgeclust.formats.outputs.overview import overview
-from edgeclust.runtime.archive import viewing
 from edgeclust.runtime.session import Session
 from edgeclust.zones import find_zone
-
-
-def read_status(path: Path) -> Status:
-    """Recovers in memory just as a restart would, and writes nothing."""
-    with viewing(path) as session:
-        return status_of(session)
 
 
 def status_of(session: Session) -> Status:

@@ -11,6 +11,7 @@ from edgeclust.engine.sensors.sensor import SensorModel
 from edgeclust.events import timestamp
 from edgeclust.records import Command, Reading, Resume, Tick
 from edgeclust.storage.scratch import ScratchPages
+from edgeclust.weighing import weigh
 from tests.devices import START, fridge, interleave, readings
 from tests.models import observe_with
 
@@ -178,3 +179,14 @@ def test_when_all_are_busy_newcomers_are_turned_away_without_thrashing():
     assert engine.counts["pages_written"] <= 100
     assert sum(count == 398 for count in judged.values()) >= 3
     assert ("anomaly", "silent") not in alerts(engine)
+
+
+def test_a_model_that_gains_fields_is_soon_weighed_again():
+    rng = random.Random(0)
+
+    def rows(minutes, names):
+        return [Reading("a", START + 60 * n, names, [rng.random() for _ in names]) for n in minutes]
+
+    engine = engine_after(rows(range(1030), ("a",)), rows(range(1030, 1070), tuple("abcdefghijkl")))
+    slot = engine.streams["s"].slots["a"]
+    assert slot.nbytes == pytest.approx(weigh(slot.model), rel=0.2)

@@ -8,11 +8,11 @@ from edgeclust.engine.residency.memory import REFUSALS_PER_SEARCH
 from edgeclust.formats.outputs.status_text import render
 from edgeclust.records import Command, Reading, Resume, Tick
 from edgeclust.runtime import disk
-from edgeclust.runtime.daemon_status import read_status
 from edgeclust.storage.scratch import ScratchPages
 from tests.devices import START, fridge, readings
 from tests.plant import DAY, HOUR, MINUTE, Live, broken, named, settings, steady
 from tests.rig import cli
+from tests.simulation import read_status
 
 
 def engine_with(**limits):

@@ -217,3 +217,8 @@ def test_a_state_goes_only_into_a_detector_like_its_own(warm):
             warm.restore(unpack(pack(other.save())))
         with pytest.raises(UserError, match="same arguments"):
             other.restore(unpack(pack(warm.save())))
+
+
+def test_a_source_may_be_named_by_a_subclass_of_str():
+    model = edgeclust.detector(np.str_("pump"))
+    assert not model.learn_many([{"power": 90.0 + n % 3} for n in range(20)])

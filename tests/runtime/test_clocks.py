@@ -9,11 +9,11 @@ import pytest
 from edgeclust.errors import UserError
 from edgeclust.formats.recordings import ReadOptions, Recording, line
 from edgeclust.records import Message
-from edgeclust.runtime.daemon_status import read_status
 from edgeclust.runtime.replay import engines
 from tests.devices import START
 from tests.plant import DAY, HOUR, MINUTE, Live, broken, named, settings, steady, table
 from tests.rig import cli
+from tests.simulation import read_status
 
 FIVE = [f"d{n}" for n in range(5)]
 KEYED = settings(key="device")

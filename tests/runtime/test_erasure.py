@@ -17,12 +17,11 @@ import pytest
 
 from edgeclust import config
 from edgeclust.runtime import requests
-from edgeclust.runtime.daemon_status import read_status
 from edgeclust.runtime.session import Session
 from edgeclust.storage.store import Store
 from tests.devices import START, TIMED, fridge
 from tests.rig import PREFIX, ROOT, Peer, until
-from tests.simulation import Node
+from tests.simulation import Node, read_status
 
 CAMERA = "192.0.2.9"
 DNS = '[streams.dns]\nkind = "browsing"\ntopics = ["dns"]\ntime = "ts"\n'

@@ -10,9 +10,9 @@ from contextlib import closing
 import pytest
 
 from edgeclust.errors import UserError
-from edgeclust.runtime.daemon_status import read_status
 from edgeclust.runtime.session import Session
 from tests.rig import COMMAND, ENVIRONMENT, ROOT, cli
+from tests.simulation import read_status
 
 ROWS = "".join(f"{1767225600 + 60 * row},{20 + row % 3}\n" for row in range(50))
 HISTORY = f"time,level\n{ROWS}"

@@ -10,12 +10,12 @@ from edgeclust.errors import Failure
 from edgeclust.formats.outputs.status_text import render
 from edgeclust.records import Message
 from edgeclust.runtime import requests
-from edgeclust.runtime.daemon_status import read_status
 from edgeclust.runtime.live.stats import stats
 from edgeclust.runtime.replay import engines
 from edgeclust.runtime.session import Session
 from tests.devices import START
 from tests.plant import DAY, HOUR, MINUTE, Live, named, settings, steady
+from tests.simulation import read_status
 
 ROOMS = ["attic", "cellar", "hall"]
 CUT = 4 * DAY

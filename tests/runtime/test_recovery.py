@@ -12,11 +12,10 @@ from edgeclust import algorithms, config
 from edgeclust.engine.engine_status import describe
 from edgeclust.errors import UserError
 from edgeclust.runtime import disk, journal, session
-from edgeclust.runtime.daemon_status import read_status
 from edgeclust.runtime.session import Session
 from edgeclust.storage import store
 from tests.devices import fridge, interleave
-from tests.simulation import Node, Stopped, site
+from tests.simulation import Node, Stopped, read_status, site
 
 TRAFFIC = site(900, fault=range(800, 830))
 

@@ -15,11 +15,10 @@ import pytest
 
 from edgeclust import config
 from edgeclust.events import timestamp
-from edgeclust.runtime.daemon_status import read_status
 from edgeclust.storage.schema import FORMAT
 from tests.devices import START, TIMED, fridge, interleave
 from tests.rig import ROOT
-from tests.simulation import Node, site
+from tests.simulation import Node, read_status, site
 
 FIXTURES = ROOT / "tests/fixtures"
 STREAMS = {"state-1.db.xz": 10, "state-4.db.xz": 12}

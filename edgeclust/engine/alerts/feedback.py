@@ -12,9 +12,7 @@ from edgeclust.engine.alerts.incidents import SILENT, Incident, Incidents
 from edgeclust.engine.alerts.tolerance import OPPOSITES, IncidentTraits, Tolerance, hour_of_week
 from edgeclust.engine.model import Model, Verdict
 from edgeclust.engine.silence.outages import Outage
-from edgeclust.state import (
-    Stateful,
-)
+from edgeclust.state import Stateful
 
 TOLERATED = 2.0
 """After a false alarm, trouble of its kind is told only at this many times its size: more needs
@@ -34,14 +32,14 @@ class Feedback(Stateful):
 
     SAVED = (
         ("latest", dict[str, IncidentTraits]), ("tolerances", dict[str, Tolerance]),
-        ("episodes", dict[str, ToleratedEpisode]),
+        ("tolerated", dict[str, ToleratedEpisode]),
     )  # fmt: skip
 
     def __init__(self, incidents: Incidents) -> None:
         self.incidents = incidents
         self.latest: dict[str, IncidentTraits] = {}
         self.tolerances: dict[str, Tolerance] = {}
-        self.episodes: dict[str, ToleratedEpisode] = {}
+        self.tolerated: dict[str, ToleratedEpisode] = {}
 
     def follow(self, verdict: Verdict, model: Model, quiet: float) -> None:
         """Pass a verdict on. Its source had been quiet for so many seconds before it."""
@@ -78,12 +76,12 @@ class Feedback(Stateful):
         latest, tolerance = self.latest[source], self.tolerances.setdefault(source, Tolerance())
         tolerance.widen(latest, MUCH if is_open and SILENT in latest.reasons else TOLERATED)
         if not is_open:
-            self.episodes.setdefault(source, ToleratedEpisode(self.incidents.context.now))
+            self.tolerated.setdefault(source, ToleratedEpisode(self.incidents.context.now))
         elif SILENT not in latest.reasons:
             grace = deepcopy(tolerance)
             grace.widen(latest, MUCH)
             grace.seconds = inf
-            self.episodes[source] = ToleratedEpisode(
+            self.tolerated[source] = ToleratedEpisode(
                 self.incidents.context.now - latest.seconds, grace
             )
 
@@ -99,19 +97,19 @@ class Feedback(Stateful):
         return [name for name, number in numbers.items() if number == last]
 
     def forget(self, source: str) -> None:
-        for table in (self.latest, self.tolerances, self.episodes):
+        for table in (self.latest, self.tolerances, self.tolerated):
             table.pop(source, None)
 
     def rename(self, rename: Callable[[str], str]) -> None:
         self.latest = {rename(old): each for old, each in self.latest.items()}
         self.tolerances = {rename(old): each for old, each in self.tolerances.items()}
-        self.episodes = {rename(old): each for old, each in self.episodes.items()}
+        self.tolerated = {rename(old): each for old, each in self.tolerated.items()}
 
     def _traits(self, source: str, incident: Incident | Outage) -> IncidentTraits:
         latest = self.latest.get(source)
         if latest is None or latest.number != incident.number:
             latest = self.latest[source] = IncidentTraits(incident.number)
-            self.episodes.pop(source, None)
+            self.tolerated.pop(source, None)
         if incident.reason not in latest.reasons:
             latest.reasons.append(incident.reason)
         return latest
@@ -121,28 +119,28 @@ class Feedback(Stateful):
         source, context, cases = verdict.source, self.incidents.context, self.incidents.cases
         if source in self.incidents.open:
             return
-        is_over = source in self.episodes and not (source in cases and cases[source].alarm.is_open)
+        is_over = source in self.tolerated and not (source in cases and cases[source].alarm.is_open)
         if is_over and self._end_episode(source).grace:
             self.tolerances[source].widen(self.latest[source], TOLERATED)
         if verdict.score < 1:
             return
-        episode = self.episodes.get(source) or ToleratedEpisode(context.now)
+        episode = self.tolerated.get(source) or ToleratedEpisode(context.now)
         tolerance = self.tolerances[source]
         symptoms = [] if verdict.finding else model.symptoms(source)
         seconds = context.now - episode.began
         if (episode.grace or tolerance).covers(symptoms, seconds) and tolerance.admits_hour(
             context.time, lambda: model.explain(source).reason
         ):
-            verdict.is_tolerated, self.episodes[source] = True, episode
+            verdict.is_tolerated, self.tolerated[source] = True, episode
             if episode.grace:
                 self.latest[source].add(symptoms, seconds)
-        elif source in self.episodes:
+        elif source in self.tolerated:
             self._end_episode(source)
 
     def _end_episode(self, source: str) -> ToleratedEpisode:
         """Later trouble must not count as its return, or be the sooner normal for it."""
         self.incidents.cases.pop(source, None)
-        return self.episodes.pop(source)
+        return self.tolerated.pop(source)
 
 
 def _silence(seconds: float) -> Symptom:

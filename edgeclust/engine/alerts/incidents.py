@@ -10,9 +10,7 @@ from edgeclust.detection.finding import Finding
 from edgeclust.engine.context import Context
 from edgeclust.engine.model import ALARM, Model, Verdict
 from edgeclust.events import duration, rounded, timestamp
-from edgeclust.state import (
-    Stateful,
-)
+from edgeclust.state import Stateful
 
 SILENT = "silent"
 

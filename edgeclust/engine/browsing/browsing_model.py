@@ -19,11 +19,7 @@ from edgeclust.engine.old_streams import upgraded_browsing
 from edgeclust.errors import UserError
 from edgeclust.events import duration
 from edgeclust.records import Visit
-from edgeclust.state import (
-    Pages,
-    State,
-    Stateful,
-)
+from edgeclust.state import Pages, State, Stateful
 from edgeclust.structures.tracker import NOISE, Tracker
 from edgeclust.zones import find_zone, utc_offset
 
@@ -223,6 +219,10 @@ class BrowsingModel(Stateful):
     @property
     def tracker(self) -> Tracker:
         return self.population.tracker
+
+    @property
+    def width(self) -> int:
+        return len(self.clients)
 
     def save(self) -> State:
         return super().save() | {"zone": str(self.zone)}

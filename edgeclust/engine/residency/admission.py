@@ -123,7 +123,7 @@ def _turn_away(stream: "Stream", slot: Slot, why: str) -> None:
         stream.enrol(slot)
     if (incident := stream.incidents.open.get(slot.key)) and incident.reason == SILENT:
         stream.incidents.end(slot.key, "recovered", "reporting again")
-    stream.deadlines.expect(slot)
+    stream.deadlines.watch_for_silence(slot)
     if not slot.unwatched and (slot.announced is None or stream.time - slot.announced >= DAY):
         slot.announced = stream.time
         stream.context.emit("source_unwatched", slot.key, f"not watched: {why}")

@@ -10,12 +10,7 @@ from typing import Protocol
 
 from edgeclust.engine.model import Model
 from edgeclust.engine.residency.slot import Slot
-from edgeclust.state import (
-    Pages,
-    Stateful,
-    pack,
-    unpack,
-)
+from edgeclust.state import Pages, Stateful, pack, unpack
 from edgeclust.weighing import weigh
 
 log = logging.getLogger(__name__)
@@ -137,13 +132,13 @@ class Memory(Stateful):
 
     def weigh(self, slot: Slot, owner: Owner) -> None:
         """Account for a model's growth. If all are busy, the youngest make way."""
-        # The wait doubles as a model settles. A large one takes longer to weigh, so it waits more.
-        wait = min(slot.records // 2, slot.nbytes // BYTES_WEIGHED_PER_RECORD)
-        if slot.records % (1 << wait.bit_length()):
-            return
-        nbytes = weigh(slot.loaded)
-        self.used += nbytes - slot.nbytes
-        slot.nbytes = nbytes
+        # A model grows fast only by gaining fields or clients. Otherwise it is weighed every 2^k
+        # records, where k grows with its age and size, since weighing takes time.
+        model, wait = slot.loaded, min(slot.records // 2, slot.nbytes // BYTES_WEIGHED_PER_RECORD)
+        if model.width != slot.width or not slot.records % (1 << wait.bit_length()):
+            nbytes = weigh(model)
+            self.used += nbytes - slot.nbytes
+            slot.nbytes, slot.width = nbytes, model.width
         if self.used > self.limit:
             self._evict_idle(int(LOW_WATER * self.limit), owner.time)
             self._evict(self._by_seniority(), self.limit)

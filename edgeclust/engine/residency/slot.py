@@ -29,7 +29,7 @@ class Slot:
         "key", "records", "heard", "last_message", "stated", "skew", "clock", "established",
         "resumed", "quarantined", "outage", ("backlog", Backlog | None), "due", "expected",
         "cadence", ("habits", Habits), "bridge", "outage_number", "awaited", "admitted",
-        "unwatched", "announced", "resident", "nbytes", "page", "held",
+        "unwatched", "announced", "resident", "nbytes", "width", "page", "held",
         ("appliance", Appliance | None), ("limit_checks", tuple[LimitCheck, ...]),
     )  # fmt: skip
 
@@ -50,14 +50,14 @@ class Slot:
         self.expected = False  # whether `due` is the start of a silence, rather than its expiry
         self.cadence, self.habits, self.bridge = Cadence(), Habits(), ""
         self.outage_number = 0  # of the incident that it shares with others that fell silent
-        self.awaited = -inf  # when it last got another chance, as when its bridge came back
+        self.awaited = -inf  # silence counts from no earlier, as after its bridge came back
 
         self.admitted = False  # one that is only waiting for room has no model
         self.unwatched = ""  # why its records are not being judged
         self.announced: float | None = None  # when an event last said so
         self.resident = False  # whether it counts against the memory limit, loaded yet or not
         self.model: Any = None
-        self.nbytes = 0
+        self.nbytes = self.width = 0  # of the model, when it was last weighed
         self.page = 0  # where the model was last saved; 0 for nowhere
         self.dirty = False  # whether the model has changed since `page` was reserved for it
         self.held: list[int] = []  # the pages that the model itself has written
@@ -66,7 +66,7 @@ class Slot:
         self.appliance: Appliance | None = None
         self.limit_checks: tuple[LimitCheck, ...] = ()
         self.plans: Any = None  # what its rule, if any, does with each set of fields that it sends
-        self.powerless_names: Any = None  # its last field names, if none of them is a power
+        self.unpowered_names: Any = None  # its last field names, if none of them is a power
 
     def hear(self, time: float, now: float, by_arrival: cython.bint, hours: SiteHours) -> None:
         """Take a record stamped `time` when the stream's time is `now`: move the model's clock,

@@ -35,7 +35,7 @@ def _ignore_source(stream: Stream, slot: Slot) -> None:
     elif slot.is_ignored and not is_ignored:
         slot.outage = (slot.outage or 0.0) + stream.time - slot.heard
         slot.unwatched, slot.heard = "", stream.time
-        stream.deadlines.expect(slot)
+        stream.deadlines.watch_for_silence(slot)
 
 
 def _ignore_fields(stream: Stream, slot: Slot) -> None:

@@ -13,9 +13,7 @@ from edgeclust.engine.rules.wildcards import fits, specificity
 from edgeclust.engine.sensors.features import MAX_FIELDS
 from edgeclust.meaning.names import matches, subject
 from edgeclust.records import Reading
-from edgeclust.state import (
-    Stateful,
-)
+from edgeclust.state import Stateful
 from edgeclust.text import some
 
 CACHED_SOURCES = 1024

@@ -19,9 +19,7 @@ from edgeclust.meaning.names import subject
 from edgeclust.meaning.rules import is_load, suggests_counter
 from edgeclust.meaning.units import unit_in_name
 from edgeclust.records import Reading
-from edgeclust.state import (
-    Stateful,
-)
+from edgeclust.state import Stateful
 
 MAX_FIELDS = 128
 SURPLUS_NAMED = 5

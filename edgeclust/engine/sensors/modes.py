@@ -8,10 +8,7 @@ from edgeclust.detection.wording import field, named_span
 from edgeclust.engine.context import Context
 from edgeclust.engine.model import ClusterStatus
 from edgeclust.events import EventType, Field
-from edgeclust.state import (
-    Pages,
-    Stateful,
-)
+from edgeclust.state import Pages, Stateful
 from edgeclust.structures.arrays import Point
 from edgeclust.structures.tracker import NOISE, Change, Cluster
 

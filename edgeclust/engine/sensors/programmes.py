@@ -188,7 +188,7 @@ def follow_power(slot: "Slot", reading: Reading, context: Context) -> None:
         fields = power_fields(slot.key, names)
         drawing = (name for name in fields if reading.values[names.index(name)] > RUNNING_WATTS)
         if not (field := next(drawing, None)):
-            slot.powerless_names = None if fields else names
+            slot.unpowered_names = None if fields else names
             return
         appliance = slot.appliance = Appliance(field)
     if appliance.field in names:

@@ -15,11 +15,7 @@ from edgeclust.detection.constants import DAY, HOUR
 from edgeclust.engine.context import Context
 from edgeclust.engine.model import Verdict
 from edgeclust.engine.sensors.rollup import Rollup
-from edgeclust.state import (
-    Pages,
-    State,
-    reinstate,
-)
+from edgeclust.state import Pages, State, reinstate
 
 CALM, UNUSUAL, TROUBLED = range(3)
 

@@ -30,12 +30,7 @@ from edgeclust.events import Field
 from edgeclust.meaning.names import subject
 from edgeclust.meaning.rules import is_load
 from edgeclust.records import Reading
-from edgeclust.state import (
-    Pages,
-    State,
-    capture,
-    reinstate,
-)
+from edgeclust.state import Pages, State, capture, reinstate
 from edgeclust.structures.tracker import Tracker
 from edgeclust.zones import find_zone, utc_offset
 
@@ -250,6 +245,10 @@ class SensorModel:
     @property
     def tracker(self) -> Tracker:
         return self.modes.clusterer.tracker
+
+    @property
+    def width(self) -> int:
+        return len(self.features.names)
 
     def save(self) -> State:
         return capture(self)

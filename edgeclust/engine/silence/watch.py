@@ -13,9 +13,7 @@ from edgeclust.engine.silence.cadence import SAME_ROUND
 from edgeclust.engine.silence.outages import Outage, Outages
 from edgeclust.engine.silence.timetables import SiteHours
 from edgeclust.events import duration
-from edgeclust.state import (
-    Stateful,
-)
+from edgeclust.state import Stateful
 
 if TYPE_CHECKING:
     from edgeclust.engine.stream import Stream
@@ -204,6 +202,6 @@ class Silence(Stateful):
         self.bridges.offline.pop(outage.bridge, None)
         for slot in self.affected(outage):
             slot.awaited = stream.time
-            stream.deadlines.expect(slot)
+            stream.deadlines.watch_for_silence(slot)
         stream.context.time = stream.time
         self.outages.end(outage, "recovered", message)

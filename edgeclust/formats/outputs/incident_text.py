@@ -48,15 +48,15 @@ def explanation(
     past: SourcePast, number: int | None, fields: tuple[str, ...], width: int, zone: tzinfo
 ) -> Iterator[str]:
     """What happened, how it stands, the plots, and what can be done, in that order."""
-    bouts = past.episodes(number)
+    occurrences = past.occurrences(number)
     for name in fields:
         if name not in past.readings:
             raise unknown("field", name, past.readings)
-    yield from _headline(past, bouts, zone)
+    yield from _headline(past, occurrences, zone)
     yield ""
-    yield from _plots(past, bouts, fields, width, zone)
-    yield from _timeline(bouts, zone)
-    yield from _advice(past, bouts)
+    yield from _plots(past, occurrences, fields, width, zone)
+    yield from _timeline(occurrences, zone)
+    yield from _advice(past, occurrences)
 
 
 def _state(incident: PastIncident) -> str:
@@ -70,13 +70,13 @@ def _lasted(incident: PastIncident) -> str:
     return duration(lasted) if lasted > 0 else "a moment"
 
 
-def _headline(past: SourcePast, bouts: list[PastIncident], zone: tzinfo) -> Iterator[str]:
-    if not bouts:
+def _headline(past: SourcePast, occurrences: list[PastIncident], zone: tzinfo) -> Iterator[str]:
+    if not occurrences:
         yield f"{past.source}: no incident on record"
         if past.progress < 1:
             yield f"It is still warming up ({past.progress:.0%}), so nothing is expected of it yet."
         return
-    last = bouts[-1]
+    last = occurrences[-1]
     shared = f", with others of {last.source}" * (last.source != past.source)
     yield f"{past.source}{shared}: {last.alerts[0 if last.closed else -1].message}"
     if last.closed:
@@ -90,20 +90,24 @@ def _headline(past: SourcePast, bouts: list[PastIncident], zone: tzinfo) -> Iter
 
 
 def _plots(
-    past: SourcePast, bouts: list[PastIncident], chosen: tuple[str, ...], width: int, zone: tzinfo
+    past: SourcePast,
+    occurrences: list[PastIncident],
+    chosen: tuple[str, ...],
+    width: int,
+    zone: tzinfo,
 ) -> Iterator[str]:
     if past.is_client:
         yield "Nothing is drawn for a browsing client, since its visits are not kept."
         return
-    alerts = [alert for each in bouts for alert in each.alerts]
+    alerts = [alert for each in occurrences for alert in each.alerts]
     blamed = [*dict.fromkeys(field.name for alert in alerts for field in alert.fields)]
     kept = [name for name in blamed if name in past.readings]
     if blamed and not (kept or chosen):
         yield f"No readings of {some(blamed)} are kept."
     if not (names := chosen or (kept or [*past.readings])[:MOST_DRAWN]):
         return
-    troubles = [_trouble(past, each) for each in bouts]
-    start, end = _window(past, bouts, troubles, past.readings[names[0]])
+    troubles = [_trouble(past, each) for each in occurrences]
+    start, end = _window(past, occurrences, troubles, past.readings[names[0]])
     axis = plot.TimeAxis(min(start, end - 60), end, width - plot.MARGIN - 2, zone)
     is_drawn = False
     for name in names:
@@ -117,7 +121,7 @@ def _plots(
         yield "Its readings from that time are no longer kept."
         return
     legend = f"{plot.READINGS} readings   {plot.EXPECTED} expected"
-    yield legend + f"   {plot.TROUBLE} trouble" * bool(bouts)
+    yield legend + f"   {plot.TROUBLE} trouble" * bool(occurrences)
     yield ""
     yield from _latest(past, names, zone)
 
@@ -136,17 +140,21 @@ def _trouble(past: SourcePast, incident: PastIncident) -> Range:
 
 
 def _window(
-    past: SourcePast, bouts: list[PastIncident], troubles: list[Range], intervals: list[Interval]
+    past: SourcePast,
+    occurrences: list[PastIncident],
+    troubles: list[Range],
+    intervals: list[Interval],
 ) -> Range:
     """Enough before the trouble to show what is usual, and a little after."""
-    if not bouts:
+    if not occurrences:
         end = max(past.now, intervals[-1].end)
         start = intervals[-1].end - 2 * DAY
     else:
         began, ended = troubles[0][0], troubles[-1][1]
         earlier = [each.start for each in intervals if began - WEEK < each.start < began]
         start = min(
-            began - max(ended - began, SECONDS_BEFORE.get(bouts[0].alerts[0].reason, 2 * HOUR)),
+            began
+            - max(ended - began, SECONDS_BEFORE.get(occurrences[0].alerts[0].reason, 2 * HOUR)),
             min(earlier[-INTERVALS_BEFORE:], default=began),
         )
         end = max(ended, min(ended + (began - start) / 3, past.now))
@@ -168,9 +176,9 @@ def _latest(past: SourcePast, drawn: Sequence[str], zone: tzinfo) -> Iterator[st
         yield "  " + f"and {more} more. " * (more > 0) + "--field NAME draws any of them."
 
 
-def _timeline(bouts: list[PastIncident], zone: tzinfo) -> Iterator[str]:
+def _timeline(occurrences: list[PastIncident], zone: tzinfo) -> Iterator[str]:
     steps = []
-    for each in bouts:
+    for each in occurrences:
         steps += [(alert.time, alert.message) for alert in each.alerts]
         if each.closed and each.ending:
             steps.append((each.closed, f"closed: {each.ending}"))
@@ -179,13 +187,13 @@ def _timeline(bouts: list[PastIncident], zone: tzinfo) -> Iterator[str]:
         if (more := len(lines) - MOST_LISTED) > 0:
             lines[1 : more + 1] = [f"  ({more} more)"]
         yield from ("", "What was told:", *lines)
-    if bouts and (members := bouts[-1].members):
+    if occurrences and (members := occurrences[-1].members):
         yield from ("", f"Sources in the outage: {', '.join(members)}")
 
 
-def _advice(past: SourcePast, bouts: list[PastIncident]) -> Iterator[str]:
+def _advice(past: SourcePast, occurrences: list[PastIncident]) -> Iterator[str]:
     yield ""
-    if bouts and not (last := bouts[-1]).closed:
+    if occurrences and not (last := occurrences[-1]).closed:
         source, reason = quote(last.source), last.alerts[-1].reason
         if reason == SILENT:
             whose = "their bridge, network or power" if last.members else "its power and signal"
@@ -199,5 +207,5 @@ def _advice(past: SourcePast, bouts: list[PastIncident]) -> Iterator[str]:
         else:
             yield f"If nothing is wrong:         edgeclust false-alarm {source}"
             yield f"If this is the new normal:   edgeclust accept {source}"
-    if len(past.incidents) > len(bouts):
+    if len(past.incidents) > len(occurrences):
         yield f"To list its other incidents: edgeclust incidents {quote(past.source)}"

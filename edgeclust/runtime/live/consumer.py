@@ -72,6 +72,7 @@ class Consumer:
             return True
         if missed := receipts.missed_before(packet.packet_id):
             session.count("messages_dropped_by_broker", missed)
+            # The log holds back repeats by their first argument, so that must not be the count.
             log.error("%s dropped %d messages; raise its max_queued_messages", "the broker", missed)
         session.batch.receipts.append(receipt)
         return False

@@ -102,8 +102,8 @@ class Daemon(Listener):
         self._trickling = soon and link.messages > before
         if ready and wakeup not in ready:
             self.control.serve(self._respond)
-        # A source whose message is waiting is not silent.
-        if link.is_ready and not link.inbox.waiting:
+        # A source whose message is held up behind our own publishing is not silent.
+        if link.is_ready and not (link.inbox.waiting and self.is_busy()):
             self.consumer.tick()
         if self._commit_is_due():
             self.commit()
@@ -173,7 +173,7 @@ class Daemon(Listener):
 
     def _respond(self, command: str, payload: bytes) -> Any:
         if command == SYNC:
-            self.commit()
+            self.session.commit()
             return {"status": "ok"}
         if command == "name":
             self.source_states.resend()

@@ -22,10 +22,7 @@ from edgeclust.meaning.kinds import FLAG, Kind
 from edgeclust.meaning.names import subject
 from edgeclust.meaning.rules import is_temperature, may_be_total
 from edgeclust.records import Reading
-from edgeclust.state import (
-    State,
-    Stateful,
-)
+from edgeclust.state import State, Stateful
 
 AnyRole = Angle | Battery | SuspectedTotal | Flag | Probe | Setting
 
