@@ -111,6 +111,13 @@ def test_names_mutes_and_open_incidents_survive_the_upgrade_and_the_next_save(up
         assert incidents == {"high": "novel", "stuck": "stuck", "frozen": "frozen"}
 
 
+def test_modes_keep_their_digits_before_the_first_reading_after_the_upgrade(upgraded):
+    values = [
+        field.value for mode in sources_in(upgraded)["named"].clusters for field in mode.fields
+    ]
+    assert any(value % 1 for value in values)
+
+
 def test_an_inherited_incident_is_not_told_again_and_ends_under_its_own_number(upgraded):
     number = sources_in(upgraded)["high"].incident.incident
     (end,) = go_on(upgraded, troubled_home(BEFORE + 200))

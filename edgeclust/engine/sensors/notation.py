@@ -41,6 +41,8 @@ class Notations:
 
 def _decimals(field: Signal) -> int | None:
     """Those of its last readings and of its least step, which the detectors keep anyway."""
+    if not field.count:
+        return None  # it has had none, as just after an upgrade
     if field.least_step == 1 and not field.resolution:
         return None  # a switch, whose average is the share of the time that it is on
     step = [field.least_step] if field.least_step < inf else []
