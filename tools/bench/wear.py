@@ -8,6 +8,7 @@ import tempfile
 from contextlib import ExitStack
 from itertools import count
 from math import inf
+from multiprocessing import get_context
 from pathlib import Path
 from unittest.mock import patch
 
@@ -114,24 +115,31 @@ def written_in_a_day(version):
         return loop.link.version_name, f"{written / 1e6:.0f} MB"
 
 
-def a_year():
-    """Each sensor reports every 20 minutes, and about nine devices a day come and go."""
+def a_year(stranger_every):
+    """Each sensor reports every 20 minutes. Returns a row for each quarter."""
+    rows = []
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        pairs = endless(stranger_every=250)
+        pairs = endless(stranger_every)
         loop, run = running(stack, folder, pairs, 40, MESSAGES_PER_TURN_IN_A_YEAR)
         loop.session.store.file.db.execute("PRAGMA synchronous = OFF")  # or it takes all day
         for quarter in range(1, 5):
             run(365 * DAY / 4)
-            yield (
+            row = (
                 quarter * 3,
                 f"{loop.session.totals.received:,}",
                 f"{loop.session.engine.memory.used / 2**20:.2f} MiB",
                 f"{proc_value(os.getpid(), 'status', 'VmRSS') / 1024:.1f} MiB",
                 f"{sum(path.stat().st_size for path in folder.iterdir()) / 2**20:.1f} MiB",
             )
+            rows.append(row)
+    return rows
 
 
 def main():
-    print_table(("MQTT", "written a day"), map(written_in_a_day, (link.V5, link.V311)))
-    print_table(("Month", "messages", "learned state", "this process", "files"), a_year())
+    years = {"Month, with nine passing devices a day": 250, "Month, with none": 0}
+    # Nothing here is timed, so two can run at once. Each has a fresh process, for its memory.
+    with get_context("fork").Pool(2, maxtasksperchild=1) as pool:
+        print_table(("MQTT", "written a day"), pool.map(written_in_a_day, (link.V5, link.V311), 1))
+        for title, rows in zip(years, pool.map(a_year, years.values(), 1), strict=True):
+            print_table((title, "messages", "learned state", "this process", "files"), rows)
