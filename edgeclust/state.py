@@ -109,9 +109,8 @@ def from_columns(owners: Sequence[object], columns: State) -> None:
             from_columns([getattr(owner, name) for owner in owners], column)
         elif column is not None:
             column = column.tolist() if isinstance(column, np.ndarray) else column
-            for owner, value in zip(
-                owners, convert(column, GenericAlias(list, kind)) if kind else column, strict=True
-            ):
+            column = convert(column, GenericAlias(list, kind)) if kind else column
+            for owner, value in zip(owners, column, strict=True):
                 setattr(owner, name, value)
 
 
