@@ -16,7 +16,7 @@ from setuptools.errors import CompileError
 from setuptools.modified import newer_group
 
 # Without fused multiply-adds, every processor gives the same results.
-FLAGS = ["-O3", "-g0", "-ffp-contract=off"]
+FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math", "-fno-plt"]
 KILOBYTES_PER_JOB = 500_000  # the largest module's needs, with room to spare
 MEMORY = Path("/proc/meminfo")
 RUNTIME = "edgeclust._cython_runtime"

@@ -29,6 +29,7 @@ cdef class Ensemble:
     cdef void read(self, double value, Sample sample, TopThree top, bint learning)
     cdef bint _screen(self, Sample sample)
     cdef void judge(self, int first, int last, Sample sample, TopThree top)
+    cdef int _run(self, Detector detector, int place, Sample sample, TopThree top) except -1
     cdef void _fire(self, double threshold)
     cdef bint _is_news(self, Tail tail, int place, bint was_stopped)
     cdef void _learn(self, Sample sample)

@@ -41,10 +41,9 @@ class TopThree:
         self.first = self.second = self.third = -INFINITY
 
     def add(self, score: float) -> None:
-        if score > self.third:
-            self.third = min(self.second, score)
-            self.second = max(self.second, min(self.first, score))
-            self.first = max(self.first, score)
+        self.third = max(self.third, min(self.second, score))
+        self.second = max(self.second, min(self.first, score))
+        self.first = max(self.first, score)
 
 
 class Ensemble:
@@ -154,42 +153,47 @@ class Ensemble:
     def judge(
         self, first: cython.int, last: cython.int, sample: Sample, top: TopThree | None
     ) -> None:
-        """Run a stretch of the detectors, and score their statistics.
-
-        Only a detector's highest score goes to `top`, since its statistics would agree in any case.
-        """
+        """Run a stretch of the detectors, and score their statistics."""
         index: cython.int
-        statistic: cython.int
-        detector: Detector
-        tail: Tail | None
-        field: Signal = self.field
         self.skipped = False
         place: cython.int = first  # each detector of a reading has one statistic
         for index in range(first, last):
-            detector = cython.cast(Detector, self.detectors[index])  # unchecked, for speed
-            detector.measure(field, sample)
-            best: float = -INFINITY
-            for statistic in range(detector.size):
-                value: float = detector.values[statistic]
-                tail = cython.cast(Tail, self.tails[place])
-                if tail is None and value == value:
-                    tail = self.tails[place] = Tail(detector.STATISTICS[statistic])
-                if tail is not None:
-                    best = max(best, self._score(tail, value, sample.gain, detector.resolution))
-                place += 1
-            if top is not None:
-                top.add(best)
+            # A cast that goes straight into a call costs no type check and no reference count.
+            place = self._run(cython.cast(Detector, self.detectors[index]), place, sample, top)
+
+    def _run(
+        self, detector: Detector, place: cython.int, sample: Sample, top: TopThree | None
+    ) -> cython.int:
+        """Its tails start at `place`, and the next detector's at the place returned.
+
+        Only its highest score goes to `top`, since its statistics would agree in any case.
+        """
+        statistic: cython.int
+        detector.measure(self.field, sample)
+        best: float = -INFINITY
+        for statistic in range(detector.size):
+            value: float = detector.values[statistic]
+            if self.tails[place] is None and value == value:
+                self.tails[place] = Tail(detector.STATISTICS[statistic])
+            if self.tails[place] is not None:
+                score: float = self._score(
+                    cython.cast(Tail, self.tails[place]), value, sample.gain, detector.resolution
+                )
+                best = max(best, score)
+            place += 1
+        if top is not None:
+            top.add(best)
+        return place
 
     def _score(self, tail: Tail, value: float, gain: float, resolution: float) -> float:
         """Statistics that follow the field's level get a wider margin if the level wanders
         slowly, or if the field's peers have moved the same way."""
-        field: Signal = self.field
         wander: float = 0.0
         slack: float = 0.0
         if (tail.both_ways and not tail.relative) or not self.per_reading:
-            wander = field.wander
-            if not field.troubled and (field.peer_slack * (value - tail.centre) > 0):
-                slack = fabs(field.peer_slack)
+            wander = self.field.wander
+            if not self.field.troubled and (self.field.peer_slack * (value - tail.centre) > 0):
+                slack = fabs(self.field.peer_slack)
         if slack:
             gain, resolution = gain / (1 + slack), (1 + slack) * resolution
         return tail.judge(value, gain, max(wander, slack), resolution)
@@ -241,16 +245,15 @@ class Ensemble:
 
     def _learn(self, sample: Sample) -> None:
         place: cython.int
-        tail: Tail | None
         self.count += 1
         self.age += sample.seconds
         glitched: cython.int = self.excused_count if self.is_held_back and self.excused >= 1 else 0
         for place in range(glitched, len(self.tails)):
-            tail = cython.cast(Tail, self.tails[place])
-            if tail is not None and not tail.in_incident:
-                tail.learn(sample.seconds)
-        for detector in self.detectors:
-            cython.cast(Detector, detector).learn(self.field, sample)
+            if self.tails[place] is not None:
+                cython.cast(Tail, self.tails[place]).learn(sample.seconds)
+        field: Signal = self.field
+        for place in range(len(self.detectors)):
+            cython.cast(Detector, self.detectors[place]).learn(field, sample)
 
     def suspects(self, firing: bool) -> list[tuple[int, Detector, int, Tail]]:
         """The statistics that are firing, or else all, each with its place and its detector."""

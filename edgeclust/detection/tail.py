@@ -107,7 +107,7 @@ class Tail:
     def learn(self, seconds: float) -> None:
         """Learn the value just judged."""
         value: float = self.value
-        if value != value or self._is_anchored():
+        if value != value or self.in_incident or self._is_anchored():
             return
         self.path_length += min(fabs(value - self.last), self.usual_high - self.usual_low)
         self.last, self.high, self.low = value, max(self.high, value), min(self.low, value)
