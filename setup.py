@@ -15,8 +15,16 @@ from setuptools.command.build_ext import build_ext
 from setuptools.errors import CompileError
 from setuptools.modified import newer_group
 
-# Without fused multiply-adds, every processor gives the same results.
-FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math", "-fno-plt"]
+FLAGS = [
+    "-O3",
+    "-g0",
+    "-ffp-contract=off",  # without fused multiply-adds, every processor gives the same results
+    "-fno-math-errno",  # nothing reads errno or the floating-point flags
+    "-fno-trapping-math",
+    "-fno-plt",
+]
+DIRECTIVES = "auto_pickle=False,binding=False"
+"""We save state ourselves and need no introspection, which would add a fifth to the code."""
 KILOBYTES_PER_JOB = 500_000  # the largest module's needs, with room to spare
 MEMORY = Path("/proc/meminfo")
 RUNTIME = "edgeclust._cython_runtime"
@@ -49,7 +57,7 @@ class BuildHotLoops(build_ext):
             cython("--generate-shared", c_file)
         elif newer_group([*extension.sources, *Path("edgeclust").rglob("*.pxd")], c_file):
             draft = c_file.with_suffix(".draft")
-            cython("-I.", "--shared", RUNTIME, *extension.sources, "-o", draft)
+            cython("-I.", "-X", DIRECTIVES, "--shared", RUNTIME, *extension.sources, "-o", draft)
             draft.replace(c_file)
         extension.sources = [str(c_file)]
         super().build_extension(extension)

@@ -20,13 +20,18 @@ def describe_bug(bug: Exception) -> str:
 
 def unknown(what: str, name: str, known: Iterable[str]) -> UserError:
     """The error for a misspelt name, suggesting the nearest."""
+    choices = sorted(known)
+    listing = ", ".join(choices[:20]) + ", ..." * (len(choices) > 20)
+    advice = suggestion(name, choices) or f"; choose from: {listing}" * bool(choices)
+    return UserError(f"unknown {what} {name!r}{advice}")
+
+
+def suggestion(name: str, choices: list[str]) -> str:
+    """The end of a sentence that offers the nearest choice. Empty if none is near."""
     from difflib import get_close_matches
 
-    choices = sorted(known)
-    if nearest := get_close_matches(name, choices, n=1):
-        return UserError(f"unknown {what} {name!r}; did you mean {nearest[0]!r}?")
-    listing = ", ".join(choices[:20]) + ", ..." * (len(choices) > 20)
-    return UserError(f"unknown {what} {name!r}" + f"; choose from: {listing}" * bool(choices))
+    nearest = get_close_matches(name, choices, n=1)
+    return f"; did you mean {nearest[0]!r}?" if nearest else ""
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """What a detector declares, and what it says when it fires."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -43,5 +44,5 @@ class Evidence(NamedTuple):
     name: str
     """That of the detector's field, if it has one."""
     names: tuple[str, ...]
-    modes: list[list[Field]]
-    """The source's clusters."""
+    modes: Iterable[list[Field]]
+    """The source's clusters. They are described only as they are read, and can be read once."""

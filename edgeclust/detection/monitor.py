@@ -1,6 +1,8 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
 """All of one source's detectors, and the one score that they add up to."""
 
+from collections.abc import Iterable
+
 import cython
 from cython.cimports.libc.math import fabs, log
 
@@ -139,7 +141,7 @@ class Monitor:
         if self.progress < 1:
             self.progress = max(self.progress, ensemble.progress())
 
-    def explain(self, modes: list[list[events.Field]]) -> Finding:
+    def explain(self, modes: Iterable[list[events.Field]]) -> Finding:
         """From the first detector that fired, for its worst field, with its other fields attached.
 
         New trouble is explained before old.

@@ -4,7 +4,6 @@ import errno
 import fcntl
 import logging
 import os
-import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -220,5 +219,8 @@ def lock(path: Path) -> int:
         os.close(descriptor)
         raise InUse(f"another edgeclust is using {path}; stop it, or choose another") from None
     # A writer that was killed may have left a copy, which `forget` would not reach.
-    shutil.rmtree(draft_folder(path), ignore_errors=True)
+    if (draft := draft_folder(path)).exists():
+        from shutil import rmtree  # it loads every compression library
+
+        rmtree(draft, ignore_errors=True)
     return descriptor

@@ -1,13 +1,13 @@
 """Who is watched when room is short, and how the others are named."""
 
-from copy import deepcopy
-
 from edgeclust.engine.engine import Engine
 from edgeclust.engine.engine_status import describe
 from edgeclust.engine.residency.memory import REFUSALS_PER_SEARCH
+from edgeclust.engine.residency.slot import Slot
 from edgeclust.formats.outputs.status_text import render
 from edgeclust.records import Command, Reading, Resume, Tick
 from edgeclust.runtime import disk
+from edgeclust.state import pack, restore, unpack
 from edgeclust.storage.scratch import ScratchPages
 from tests.devices import START, fridge, readings
 from tests.plant import DAY, HOUR, MINUTE, Live, broken, named, settings, steady
@@ -42,7 +42,8 @@ def test_a_thousand_sources_all_alert_under_the_default_limit():
     engine.memory.page_out(learned := stream.slots["d0"])
     for source in sources[1:]:
         pages.write(page := pages.reserve(), pages.read(learned.page))
-        stream.slots[source] = slot = deepcopy(learned)
+        stream.slots[source] = slot = Slot(source)
+        restore(slot, unpack(pack(learned)))
         slot.key, slot.page, slot.expected = source, page, False
         engine.memory.register(slot, stream)
     fault = {"power": 2300, "volts": 230, "amps": 10}

@@ -1,7 +1,6 @@
 """A stream's rules: what they add up to for each source, and which of them fit nothing."""
 
 from collections.abc import Collection, Iterable, Iterator
-from difflib import get_close_matches
 from functools import lru_cache, partial
 
 from msgspec.structs import replace
@@ -11,6 +10,7 @@ from edgeclust.engine.residency.slot import Slot
 from edgeclust.engine.rules.limit_check import LimitCheck
 from edgeclust.engine.rules.wildcards import fits, specificity
 from edgeclust.engine.sensors.features import MAX_FIELDS
+from edgeclust.errors import suggestion
 from edgeclust.meaning.names import matches, subject
 from edgeclust.records import Reading
 from edgeclust.state import Stateful
@@ -136,5 +136,4 @@ def _combined(fitting: list[SourceRule]) -> SourceRule:
 
 def _hint(pattern: str, sources: Collection[str]) -> str:
     ending = [source for source in sources if fits(source.lower(), f"*{pattern.lower()}*")]
-    nearest = ending or get_close_matches(pattern, list(sources)[:1000], n=1)
-    return f"; did you mean {nearest[0]!r}?" if nearest else ""
+    return f"; did you mean {ending[0]!r}?" if ending else suggestion(pattern, [*sources][:1000])

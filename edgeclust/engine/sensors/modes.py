@@ -1,6 +1,6 @@
 """A source's operating modes: its clusterer, and its clusters told in the device's own units."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from math import isnan
 
 from edgeclust import algorithms, config
@@ -113,6 +113,9 @@ class Modes(Stateful):
             )
             for each in clusters
         ]
+
+    def ranges(self, names: tuple[str, ...]) -> Iterator[list[Field]]:
+        return (self._fields(cluster, names) for cluster in self.clusterer.clusters())
 
     @property
     def given_name(self) -> str | None:

@@ -177,8 +177,7 @@ class SensorModel:
         return [] if self.roles.has_raised_flag else symptoms_of(self.monitor, self.features.names)
 
     def _finding(self) -> Finding:
-        modes = self.modes.describe(self.features.names)
-        return self.monitor.explain([mode.fields for mode in modes])
+        return self.monitor.explain(self.modes.ranges(self.features.names))
 
     def expected(self) -> list[Field]:
         """Each field's last reading, with the band expected of it once its warm-up is over.

@@ -5,7 +5,6 @@ import re
 from typing import Any
 from zlib import crc32
 
-import msgpack
 import msgspec
 
 from edgeclust.formats.messages.skips import EMPTY, MALFORMED, OVERSIZED
@@ -60,6 +59,8 @@ def parse(payload: bytes) -> Any:
 
 def parse_msgpack(payload: bytes) -> Any:
     """As `parse`. Timestamp extensions become Unix seconds."""
+    import msgpack  # few sites send it
+
     try:
         return msgpack.unpackb(
             payload,
