@@ -1,4 +1,4 @@
-# cython: annotation_typing=False
+# cython: annotation_typing=False, binding=True
 """State is data: how objects become msgpack, and the port through which it reaches the disk.
 
 A class declares its state once, as `SAVED`: the names of its attributes, each paired with its type
