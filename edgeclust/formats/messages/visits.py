@@ -13,7 +13,7 @@ from edgeclust.errors import unknown
 from edgeclust.formats.messages import payloads
 from edgeclust.formats.messages.conventions import MAX_TOPIC_LENGTH
 from edgeclust.formats.messages.payloads import lookup
-from edgeclust.formats.messages.skips import EMPTY, MALFORMED, OVERSIZED
+from edgeclust.formats.messages.skips import EMPTY, MALFORMED, OVERSIZED, RETAINED
 from edgeclust.formats.messages.weblogs import (
     NOT_A_VISIT,
     Entry,
@@ -24,14 +24,12 @@ from edgeclust.formats.messages.weblogs import (
 )
 from edgeclust.formats.times import is_plausible, read_time
 from edgeclust.records import Message, Skip, Visit
-from edgeclust.state import State
 from edgeclust.zones import find_zone
 
 MAX_ENTITY_LENGTH = 128
 MAX_VALUE_LENGTH = 1024
 MAX_LINE_LENGTH = 16384
 EXCLUDED = Skip("excluded")
-RETAINED = Skip("retained")
 
 LINE_FORMATS = ("dnsmasq", "squid", "nginx", "unbound", "zeek")
 FORMATS = (*LINE_FORMATS, "adguard", "json", "msgpack")
@@ -45,35 +43,19 @@ _URL = re.compile(
 _QUERY = re.compile(r"[?#]")
 
 
-class VisitDecoder:
+class VisitDecoder(LogReader):
     def __init__(self, settings: config.StreamConfig) -> None:
         """Raises `UserError` for bad settings."""
         if settings.format not in (None, *FORMATS):
             raise unknown("browsing format", str(settings.format), FORMATS)
-        self.settings, self.zone = settings, find_zone(settings.timezone)
+        super().__init__(find_zone(settings.timezone))
+        self.settings = settings
         self.parse = payloads.parse_msgpack if settings.format == "msgpack" else payloads.parse
-        self.log = LogReader(self.zone)
         chosen = [name for name in LINE_FORMATS if settings.format in (None, name)]
-        self.line_readers = [getattr(self.log, name) for name in chosen]
+        self.line_readers = [getattr(self, name) for name in chosen]
         names = {settings.names.get(client, client) for client in settings.exclude}
         named = (address for address, name in settings.names.items() if name in names)
         self.excluded = frozenset((*settings.exclude, *named))
-
-    @property
-    def memory(self) -> State:
-        return self.log.memory
-
-    @memory.setter
-    def memory(self, memory: State) -> None:
-        self.log.memory = memory
-
-    @property
-    def changed(self) -> bool:
-        return self.log.changed
-
-    @changed.setter
-    def changed(self, changed: bool) -> None:
-        self.log.changed = changed
 
     def visit(self, entity: str, time: float, value: str) -> Visit | Skip:
         """A URL is cut to its host, and a bare path loses its query."""

@@ -64,6 +64,7 @@ class LogReader:
     def __init__(self, zone: tzinfo) -> None:
         self.zone = zone
         self.memory: State = {}
+        """Plain data that later lines depend on. The owner saves and restores it."""
         self.changed = False
 
     def dnsmasq(self, line: str, topic: str, arrival: float) -> Entry | Skip | None:
