@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from edgeclust import config
 from edgeclust.formats import times
-from edgeclust.formats.messages import fields, skips, sources
+from edgeclust.formats.messages import fields, senml_units, skips, sources
 from edgeclust.formats.messages.conventions import UNKNOWN_SCOPE
 from edgeclust.formats.messages.discovered_units import is_discovery
 from edgeclust.formats.messages.envelopes import unwrap
@@ -21,7 +21,6 @@ from edgeclust.formats.messages.payloads import MAX_PAYLOAD_BYTES, lookup, parse
 from edgeclust.formats.messages.private import Screen
 from edgeclust.formats.messages.reports import Report, label
 from edgeclust.formats.messages.routes import BARE_NAME, Route, Routes
-from edgeclust.formats.messages.senml_units import SenmlUnits
 from edgeclust.records import Message, Reading, Record, Skip
 from edgeclust.state import State
 from edgeclust.zones import find_zone
@@ -48,21 +47,12 @@ class Decoder:
     def __init__(self, settings: config.StreamConfig) -> None:
         """Raises `UserError` for bad settings."""
         self.settings = settings
-        self._changed = False
+        self.changed = False
+        """Set when `memory` changes, for the owner to clear."""
         self._memory: State = {}
-        self._units = SenmlUnits(self._memory)
         self._routes, self._screen = Routes(settings), Screen(settings)
         self._zone = find_zone(settings.timezone)
         self._keys, self._clock = settings.keys, (settings.time,) if settings.time else ()
-
-    @property
-    def changed(self) -> bool:
-        """Set when `memory` changes, for the owner to clear."""
-        return self._changed or self._units.changed
-
-    @changed.setter
-    def changed(self, changed: bool) -> None:
-        self._changed = self._units.changed = changed
 
     @property
     def memory(self) -> State:
@@ -71,7 +61,7 @@ class Decoder:
 
     @memory.setter
     def memory(self, memory: State) -> None:
-        self._memory = self._units.memory = memory
+        self._memory = memory
         self._routes.clear()
 
     def decode(self, message: Message) -> Sequence[Record | Skip]:
@@ -79,7 +69,7 @@ class Decoder:
         route = skips.RETAINED if message.retain else self._routes[message.topic]
         if isinstance(route, Skip):
             if is_discovery(message.topic) and learn_discovery(self._memory, message.payload):
-                self._changed = True
+                self.changed = True
                 self._routes.clear()
             return [route]
         if route.direct:
@@ -95,7 +85,7 @@ class Decoder:
                         )
                     reading.units = found.units
                 return [self._retime(reading, Report(payload)) if self._clock else reading]
-            reports = unwrap(route.row, payload, message, self._units)
+            reports = unwrap(route.row, payload, message, self._senml_field)
         else:
             reports = self._reports(route, message)
         records: list[Record | Skip] = []
@@ -140,7 +130,12 @@ class Decoder:
         if route.row.encoding == "sparkplug":
             return self._read_sparkplug(message)
         read = parse_msgpack if route.row.encoding == "msgpack" else parse
-        return unwrap(route.row, read(message.payload), message, self._units)
+        return unwrap(route.row, read(message.payload), message, self._senml_field)
+
+    def _senml_field(self, topic: str, name: str, unit: str) -> str:
+        field, changed = senml_units.field_name(self._memory, topic, name, unit)
+        self.changed |= changed
+        return field
 
     def _read_sparkplug(self, message: Message) -> list[Report | Skip]:
         try:
@@ -148,7 +143,7 @@ class Decoder:
         except ImportError:
             return [skips.NEEDS_PROTOBUF]
         reports, changed = sparkplug.read(message.topic, message.payload, self._memory)
-        self._changed |= changed
+        self.changed |= changed
         return reports
 
     def _reading(self, route: Route, report: Report, message: Message) -> Reading | Skip:
@@ -214,7 +209,7 @@ class Decoder:
         before = len(claims)
         scope = sources.short_scope(claims, scope) if "/" in scope else scope
         source = sources.claim(claims, name or "/", scope)
-        self._changed |= len(claims) != before
+        self.changed |= len(claims) != before
         return self.settings.rename.get(source, source)
 
     def _explain(self, route: Route, report: Report, message: Message) -> Explanation | Skip:

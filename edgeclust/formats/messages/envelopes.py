@@ -1,5 +1,6 @@
 """From a parsed payload to the reports inside it."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -17,7 +18,6 @@ from edgeclust.formats.messages.reports import (
     read_metric,
     read_senml,
 )
-from edgeclust.formats.messages.senml_units import SenmlUnits
 from edgeclust.records import Message, Skip
 
 MAX_BATCH = 5000
@@ -30,9 +30,12 @@ def telltales(row: Convention) -> frozenset[str]:
 
 
 def unwrap(
-    row: Convention, payload: Any, message: Message, units: SenmlUnits
+    row: Convention, payload: Any, message: Message, senml_field: Callable[[str, str, str], str]
 ) -> list[Report | Skip]:
-    """May give nothing, as for an empty batch."""
+    """May give nothing, as for an empty batch.
+
+    `senml_field` names the field of a SenML record, given its topic, name and unit.
+    """
     if isinstance(payload, Skip):
         return [row.absent if row.absent is skips.UNDECODED else payload]
     if row.encoding == "thingsboard":
@@ -52,7 +55,7 @@ def unwrap(
     if isinstance(payload, dict):
         batch = payload.get("metrics")
         if isinstance(batch, list) and all(map(is_metric, batch)):
-            return unwrap(row, batch, message, units)
+            return unwrap(row, batch, message, senml_field)
         if row.split and isinstance(devices := payload.get(row.split), dict):
             if len(devices) > MAX_BATCH:
                 return [skips.OVERSIZED]
@@ -65,7 +68,7 @@ def unwrap(
         if len(payload) > MAX_BATCH:
             return [skips.OVERSIZED]
         if is_senml(payload):
-            return read_senml(payload, message.time, partial(units.field, message.topic))
+            return read_senml(payload, message.time, partial(senml_field, message.topic))
         if all(isinstance(item, dict) for item in payload):
             return [_identify(row, item) for item in payload]
     return [Report(payload)]
