@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from edgeclust.formats.messages import discovered_units
+from edgeclust.formats.messages.conventions import Convention
 from edgeclust.formats.messages.flattening import MAX_ARRAY_LENGTH, MAX_DEPTH
 from edgeclust.formats.messages.payloads import lookup
 from edgeclust.formats.messages.reports import Report
@@ -26,16 +27,6 @@ _TASMOTA = {
     "Speed": ("Speed",),
 }
 """The fields to which Tasmota's top-level `TempUnit` and the like apply."""
-
-
-class Place(Struct, frozen=True):
-    """Where a topic's fields lie in its payloads."""
-
-    topic: str
-    dialect: str
-    prefix: str
-    """What the topic adds to each name."""
-    body: str
 
 
 class Found(Struct, gc=False):
@@ -73,18 +64,21 @@ def learn_discovery(memory: State, payload: bytes) -> bool:
     return changed
 
 
-def find_units(names: tuple[str, ...], report: Report, place: Place, memory: State) -> Found:
-    prefix, is_nested = place.prefix and f"{place.prefix}.", isinstance(report.body, dict | list)
+def find_units(
+    names: tuple[str, ...], report: Report, topic: str, row: Convention, prefix: str, memory: State
+) -> Found:
+    """`prefix` is what the topic adds to each name."""
+    prefix, is_nested = prefix and f"{prefix}.", isinstance(report.body, dict | list)
     own = {name.removeprefix(prefix) if is_nested else "": name for name in names}
     stated = {path: (text, about) for path, text, about in _stated(report.body, "", [*own])}
     given = {field: text for text, about in stated.values() for field in about}
     given |= report.units or {}
     discovered, units = memory.get(DISCOVERED, {}), {}
     for field, name in own.items():
-        paths = field, ".".join(filter(None, (place.body, field)))
-        told = (discovered.get(_digest(place.topic, path)) for path in paths if discovered)
+        paths = field, ".".join(filter(None, (row.body, field)))
+        told = (discovered.get(_digest(topic, path)) for path in paths if discovered)
         unit = stated_unit(given.get(field)) or next(filter(None, told), "")
-        if unit or (not unit_in_name(name) and (unit := unit_in_dialect(name, place.dialect))):
+        if unit or (not unit_in_name(name) and (unit := unit_in_dialect(name, row.format))):
             units[name] = unit
     texts = {path: text for path, (text, _) in stated.items()}
     return Found(names, units or None, texts, report.units)

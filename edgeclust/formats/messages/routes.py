@@ -12,7 +12,7 @@ from edgeclust import config
 from edgeclust.formats.messages import fields, skips
 from edgeclust.formats.messages.conventions import MAX_TOPIC_LENGTH, Convention, Conventions
 from edgeclust.formats.messages.envelopes import telltales
-from edgeclust.formats.messages.field_units import Found, Place, find_units
+from edgeclust.formats.messages.field_units import Found, find_units
 from edgeclust.formats.messages.flattening import MAX_NAME_LENGTH, Flattener
 from edgeclust.formats.messages.private import may_be_private
 from edgeclust.formats.messages.reports import Report
@@ -119,8 +119,7 @@ class Routes(dict[str, Route | Skip]):
         """The units of a reading with these names. Cached until the payload states others."""
         found = self._found.get((topic, names))
         if found is None or not found.holds_for(report):
-            place = Place(topic, route.row.format, route.field, route.row.body)
-            found = find_units(names, report, place, memory)
+            found = find_units(names, report, topic, route.row, route.field, memory)
             self._charge(_FOUND_BYTES + _UNIT_BYTES * len(names) + found.stated_bytes)
             self._found[topic, names] = found
         return found
