@@ -86,18 +86,17 @@ class Lines(ExitStack):
 
     def _open(self, path: Path, encoding: str) -> Iterator[str]:
         """The text of a plain or gzipped file, or of a workbook, in pieces of a line at most."""
-        if str(path) == "-" and sys.stdin is None:
-            raise OSError("it is closed")
-        raw: Any = sys.stdin.buffer if str(path) == "-" else self.enter_context(path.open("rb"))
+        is_stdin = str(path) == "-"
+        raw: Any = sys.stdin.buffer if is_stdin else self.enter_context(path.open("rb"))
         if raw.peek(4).startswith(_ZIP_MAGIC):
             return workbook.as_text(raw, self.note)
-        if str(path) != "-" and path.is_file() and (size := path.stat().st_size):
+        if not is_stdin and path.is_file() and (size := path.stat().st_size):
             self.progress = lambda: 1.0 if raw.closed else min(raw.tell() / size, 1.0)
         content = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP_MAGIC) else raw
         # Payloads may be binary, so undecodable bytes are kept. Tables check for them.
         text = io.TextIOWrapper(content, encoding, "surrogateescape")
         # Standard input is not ours to close. Detaching from a file fails once that is closed.
-        self.callback(text.detach if str(path) == "-" else text.close)
+        self.callback(text.detach if is_stdin else text.close)
         return iter(partial(text.readline, MAX_LINE + 1), "")
 
     def _read(self, path: Path, encoding: str) -> Iterator[str]:

@@ -35,8 +35,9 @@ def meanings(cell: str) -> dict[str, float]:
     if not number or (number["sign"] == "(") != (number["after"] == ")"):
         return {}
     sign = "-" if number["sign"].strip("+") or number["after"] else ""
+    exponent = number["exponent"] or ""
     return {
-        mark: float(f"{sign}{parts[1].translate(_GROUPING)}.{parts[2] or 0}{number[3] or ''}")
+        mark: float(f"{sign}{parts[1].translate(_GROUPING)}.{parts[2] or 0}{exponent}")
         for mark, pattern in _DIGITS.items()
         if (parts := pattern.fullmatch(number["digits"]))
     }

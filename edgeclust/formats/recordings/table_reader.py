@@ -26,6 +26,7 @@ from edgeclust.formats.recordings.rows import Block, split_rows
 from edgeclust.formats.recordings.sorting import Row, Rows, as_row, by_time, joined
 from edgeclust.formats.recordings.table_layout import TableLayout, tidy
 from edgeclust.formats.recordings.time_columns import Cells
+from edgeclust.meaning.names import matches
 from edgeclust.meaning.units import stated_unit, unit_in_name
 from edgeclust.records import Skip
 
@@ -229,8 +230,8 @@ def _field_names(header: Cells, settings: config.StreamConfig) -> list[str]:
 def _check_patterns(settings: config.StreamConfig, names: list[str]) -> None:
     for option, patterns in (("--ignore", settings.ignore), ("fields", settings.fields)):
         for pattern in patterns:
-            alone = FieldChooser(config.StreamConfig(topics=("#",), fields=(pattern,)))
-            if not {*pattern} & {*"*?"} and not (alone.choose(names) or is_private(pattern)):
+            is_found = any(matches(name, [pattern]) for name in names)
+            if not {*pattern} & {*"*?"} and not (is_found or is_private(pattern)):
                 raise unknown(f"{option} column", pattern.lower(), names)
 
 
