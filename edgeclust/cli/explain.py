@@ -14,7 +14,7 @@ from edgeclust.zones import find_zone
 LISTED = 20
 NARROWEST, WIDEST = 40, 120
 
-state_options = taking(STATE, Group(("timezone",)))
+state_options = taking(STATE, Group("timezone"))
 
 
 @click.command()

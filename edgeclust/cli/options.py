@@ -56,36 +56,32 @@ def _option(name: str, metavar: str, text: str, **more: Any) -> Decorator:
     return click.option(*name.split(), metavar=metavar, help=text, **more)
 
 
-class Group(NamedTuple):
+class Group:
     """Options that go together, and the parts of the configuration that `--set` may then change."""
 
-    settings: tuple[str, ...]
-    options: tuple[Decorator, ...] = ()
+    def __init__(self, settings: str, *options: Decorator) -> None:
+        self.settings, self.options = settings.split(), options
 
 
-def _group(settings: str, *options: Decorator) -> Group:
-    return Group(tuple(settings.split()), options)
-
-
-CONFIG = _group(
+CONFIG = Group(
     "",
     _option("--config path", "FILE", "The configuration.", type=Path, envvar="EDGECLUST_CONFIG"),
     _option("--set", "DOTTED.KEY=VALUE", "A setting.", multiple=True, callback=_assignments),
 )
-STATE = _group("state", _option("--state", "FILE", "The state file."))
-BROKER = _group("mqtt", _option("--broker", "URL", "Such as mqtt://localhost:1883."))
-TOPICS = _group(
+STATE = Group("state", _option("--state", "FILE", "The state file."))
+BROKER = Group("mqtt", _option("--broker", "URL", "Such as mqtt://localhost:1883."))
+TOPICS = Group(
     "streams timezone",
     _option("--topic topics", "FILTER", "What to subscribe to; may be repeated.", multiple=True),
 )
-KIND = _group("", _option("--kind", "KIND", "sensor or browsing."))
-MODELS = _group(
+KIND = Group("", _option("--kind", "KIND", "sensor or browsing."))
+MODELS = Group(
     "limits rules",
     _option("--algorithm", "NAME", "The clustering algorithm."),
     _option("--param", "NAME=VALUE", "A parameter of it.", multiple=True, callback=_assignments),
 )
-DAEMON = (STATE, BROKER, TOPICS, KIND, MODELS, Group(("homeassistant", "metrics")))
-TABLE = _group(
+DAEMON = (STATE, BROKER, TOPICS, KIND, MODELS, Group("homeassistant metrics"))
+TABLE = Group(
     "",
     _option("--key", "COLUMN", "Names the source; may be repeated.", multiple=True),
     _option("--source", "NAME", "The source of a table with no key."),

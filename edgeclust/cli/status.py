@@ -14,7 +14,7 @@ from edgeclust.errors import needs_extra
 @click.option("--all", "in_full", is_flag=True, help="Every source in full, with the counters.")
 @click.option("--json", "as_json", is_flag=True, help="For programs.")
 @click.option("--report", type=OUTPUT, help="Draw it as one HTML page too.")
-@taking(STATE, Group(("mqtt.node", "timezone")))
+@taking(STATE, Group("mqtt.node timezone"))
 def command(
     options: Options, source: str | None, in_full: bool, as_json: bool, report: Path | None
 ) -> None:

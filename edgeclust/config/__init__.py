@@ -10,13 +10,7 @@ from edgeclust.config.sections import (
     Mqtt,
     StateConfig,
 )
-from edgeclust.config.stream_settings import (
-    FieldKind,
-    HardLimit,
-    SourceRule,
-    StreamConfig,
-    unread_params,
-)
+from edgeclust.config.stream_settings import HardLimit, SourceRule, StreamConfig, unread_params
 from edgeclust.config.validation import Count, Positive, Section, convert, refuse_unread, seconds_in
 
 __all__ = [
@@ -24,7 +18,6 @@ __all__ = [
     "PORTS",
     "Config",
     "Count",
-    "FieldKind",
     "HardLimit",
     "HomeAssistant",
     "Limits",

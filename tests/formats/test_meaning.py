@@ -2,7 +2,8 @@
 
 import pytest
 
-from edgeclust.meaning import Kind, meaning
+from edgeclust.meaning.kinds import Kind
+from edgeclust.meaning.rules import meaning
 
 NAMES = {
     Kind.TOTAL: "ENERGY.Total energy aenergy.total electricity_delivered_1 rain_mm 0.yieldtotal "

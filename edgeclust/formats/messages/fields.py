@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 
 from edgeclust import config
 from edgeclust.formats.messages.payloads import read_mode, read_number, read_state
-from edgeclust.meaning import Kind, meaning
 from edgeclust.meaning.choice import configured, kind_in
-from edgeclust.meaning.kinds import CLOCK, IDENTIFIER, MODE, PREFERENCE
+from edgeclust.meaning.kinds import CLOCK, IDENTIFIER, MODE, PREFERENCE, Kind
 from edgeclust.meaning.names import matches, words
+from edgeclust.meaning.rules import meaning
 from edgeclust.meaning.rules import sentinels as sentinels
 from edgeclust.records import Reading
 
