@@ -25,7 +25,7 @@ _NAMES_A_BANK = re.compile(
 _VEHICLE = re.compile(r"\b(?:van|camper|caravan|rv|boat|car|truck)\b")
 
 
-class Company(NamedTuple):
+class Neighbours(NamedTuple):
     """What the fields of one report include."""
 
     bank: bool
@@ -34,7 +34,7 @@ class Company(NamedTuple):
     other_things: bool
 
     @classmethod
-    def of(cls, names: Collection[str]) -> "Company":
+    def of(cls, names: Collection[str]) -> "Neighbours":
         return cls(
             any(_ONLY_A_BANKS.search(name) or _NAMES_A_BANK.search(name) for name in names),
             any(_CHARGE.search(name) or _WARNING.search(name) for name in names),
@@ -48,17 +48,17 @@ def battery_hints(source: str) -> str:
     return " ".join(_NAMES_A_BANK.findall(source) + _VEHICLE.findall(source))
 
 
-def battery(name: str, source: str, dialect: str, company: Company) -> Meaning | None:
+def battery(name: str, source: str, dialect: str, beside: Neighbours) -> Meaning | None:
     """None if the field is not about a battery."""
     is_radio = dialect in CELL_POWERED
-    is_bank = company.bank or bool(_NAMES_A_BANK.search(name if is_radio else f"{source}/{name}"))
+    is_bank = beside.bank or bool(_NAMES_A_BANK.search(name if is_radio else f"{source}/{name}"))
     if _WARNING.search(name):
         return CELL
     if name in ("voltage", "volt"):
-        return CELL if company.battery and not (company.electricity or is_bank) else None
+        return CELL if beside.battery and not (beside.electricity or is_bank) else None
     if not _CHARGE.search(name):
         return BANK if _ONLY_A_BANKS.search(name) else None
     if _FULL_VOLTAGE.search(name) and not is_radio:
         # A voltage that merely comes along with other readings is that of the sensor taking them.
-        is_bank |= company.electricity or not company.other_things or bool(_VEHICLE.search(source))
+        is_bank |= beside.electricity or not beside.other_things or bool(_VEHICLE.search(source))
     return BANK if is_bank else CELL

@@ -7,7 +7,7 @@ meet the same rule. The first that fits decides.
 import re
 from functools import lru_cache
 
-from edgeclust.meaning.batteries import Company, battery
+from edgeclust.meaning.batteries import Neighbours, battery
 from edgeclust.meaning.dialects import DIALECTS
 from edgeclust.meaning.kinds import (
     CLOCK,
@@ -123,7 +123,7 @@ def meaning(
         _first(_LABELS, spaced)
         or _in_dialect(name, dialect)
         or _first(_HOUSEKEEPING, spaced)
-        or battery(spaced, words(source), dialect, _company(beside))
+        or battery(spaced, words(source), dialect, _neighbours(beside))
         or _first(_ROLES, spaced)
         or (COUNTER if suggests_counter(name) else _PROBE if sentinels(name) else _MEASUREMENT)
     )
@@ -164,7 +164,7 @@ def _in_dialect(name: str, dialect: str) -> Meaning | None:
 
 
 @lru_cache(1)
-def _company(names: tuple[str, ...]) -> Company:
+def _neighbours(names: tuple[str, ...]) -> Neighbours:
     """Housekeeping comes with anything, and so says nothing."""
     rules = _LABELS | _HOUSEKEEPING
-    return Company.of([spaced for spaced in map(words, names) if not _first(rules, spaced)])
+    return Neighbours.of([spaced for spaced in map(words, names) if not _first(rules, spaced)])

@@ -16,7 +16,7 @@ from edgeclust.formats.messages import fields, senml_units, skips, sources
 from edgeclust.formats.messages.conventions import UNKNOWN_SCOPE
 from edgeclust.formats.messages.discovered_units import is_discovery
 from edgeclust.formats.messages.envelopes import unwrap
-from edgeclust.formats.messages.field_units import Found, learn_discovery
+from edgeclust.formats.messages.field_units import FoundUnits, learn_discovery
 from edgeclust.formats.messages.payloads import MAX_PAYLOAD_BYTES, lookup, parse, parse_msgpack
 from edgeclust.formats.messages.private import Screen
 from edgeclust.formats.messages.reports import Report, label
@@ -74,8 +74,8 @@ class Decoder:
             return [route]
         if route.direct:
             payload = parse(message.payload)
-            if type(payload) is dict and route.telltales.isdisjoint(payload):
-                reading = route.layout.reading(payload, route.source, message.time)
+            if type(payload) is dict and route.envelope_keys.isdisjoint(payload):
+                reading = route.flattener.reading(payload, route.source, message.time)
                 reading = self._screened(route, reading)
                 if isinstance(reading, Reading):
                     found = route.found
@@ -108,7 +108,9 @@ class Decoder:
             for report in self._reports(route, message) or [skips.NO_VALUE]
         ]
 
-    def _units_of(self, route: Route, reading: Reading, report: Report, message: Message) -> Found:
+    def _units_of(
+        self, route: Route, reading: Reading, report: Report, message: Message
+    ) -> FoundUnits:
         return self._routes.units(route, message.topic, reading.names, report, self._memory)
 
     def _screened(self, route: Route, reading: Reading | Skip) -> Reading | Skip:
@@ -150,7 +152,7 @@ class Decoder:
         if report.is_passing and not self._is_named(route, report, message.topic):
             return skips.PASSING
         if isinstance(report.body, _NESTED):
-            reading = route.layout.reading(report.body, "", message.time)
+            reading = route.flattener.reading(report.body, "", message.time)
         else:
             reading = self._bare_reading(route, report.body, message.time)
         if self._clock:
@@ -221,7 +223,7 @@ class Decoder:
         hidden = self._screen.hidden(source, chosen)
         features = [name for name in chosen if name not in hidden]
         if isinstance(report.body, _NESTED):
-            found = route.layout.numbers(report.body)
+            found = route.flattener.numbers(report.body)
             dropped = route.chooser.dropped(list(found))
             if reading is skips.PASSING:
                 dropped = dict.fromkeys(found, skips.PASSING.reason)

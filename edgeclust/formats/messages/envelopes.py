@@ -24,7 +24,7 @@ MAX_BATCH = 5000
 _PRESENCE = ("online", "offline")
 
 
-def telltales(row: Convention) -> frozenset[str]:
+def envelope_keys(row: Convention) -> frozenset[str]:
     """The keys that may mark an envelope. An object with none of them is itself one report."""
     return frozenset(("fields", "metrics", row.split, row.passing and "type", *row.keys)) - {""}
 

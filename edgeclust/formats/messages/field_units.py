@@ -29,7 +29,7 @@ _TASMOTA = {
 """The fields to which Tasmota's top-level `TempUnit` and the like apply."""
 
 
-class Found(Struct, gc=False):
+class FoundUnits(Struct, gc=False):
     """The units of one set of fields. Valid while the payload states the same units."""
 
     names: tuple[str, ...]
@@ -66,7 +66,7 @@ def learn_discovery(memory: State, payload: bytes) -> bool:
 
 def find_units(
     names: tuple[str, ...], report: Report, topic: str, row: Convention, prefix: str, memory: State
-) -> Found:
+) -> FoundUnits:
     """`prefix` is what the topic adds to each name."""
     prefix, is_nested = prefix and f"{prefix}.", isinstance(report.body, dict | list)
     own = {name.removeprefix(prefix) if is_nested else "": name for name in names}
@@ -81,7 +81,7 @@ def find_units(
         if unit or (not unit_in_name(name) and (unit := unit_in_dialect(name, row.format))):
             units[name] = unit
     texts = {path: text for path, (text, _) in stated.items()}
-    return Found(names, units or None, texts, report.units)
+    return FoundUnits(names, units or None, texts, report.units)
 
 
 def _stated(body: Any, path: str, fields: list[str]) -> Iterator[tuple[str, Any, list[str]]]:

@@ -21,8 +21,9 @@ MAX_ARRAY_LENGTH = 128
 """A longer array is a waveform or a history. It is passed over, and the fields beside it kept."""
 
 SENSECAP_LABELS = {"4197": "Longitude", "4198": "Latitude"}
+"""SenseCAP numbers its quantities. These two need their names to be seen as private."""
 
-SLOT_BYTES = 400
+LEAF_BYTES = 400
 PLAN_BYTES = 300
 
 
@@ -112,7 +113,7 @@ class Flattener:
         return skips.SENTINEL if self.saw_sentinel else skips.NO_VALUE
 
     @cython.cfunc
-    def _visit(self, slot: Leaf, group: Leaf, value: Any, depth: cython.Py_ssize_t) -> None:
+    def _visit(self, leaf: Leaf, group: Leaf, value: Any, depth: cython.Py_ssize_t) -> None:
         """`group` is the leaf of the array that holds the value, or else the value's own."""
         self.visited += 1
         if depth > MAX_DEPTH or self.visited > MAX_VALUES:
@@ -121,67 +122,67 @@ class Flattener:
         if kind is dict:
             members: dict[Any, Any] = value
             for key, member in members.items():
-                child: Leaf = self._child(slot, key)
+                child: Leaf = self._child(leaf, key)
                 if child.is_value:
-                    child = self._labelled(slot, group, members, child)
+                    child = self._labelled(leaf, group, members, child)
                 self._visit(child, child, member, depth + 1)
         elif kind is list:
             if len(value) <= MAX_ARRAY_LENGTH:
                 for key, member in enumerate(value):
-                    self._visit(self._child(slot, key), slot, member, depth + 1)
+                    self._visit(self._child(leaf, key), leaf, member, depth + 1)
         elif kind is float:
-            self._keep(slot, value)
+            self._keep(leaf, value)
         elif (kind is int or kind is bool) and -MAX_INTEGER < value < MAX_INTEGER:
-            self._keep(slot, float(value))
-        elif kind is str and (number := slot.read(value)) is not None:
-            self._keep(slot, number)
+            self._keep(leaf, float(value))
+        elif kind is str and (number := leaf.read(value)) is not None:
+            self._keep(leaf, number)
 
     @cython.cfunc
-    def _labelled(self, slot: Leaf, group: Leaf, members: dict[Any, Any], plain: Leaf) -> Leaf:
+    def _labelled(self, leaf: Leaf, group: Leaf, members: dict[Any, Any], plain: Leaf) -> Leaf:
         """`{"type": "pressure", "value": 2}` is the field `pressure`."""
         labels = []
         for key, text in members.items():
-            if type(text) is str and self._child(slot, key).is_label:
-                if len(slot.name) + len(text) >= MAX_NAME_LENGTH:
+            if type(text) is str and self._child(leaf, key).is_label:
+                if len(leaf.name) + len(text) >= MAX_NAME_LENGTH:
                     continue
-                named: Leaf = self._child(slot, SENSECAP_LABELS.get(text, text))
+                named: Leaf = self._child(leaf, SENSECAP_LABELS.get(text, text))
                 if named.is_private:
                     return named
-                if self._child(slot, key).is_private and not is_quantity(text):
+                if self._child(leaf, key).is_private and not is_quantity(text):
                     continue  # a `key` may be a password
                 if not (named.is_vague or key in self.chooser.reserved):
                     labels.append((key, text))
         if not labels or plain.keeps_name:
             return plain
         step = ".".join([text for _, text in sorted(labels)])
-        if len(slot.name) + len(step) >= MAX_NAME_LENGTH:
+        if len(leaf.name) + len(step) >= MAX_NAME_LENGTH:
             return plain
         # An item's index in its array may vary, so it is part of the name only if a label repeats.
         named = self._child(group, step)
-        return self._child(slot, step) if named.name in self.names else named
+        return self._child(leaf, step) if named.name in self.names else named
 
     @cython.cfunc
-    def _keep(self, slot: Leaf, value: Any) -> None:
+    def _keep(self, leaf: Leaf, value: Any) -> None:
         number: float = value
-        if slot.sentinels and value in slot.sentinels:
+        if leaf.sentinels and value in leaf.sentinels:
             self.saw_sentinel = True
         elif -self.largest < number < self.largest:
-            self.names.append(slot.name)
+            self.names.append(leaf.name)
             self.values.append(value)
 
     @cython.cfunc
-    def _child(self, slot: Leaf, key: Any) -> Leaf:
+    def _child(self, leaf: Leaf, key: Any) -> Leaf:
         step = key if type(key) is str else str(key)
-        child: Leaf = slot.children.get(step)  # type: ignore[assignment]
+        child: Leaf = leaf.children.get(step)  # type: ignore[assignment]
         if child is None:
-            name = f"{slot.name}.{step}" if slot.name else step
+            name = f"{leaf.name}.{step}" if leaf.name else step
             if len(name) > MAX_NAME_LENGTH:
                 raise OversizedError
-            child = slot.children[step] = Leaf(name, step)
+            child = leaf.children[step] = Leaf(name, step)
             if child.is_value:
-                is_guarded = self.is_guarded or may_be_private(slot.name)
+                is_guarded = self.is_guarded or may_be_private(leaf.name)
                 child.keeps_name = is_guarded or self.chooser.singles_out(name)
-            self.charge(SLOT_BYTES + 2 * len(name.encode()))
+            self.charge(LEAF_BYTES + 2 * len(name.encode()))
         return child
 
     @cython.cfunc

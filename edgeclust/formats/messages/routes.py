@@ -11,8 +11,8 @@ from msgspec import Struct
 from edgeclust import config
 from edgeclust.formats.messages import fields, skips
 from edgeclust.formats.messages.conventions import MAX_TOPIC_LENGTH, Convention, Conventions
-from edgeclust.formats.messages.envelopes import telltales
-from edgeclust.formats.messages.field_units import Found, find_units
+from edgeclust.formats.messages.envelopes import envelope_keys
+from edgeclust.formats.messages.field_units import FoundUnits, find_units
 from edgeclust.formats.messages.flattening import MAX_NAME_LENGTH, Flattener
 from edgeclust.formats.messages.private import may_be_private
 from edgeclust.formats.messages.reports import Report
@@ -27,7 +27,7 @@ BARE_NAME = "value"
 
 _ROUTE_BYTES = 250
 _BARE_BYTES = 450
-_LAYOUT_BYTES = 1600
+_FLATTENER_BYTES = 1600
 _FOUND_BYTES = 400
 _UNIT_BYTES = 50
 
@@ -48,18 +48,18 @@ class Route(Struct):
     device: str
     scope: str
     field: str
-    layout: Flattener
-    telltales: frozenset[str]
+    flattener: Flattener
+    envelope_keys: frozenset[str]
     chooser: fields.FieldChooser
     bare: Bare | None = None
     source: str | None = None
     """Once known, the source of a report that does not identify itself."""
     direct: bool = False
-    """Whether an object with none of the keys in `telltales` can go straight to the flattener."""
+    """Whether an object with none of the `envelope_keys` can go straight to the flattener."""
     public_source: str = ""
     public_names: tuple[str, ...] = ()
     """Of the last reading that had nothing private. The next like it needs no second look."""
-    found: Found | None = None
+    found: FoundUnits | None = None
     """The units of the last reading."""
 
 
@@ -68,8 +68,8 @@ class Routes(dict[str, Route | Skip]):
 
     def __init__(self, settings: config.StreamConfig) -> None:
         self._settings, self._conventions = settings, Conventions(settings.format)
-        self._layouts: dict[object, tuple[Flattener, frozenset[str], fields.FieldChooser]] = {}
-        self._found: dict[tuple[str, tuple[str, ...]], Found] = {}
+        self._flatteners: dict[object, tuple[Flattener, frozenset[str], fields.FieldChooser]] = {}
+        self._found: dict[tuple[str, tuple[str, ...]], FoundUnits] = {}
         self._nbytes = 0
 
     def __missing__(self, topic: str) -> Route | Skip:
@@ -90,12 +90,12 @@ class Routes(dict[str, Route | Skip]):
         # Devices share a flattener unless their names change how it is read.
         hints, is_guarded = battery_hints(words(device)), may_be_private(device)
         key = row, field, hints, is_guarded
-        if key not in self._layouts:
-            self._charge(_LAYOUT_BYTES)
+        if key not in self._flatteners:
+            self._charge(_FLATTENER_BYTES)
             chooser = fields.FieldChooser(self._settings, dialect=row.format, source=hints)
-            layout = Flattener(field, chooser, self._charge, is_guarded)
-            self._layouts[key] = layout, telltales(row), chooser
-        return Route(row, device, scope, field, *self._layouts[key])
+            flattener = Flattener(field, chooser, self._charge, is_guarded)
+            self._flatteners[key] = flattener, envelope_keys(row), chooser
+        return Route(row, device, scope, field, *self._flatteners[key])
 
     def bare(self, route: Route) -> Bare:
         """`plant/pump3/flow` is a field of `plant/pump3`, but `plant/pump3` is a device."""
@@ -106,16 +106,16 @@ class Routes(dict[str, Route | Skip]):
         is_sibling = parent and (fields.is_quantity(last) or chooser.asks_for(last))
         if route.row.joins and is_sibling and not field:
             device, field = parent, last
-        name, meaning = field or BARE_NAME, field or last
-        objection = chooser.objection(name if chooser.asks_for(name) else meaning)
+        name, subject = field or BARE_NAME, field or last
+        objection = chooser.objection(name if chooser.asks_for(name) else subject)
         self._charge(_BARE_BYTES + 2 * len(device))
-        read = fields.reader(meaning)
-        route.bare = Bare(device, (name,), fields.sentinels(meaning), objection, read)
+        read = fields.reader(subject)
+        route.bare = Bare(device, (name,), fields.sentinels(subject), objection, read)
         return route.bare
 
     def units(
         self, route: Route, topic: str, names: tuple[str, ...], report: Report, memory: State
-    ) -> Found:
+    ) -> FoundUnits:
         """The units of a reading with these names. Cached until the payload states others."""
         found = self._found.get((topic, names))
         if found is None or not found.holds_for(report):
@@ -127,7 +127,7 @@ class Routes(dict[str, Route | Skip]):
     def clear(self) -> None:
         super().clear()
         self._found.clear()
-        self._layouts.clear()
+        self._flatteners.clear()
         self._nbytes = 0
 
     def _charge(self, nbytes: int) -> None:
