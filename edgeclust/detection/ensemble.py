@@ -76,7 +76,6 @@ class Ensemble:
 
     def read(self, value: float, sample: Sample, top: TopThree, learning: cython.bint) -> None:
         """Judge the next value of its field, and add the scores to `top`."""
-        place: cython.int
         field: Signal = self.field
         field.reading = value
         if value != value:
@@ -107,7 +106,6 @@ class Ensemble:
 
         Returns whether the field is outside its usual range.
         """
-        place: cython.int
         tail: Tail | None
         field: Signal = self.field
         level: Tail | None = self.tails[0]
@@ -154,7 +152,6 @@ class Ensemble:
         self, first: cython.int, last: cython.int, sample: Sample, top: TopThree | None
     ) -> None:
         """Run a stretch of the detectors, and score their statistics."""
-        index: cython.int
         self.skipped = False
         place: cython.int = first  # each detector of a reading has one statistic
         for index in range(first, last):
@@ -168,7 +165,6 @@ class Ensemble:
 
         Only its highest score goes to `top`, since its statistics would agree in any case.
         """
-        statistic: cython.int
         detector.measure(self.field, sample)
         best: float = -INFINITY
         for statistic in range(detector.size):
@@ -210,7 +206,6 @@ class Ensemble:
 
     def _fire(self, threshold: float) -> None:
         """With hysteresis: one that has fired in this incident needs only `RELEASE`."""
-        statistic: cython.int
         detector: Detector
         tail: Tail | None
         place: cython.int = -1
@@ -244,7 +239,6 @@ class Ensemble:
         return is_settled and place < self.per_reading and tail.score >= MUCH
 
     def _learn(self, sample: Sample) -> None:
-        place: cython.int
         self.count += 1
         self.age += sample.seconds
         glitched: cython.int = self.excused_count if self.is_held_back and self.excused >= 1 else 0

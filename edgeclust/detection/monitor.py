@@ -74,7 +74,6 @@ class Monitor:
         return max(self.score, highest)
 
     def _step(self, point: Point | None, learning: cython.bint) -> None:
-        column: cython.Py_ssize_t
         ensemble: Ensemble
         joint: Ensemble = self.joint
         is_clean: cython.bint = True

@@ -74,7 +74,6 @@ class Sampler:
 
 @cython.cfunc
 def _is_same(point: list[float], other: list[float]) -> cython.bint:
-    column: cython.Py_ssize_t
     if len(point) != len(other):
         return False
     for column in range(len(point)):

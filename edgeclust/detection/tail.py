@@ -173,7 +173,6 @@ class Tail:
 
     def _order_statistics(self, known: cython.int, side: float) -> tuple[float, float, float]:
         """The first, second and median of the block maxima; with a negative `side`, the minima."""
-        block: cython.int
         ordered = cython.declare(cython.double[16])
         for block in range(known):
             value: float = self.highs[block] if side > 0 else -self.lows[block]

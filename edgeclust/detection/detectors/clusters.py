@@ -37,7 +37,6 @@ class Clusters(Detector):
 
     @cython.cfunc
     def measure(self, field: Signal, sample: Sample) -> cython.void:
-        slot: cython.int
         self.distances[self.count % FEW] = least = sample.distance
         self.count += 1
         for slot in range(FEW):

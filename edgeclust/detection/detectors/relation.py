@@ -1,4 +1,5 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
+# cython: infer_types=True
 """A field that has left the others, though each may be within its own range."""
 
 from dataclasses import dataclass
@@ -54,8 +55,6 @@ class Relation(Detector):
 
     @cython.cfunc
     def measure(self, field: Signal, sample: Sample) -> cython.void:
-        one: cython.Py_ssize_t
-        other: cython.Py_ssize_t
         width: cython.Py_ssize_t = len(sample.fields)
         if width < 2:
             return
@@ -82,8 +81,6 @@ class Relation(Detector):
 
     @cython.cfunc
     def learn(self, field: Signal, sample: Sample) -> cython.void:
-        one: cython.Py_ssize_t
-        other: cython.Py_ssize_t
         if not self.is_whole:
             return
         width: cython.Py_ssize_t = self.table.shape[1]
@@ -139,8 +136,6 @@ class Relation(Detector):
 @cython.cfunc
 def _eliminate(matrix: Matrix, pivot: cython.Py_ssize_t) -> cython.void:
     """A step of Gauss-Jordan inversion. A linear algebra library's result varies by processor."""
-    row: cython.Py_ssize_t
-    column: cython.Py_ssize_t
     own: float = matrix[pivot, pivot]
     for column in range(matrix.shape[1]):
         matrix[pivot, column] /= own

@@ -1,4 +1,5 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
+# cython: infer_types=True
 """An hour unlike the same hour of other days, or of last week."""
 
 from dataclasses import dataclass
@@ -71,7 +72,6 @@ class Season(Detector):
 
     @cython.cfunc
     def measure(self, field: Signal, sample: Sample) -> cython.void:
-        weekly: cython.int
         self.turned = False
         if not sample.local_time > 2 * WEEK_HOURS * HOUR:
             self.values[0] = self.values[1] = NAN
@@ -102,7 +102,6 @@ class Season(Detector):
 
     @cython.cfunc
     def _turn(self, hour: cython.longlong) -> cython.void:
-        weekly: cython.int
         mean: float = self.total / self.seconds if 2 * self.seconds > HOUR else NAN
         self.recent[2], self.recent[1], self.recent[0] = self.recent[1], self.recent[0], mean
         self.turned = hour == self.hour + 1
@@ -135,8 +134,6 @@ class Season(Detector):
         self, weekly: cython.int, first: cython.longlong, last: cython.longlong
     ) -> cython.void:
         """Set `low` and `high` to the range of these hours a week ago, or on any day since."""
-        day: cython.int
-        hour: cython.longlong
         self.low[weekly], self.high[weekly] = INFINITY, -INFINITY
         for hour in range(first, last + 1):
             is_known: cython.bint = False
@@ -153,7 +150,6 @@ class Season(Detector):
     @cython.cfunc
     def learn(self, field: Signal, sample: Sample) -> cython.void:
         """An hour is learned late, once nothing can be found to have been missed in it."""
-        weekly: cython.int
         mean: float = self.recent[1]
         if not self.turned or mean != mean:
             return
@@ -175,7 +171,6 @@ class Season(Detector):
         Times that name no zone are now read differently too, and for them the move is wrong. We
         cannot tell them here, so the table must first show that it still predicts the field.
         """
-        weekly: cython.int
         old = list(self.week)
         self.week = [old[(hour - hours) % len(old)] for hour in range(len(old))]
         self.hour += hours

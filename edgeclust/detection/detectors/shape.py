@@ -1,4 +1,5 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
+# cython: infer_types=True
 """A waveform unlike any that the field has made before."""
 
 from dataclasses import dataclass
@@ -8,8 +9,7 @@ import numpy as np
 from cython.cimports.libc.math import sqrt
 
 from edgeclust import events
-from edgeclust.detection import constants
-from edgeclust.detection import signal as fields
+from edgeclust.detection import constants, signal
 from edgeclust.detection.finding import Evidence, Finding, Statistic
 
 if cython.compiled:
@@ -24,7 +24,7 @@ else:
     from edgeclust.structures.scan import scan
 
 
-WINDOW = cython.declare(cython.int, fields.WINDOW)
+WINDOW = cython.declare(cython.int, signal.WINDOW)
 SQUARES = cython.declare(cython.int, WINDOW)
 UTILITY = cython.declare(cython.int, WINDOW + 1)
 BORN = cython.declare(cython.int, WINDOW + 2)
@@ -46,7 +46,7 @@ class Shape(Detector):
     several has only its first moving field watched, at the middle scale, and more coarsely.
     """
 
-    STATISTICS = (Statistic(),) * fields.SCALES
+    STATISTICS = (Statistic(),) * signal.SCALES
 
     table: Matrix
     """A column for each micro-cluster: its centre, then the rows named above, of which the last
@@ -62,7 +62,6 @@ class Shape(Detector):
 
     @cython.cfunc
     def measure(self, field: Signal, sample: Sample) -> cython.void:
-        lane: cython.int
         if self.table is None and not field.count % (4 * WINDOW) and _is_chosen(field, sample):
             self._make_room(len(sample.fields))
         for lane in range(self.scales):
@@ -78,7 +77,7 @@ class Shape(Detector):
 
     def _make_room(self, width: int) -> None:
         if width == 1:
-            self.first_scale, self.scales, self.capacity = 0, fields.SCALES, constants.SHAPES
+            self.first_scale, self.scales, self.capacity = 0, signal.SCALES, constants.SHAPES
         else:
             self.first_scale, self.scales, self.capacity = 1, 1, constants.SHAPES // 2
         table = np.zeros((POINT + 1, self.scales * self.capacity))
@@ -97,7 +96,6 @@ class Shape(Detector):
 
     @cython.cfunc
     def _load_window(self, field: Signal, scale: cython.int) -> cython.void:
-        back: cython.int
         origin: float = field.past(scale, 0)
         mean: float = 0.0
         for back in range(WINDOW):
@@ -108,7 +106,6 @@ class Shape(Detector):
     @cython.cfunc
     def _distance(self, field: Signal, lane: cython.int) -> float:
         """Micro-clusters that overlap the window, or nearly, would match any window."""
-        cell: cython.Py_ssize_t
         scale: cython.int = self.first_scale + lane
         self._load_window(field, scale)
         start: cython.Py_ssize_t = lane * self.capacity
@@ -123,7 +120,6 @@ class Shape(Detector):
 
     @cython.cfunc
     def learn(self, field: Signal, sample: Sample) -> cython.void:
-        lane: cython.int
         for lane in range(self.scales):
             scale: cython.int = self.first_scale + lane
             if self._is_whole(field, scale) and self._is_due(field, scale):
@@ -132,8 +128,6 @@ class Shape(Detector):
     @cython.cfunc
     def _keep(self, field: Signal, lane: cython.int) -> cython.void:
         """The window replaces the least useful micro-cluster, if two uses would save more."""
-        cell: cython.Py_ssize_t
-        row: cython.int
         start: cython.Py_ssize_t = lane * self.capacity
         nearest: cython.Py_ssize_t = start
         least_useful: cython.Py_ssize_t = start
@@ -158,7 +152,7 @@ class Shape(Detector):
             self.table[UTILITY, nearest] += second - least
 
     def explain(self, field: Signal, sample: Sample, evidence: Evidence) -> Finding:
-        span = events.duration(sample.step * WINDOW * fields.STRIDE**evidence.statistic)
+        span = events.duration(sample.step * WINDOW * signal.STRIDE**evidence.statistic)
         message = "{name} has made an unfamiliar pattern over the last " + span
         return Finding("shape", message, [events.Field(evidence.name, field.value)])
 

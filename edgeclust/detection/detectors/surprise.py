@@ -1,4 +1,5 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
+# cython: infer_types=True
 """A reading that the recent past did not predict."""
 
 from dataclasses import dataclass
@@ -50,7 +51,6 @@ class Surprise(Detector):
 
     @cython.cfunc
     def measure(self, field: Signal, sample: Sample) -> cython.void:
-        lag: cython.int
         # Just after it returns to its range, its recent past is the fault, and predicts nothing.
         is_tainted: cython.bint = 0 < field.in_range_for < min(MANY + LAGS, field.count)
         if field.unbroken <= LAGS or is_tainted or field.activity.rests:
@@ -67,8 +67,6 @@ class Surprise(Detector):
 
     @cython.cfunc
     def learn(self, field: Signal, sample: Sample) -> cython.void:
-        row: cython.int
-        column: cython.int
         if self.values[0] != self.values[0]:
             return
         self.count += 1
@@ -90,8 +88,6 @@ class Surprise(Detector):
     @cython.cfunc
     def _refit(self) -> cython.void:
         """One Gauss-Seidel sweep, which keeps up since the equations change slowly."""
-        row: cython.int
-        column: cython.int
         for row in range(LAGS):
             left: float = self.targets[row]
             for column in range(LAGS):

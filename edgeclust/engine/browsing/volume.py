@@ -105,7 +105,6 @@ class Volume:
 
     @cython.cfunc
     def _learn(self, seconds: float) -> cython.void:
-        hour: cython.int
         self.age += seconds
         if self.size.in_incident:
             return
@@ -139,7 +138,6 @@ class Volume:
     @cython.cfunc
     def _untimeliness(self) -> float:
         """The level beside this hour's peak. What exceeds every hour's is a matter of size."""
-        hour: cython.int
         ratio: float = NAN
         if self.hour != NO_HOUR and self.age >= WEEK:  # a weekend may keep other hours
             busiest: float = 0.0

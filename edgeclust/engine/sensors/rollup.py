@@ -53,7 +53,6 @@ class Rollup:
         """Set the last interval's bands."""
         numbers: cython.float[::1] = self.latest
         at: cython.Py_ssize_t = len(numbers) - CELL * self.fields
-        column: cython.Py_ssize_t
         for column in range(self.fields):
             numbers[at + 2], numbers[at + 3] = bands[column]
             at += CELL
@@ -61,7 +60,6 @@ class Rollup:
     def add(self, time: float, point: list[float]) -> None:
         """Widen the last interval to take in a reading."""
         numbers: cython.float[::1] = self.latest
-        column: cython.Py_ssize_t
         at: cython.Py_ssize_t = len(numbers) - CELL * (self.fields + 1)
         if time > numbers[at + 2] * DAY + numbers[at + 3]:
             numbers[at + 2], numbers[at + 3] = time // DAY, time % DAY
