@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from math import inf
+from typing import Any
 
 from msgspec import Struct, field
 
@@ -54,13 +55,13 @@ class Incidents(Stateful):
         """Take a verdict that scored 1 or more or was unusual, or whose source has a case."""
         source, context = verdict.source, self.context
         case = self.cases.get(source) or self.cases.setdefault(source, Case())
-        if self._reason(source) == SILENT:
+        if self.reason(source) == SILENT:
             self.end(source, "recovered", "reporting again")
         alarm, may_adopt = case.alarm, not verdict.stop and source not in context.frozen
         step = alarm.take(verdict.score, context.now, verdict.unusual, verdict.news, may_adopt)
         if verdict.score >= 1:
             self._follow_trouble(verdict, model, case, step)
-        elif verdict.urgent and self._reason(source) == ALARM:
+        elif verdict.urgent and self.reason(source) == ALARM:
             model.settle(source, accept=False)
             case.troubled_at = context.time  # a flag holds until it is lowered
             self._close(source, self.cases.pop(source), "recovered", "its alarm has cleared")
@@ -110,21 +111,18 @@ class Incidents(Stateful):
 
     def end(self, source: str, reason: str, message: str) -> None:
         """For a reason other than its scores. Trouble that goes on opens a new incident."""
-        stopped = self.stopped(source)
-        if incident := self.open.pop(source, None):
+        if source in self.open:
             self.cases[source].number = 0
-            self.context.emit(
-                "anomaly_end",
-                source,
-                message,
-                incident=incident.number,
-                reason=reason,
-                stopped=stopped,
-            )
+            self._tell_end(source, reason, message, stopped=self.stopped(source))
+
+    def reason(self, source: str) -> str | None:
+        """That of its open incident."""
+        incident = self.open.get(source)
+        return incident.reason if incident else None
 
     def stopped(self, source: str) -> str | None:
         """When the trouble was last seen, if its incident is only waiting to close."""
-        if self._reason(source) in (None, SILENT):
+        if self.reason(source) in (None, SILENT):
             return None
         case = self.cases[source]
         return timestamp(case.troubled_at) if case.alarm.phase is Phase.WAITING else None
@@ -148,10 +146,6 @@ class Incidents(Stateful):
         self.cases = {rename(old): case for old, case in self.cases.items()}
         self.muted_until = {rename(old): end for old, end in self.muted_until.items()}
 
-    def _reason(self, source: str) -> str | None:
-        incident = self.open.get(source)
-        return incident.reason if incident else None
-
     def _is_muted(self, source: str) -> bool:
         return self.muted_until.get(source, -inf) > self.context.time
 
@@ -161,7 +155,7 @@ class Incidents(Stateful):
         recurrences, incident = case.alarm.recurrences, self.open.get(source)
         if not (incident or (case.number and recurrences)):
             self.count = case.number = self.count + 1
-        message = finding.message + _comings(recurrences)
+        message = finding.message + _recurrence_note(recurrences)
         opened = incident.time if incident else self.context.time
         self.open[source] = Incident(case.number, finding.reason, message, opened)
         self.context.emit(
@@ -177,18 +171,17 @@ class Incidents(Stateful):
         )
 
     def _close(self, source: str, case: Case, reason: str, message: str) -> None:
-        if incident := self.open.pop(source, None):
-            self.context.emit(
-                "anomaly_end",
-                source,
-                message + _comings(case.alarm.recurrences),
-                incident=incident.number,
-                reason=reason,
-                stopped=timestamp(case.troubled_at) if reason == "recovered" else None,
-                recurrences=case.alarm.recurrences or None,
-            )
+        if source in self.open:
+            message += _recurrence_note(case.alarm.recurrences)
+            stopped = timestamp(case.troubled_at) if reason == "recovered" else None
+            recurrences = case.alarm.recurrences or None
+            self._tell_end(source, reason, message, stopped=stopped, recurrences=recurrences)
+
+    def _tell_end(self, source: str, reason: str, message: str, **details: Any) -> None:
+        number = self.open.pop(source).number
+        self.context.emit("anomaly_end", source, message, incident=number, reason=reason, **details)
 
 
-def _comings(recurrences: int) -> str:
+def _recurrence_note(recurrences: int) -> str:
     times = {1: "once", 2: "twice"}.get(recurrences, f"{recurrences} times")
     return f" (it has come back {times})" if recurrences else ""

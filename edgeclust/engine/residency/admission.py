@@ -121,7 +121,7 @@ def _turn_away(stream: "Stream", slot: Slot, why: str) -> None:
         if stream.memory.waiting >= MOST_WAITING:
             return
         stream.enrol(slot)
-    if (incident := stream.incidents.open.get(slot.key)) and incident.reason == SILENT:
+    if stream.incidents.reason(slot.key) == SILENT:
         stream.incidents.end(slot.key, "recovered", "reporting again")
     stream.deadlines.watch_for_silence(slot)
     if not slot.unwatched and (slot.announced is None or stream.time - slot.announced >= DAY):

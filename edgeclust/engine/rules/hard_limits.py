@@ -24,9 +24,8 @@ def deadline(stream: "Stream", slot: Slot) -> float:
 def amend(stream: "Stream", slot: Slot, verdict: Verdict) -> list[LimitCheck]:
     """Add its limits to the verdict on a reading. Returns those just raised or lowered."""
     flipped = _flip(stream, slot, slot.heard)
-    _add_to(
-        verdict, slot.limit_checks, [each for each in flipped if each.is_raised], stream.context.now
-    )
+    risen = [each for each in flipped if each.is_raised]
+    _add_to(verdict, slot.limit_checks, risen, stream.context.now)
     return flipped
 
 
@@ -109,11 +108,10 @@ def _add_to(
 def _close(stream: "Stream", slot: Slot, reason: str, message: str) -> None:
     """End the incident if no limit holds it open. Trouble of the model's own ends as usual."""
     incidents, source = stream.incidents, slot.key
-    incident = incidents.open.get(source)
-    if not incident or any(each.is_raised for each in slot.limit_checks):
+    if incidents.reason(source) != LIMIT or any(each.is_raised for each in slot.limit_checks):
         return
     is_calm = incidents.cases[source].alarm.phase is not Phase.FIRING
-    if incident.reason == LIMIT and (is_calm or reason != "recovered"):
+    if is_calm or reason != "recovered":
         incidents.end(source, reason, message)
         if is_calm:
             stream.memory.open(slot, stream).settle(source, accept=False)

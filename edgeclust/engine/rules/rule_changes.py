@@ -50,13 +50,11 @@ def _ignore_fields(stream: Stream, slot: Slot) -> None:
     model = cast("SensorModel", stream.memory.open(slot, stream))
     model.monitor.unusual = False
     troubled = (symptom.field.removesuffix(RATE_SUFFIX) for symptom in model.symptoms(source))
-    incident = incidents.open.get(source)
-    has_lost_flag = incident and incident.reason == ALARM and not model.roles.has_raised_flag
+    has_lost_flag = incidents.reason(source) == ALARM and not model.roles.has_raised_flag
     if has_lost_flag or any(is_ignored_field(field, source, rule) for field in troubled):
         model.monitor.score, model.monitor.troubled, model.monitor.stop = 0.0, False, False
         model.settle(source, accept=False)
-        if not (
-            stream.silence.is_silent(slot) or any(each.is_raised for each in slot.limit_checks)
-        ):
+        has_raised_limit = any(each.is_raised for each in slot.limit_checks)
+        if not (has_raised_limit or stream.silence.is_silent(slot)):
             incidents.end(source, "forgotten", "a rule now ignores its field")
             del incidents.cases[source]

@@ -82,11 +82,12 @@ class Silence(Stateful):
 
     def affected(self, outage: Outage) -> list[Slot]:
         """Its members, and the slower sources that it may yet turn out to have taken."""
+        start, end = outage.start, outage.end
         return [
             slot
             for slot in self.stream.slots.values()
             if slot.key in outage.away
-            or (self._is_awaited(slot) and self._stopped_within(slot, outage.start, outage.end))
+            or (slot.expected and slot.due < inf and self._stopped_within(slot, start, end))
         ]
 
     def release(self, slot: Slot) -> None:
@@ -113,9 +114,6 @@ class Silence(Stateful):
                 return due
         return since + share * max(cadence.patience, WEEK)
 
-    def _is_awaited(self, slot: Slot) -> bool:
-        return slot.expected and slot.due < inf
-
     def _is_muted(self, slot: Slot, now: float) -> bool:
         return self.stream.incidents.muted_until.get(slot.key, -inf) - slot.skew > now
 
@@ -133,12 +131,11 @@ class Silence(Stateful):
 
     def _candidates(self, slots: Iterable[Slot], now: float) -> list[Slot]:
         """Those that could join an outage. A source that was missed alone may have been first."""
-        incidents = self.stream.incidents.open
         return [
             slot
             for slot in slots
             if slot.due < inf
-            and (slot.expected or (slot.key in incidents and incidents[slot.key].reason == SILENT))
+            and (slot.expected or self.stream.incidents.reason(slot.key) == SILENT)
             and not self._is_muted(slot, now)
         ]
 
