@@ -157,11 +157,12 @@ def _false_alarm(stream: Stream, slot: Slot, source: str, incident: int | None =
     _require_latest(incident, number)
     _note_incident(stream, slot, source)
     reasons = stream.feedback.latest[source].reasons
-    fixed = [FIXED[reason] for reason in reasons if reason in FIXED]
-    if fixed and not is_open and len(fixed) == len(reasons):
-        raise UserError(f"nothing has changed: {fixed[0]}")
-    if learned := [reason for reason in reasons if reason not in FIXED]:
+    outcomes = [FIXED[reason] for reason in reasons if reason in FIXED]
+    if learned := ", ".join(reason for reason in reasons if reason not in FIXED):
         stream.feedback.answer(source, is_open=is_open)
+        outcomes.insert(0, f"such trouble ({learned}) is now told only if it is far worse")
+    elif outcomes and not is_open:
+        raise UserError(f"nothing has changed: {outcomes[0]}")
     if slot.outage_number:  # any incident of its own lies beneath, and stays
         stream.deadlines.watch_for_silence(slot)
         stream.silence.outages.excuse(slot, "false_alarm", FALSE_ALARM)
@@ -170,10 +171,7 @@ def _false_alarm(stream: Stream, slot: Slot, source: str, incident: int | None =
         _accept_breach(stream, slot, source)
         if ALARM in reasons:
             stream.memory.open(slot, stream).accept(source)
-    outcomes = [f"such trouble ({', '.join(learned)}) is now told only if it is far worse"] * bool(
-        learned
-    )
-    return f"incident {number} was a false alarm; {'; '.join(outcomes + fixed)}"
+    return f"incident {number} was a false alarm; {'; '.join(outcomes)}"
 
 
 def _mute(stream: Stream, slot: Slot, source: str, seconds: float) -> str:
@@ -234,15 +232,14 @@ def _resume(stream: Stream, slot: Slot, source: str) -> str:
 
 
 def _erase(stream: Stream, slot: Slot, source: str) -> str:
-    why = ERASED
     stream.rulebook.forget(source, stream.slots.values())
     if slot.quarantined or not stream.shared:
-        stream.remove(slot, why)
-        return why
-    stream.retire(source, why)
-    stream.memory.open(slot, stream)
-    stream.browsing_model(slot).forget(source)
-    return why
+        stream.remove(slot, ERASED)
+    else:
+        stream.retire(source, ERASED)
+        stream.memory.open(slot, stream)
+        stream.browsing_model(slot).forget(source)
+    return ERASED
 
 
 # `forget` differs from `reset` outside the engine, where it also scrubs the state file.

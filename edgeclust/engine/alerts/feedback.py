@@ -73,17 +73,16 @@ class Feedback(Stateful):
 
     def answer(self, source: str, *, is_open: bool) -> None:
         """Its latest incident was a false alarm. One that is open has yet to show its size."""
+        now = self.incidents.context.now
         latest, tolerance = self.latest[source], self.tolerances.setdefault(source, Tolerance())
         tolerance.widen(latest, MUCH if is_open and SILENT in latest.reasons else TOLERATED)
         if not is_open:
-            self.tolerated.setdefault(source, ToleratedEpisode(self.incidents.context.now))
+            self.tolerated.setdefault(source, ToleratedEpisode(now))
         elif SILENT not in latest.reasons:
             grace = deepcopy(tolerance)
             grace.widen(latest, MUCH)
             grace.seconds = inf
-            self.tolerated[source] = ToleratedEpisode(
-                self.incidents.context.now - latest.seconds, grace
-            )
+            self.tolerated[source] = ToleratedEpisode(now - latest.seconds, grace)
 
     def tolerated_silence(self, source: str) -> float:
         tolerance = self.tolerances.get(source)

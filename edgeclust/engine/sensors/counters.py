@@ -7,6 +7,7 @@ from math import inf, isclose
 
 from msgspec import Struct, field
 
+from edgeclust.detection.constants import HOUR
 from edgeclust.events import rounded
 
 PROOF = 4
@@ -43,7 +44,6 @@ BATCH_ERROR = 0.25
 STEP_DIGITS = 6
 """Beyond these, the difference of two totals is rounding error."""
 MIN_SECONDS = 1e-9
-SECONDS_PER_HOUR = 3600
 
 
 class ReadingClock(Struct, array_like=True, gc=False):
@@ -163,7 +163,7 @@ class Counter(Struct, array_like=True, gc=False):
             clock = self.reading_clock
             seconds = clock.seconds(pause) if clock else self._evened(pause, now)
             if seconds >= MIN_SECONDS:
-                rate = step / seconds * SECONDS_PER_HOUR
+                rate = step / seconds * HOUR
                 is_rough = self.is_batched and pause > 2 * (now - self.read_at)
                 if not (is_rough and isclose(rate, self.rate or 0.0, rel_tol=BATCH_ERROR)):
                     self.rate = rate

@@ -82,7 +82,7 @@ class Features(Stateful):
     def __contains__(self, name: str) -> bool:
         return name in self._fields
 
-    def counts(self, name: str) -> bool:
+    def has_counter(self, name: str) -> bool:
         return name in self._fields and self._fields[name].counter is not None
 
     def unit_of(self, name: str) -> str:

@@ -48,8 +48,8 @@ class Modes(Stateful):
 
         The last point has held for `held` more samples, so a mode's weight is its time.
         """
-        if held and learning:
-            for _ in range(held if self.point else 0):
+        if held and learning and self.point:
+            for _ in range(held):
                 self.clusterer.learn_one(self.point)
         if len(point) != len(self.columns) or isnan(sum(point)):
             point = self._complete(point, warm)
@@ -134,10 +134,8 @@ class Modes(Stateful):
         def distinctness(at: int) -> float:
             return sum(_separation(cluster, other, at) for other in others)
 
-        return [
-            fields[at]
-            for at in sorted(range(len(fields)), key=distinctness)[::-1][:MOST_FIELDS_NAMED]
-        ]
+        best_first = sorted(range(len(fields)), key=distinctness)[::-1]
+        return [fields[at] for at in best_first[:MOST_FIELDS_NAMED]]
 
     def _fields(self, cluster: Cluster, names: tuple[str, ...]) -> list[Field]:
         rows = zip(self.columns, cluster.centre, cluster.low, cluster.high, strict=False)

@@ -111,15 +111,10 @@ class FieldRoles(Stateful):
             case Kind.PROBE if is_temperature(about) or not is_guess:
                 return Probe()
             case Kind.TOTAL:
-                self._count(name)
-            case Kind.MEASUREMENT | Kind.ALARM | Kind.HOUSEKEEPING if is_guess and may_be_total(
-                about
-            ):
-                return (
-                    None
-                    if self.features.counts(name)
-                    else SuspectedTotal(value, now, name in self.features)
-                )
+                self._add_total(name)
+            case Kind.MEASUREMENT | Kind.ALARM | Kind.HOUSEKEEPING:
+                if is_guess and may_be_total(about) and not self.features.has_counter(name):
+                    return SuspectedTotal(value, now, name in self.features)
         return None
 
     def _assign(self, name: str, role: AnyRole | None) -> None:
@@ -130,9 +125,9 @@ class FieldRoles(Stateful):
     def _is_ignored(self, name: str) -> bool:
         return is_ignored_field(name, self.source, self.settings.rules.get(self.source))
 
-    def _count(self, name: str) -> None:
+    def _add_total(self, name: str) -> None:
         self.totals = sorted({*self.totals, name})
-        if name in self.features and not self.features.counts(name):
+        if name in self.features and not self.features.has_counter(name):
             self.reassigned.append(name)
 
     def _follow(self, role: AnyRole, name: str, context: Context) -> None:
@@ -140,7 +135,7 @@ class FieldRoles(Stateful):
             if role.proven or role.refuted:
                 self._assign(name, None)
             if role.proven:
-                self._count(name)
+                self._add_total(name)
         elif type(role) is Battery:
             self._watch_battery(role, name, context)
         elif type(role) is Flag:
