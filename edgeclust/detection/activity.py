@@ -43,8 +43,9 @@ class Activity:
         """Whether it runs and rests. Unless it rests near zero, it must do so regularly."""
         if self.rests or not (self.switches and self.regular):
             return self.rests
-        if_two: float = (1 - self.rest_share) * (self.top - self.floor)
-        return bool(self.mean - self.floor > (1 - NEAR_ZERO) * if_two)
+        # How far its mean would lie above its floor, if it were only ever there or at its top.
+        on_off_rise: float = (1 - self.rest_share) * (self.top - self.floor)
+        return bool(self.mean - self.floor > (1 - NEAR_ZERO) * on_off_rise)
 
     def is_manual(self) -> cython.bint:
         return self.rests and not self.regular

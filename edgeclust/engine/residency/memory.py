@@ -51,6 +51,7 @@ class Memory(Stateful):
         self.refusals_left, self.refused_age = 0, -1.0
         """After a failed search for room, so many sources no older are refused without another."""
         self.spent, self.spent_at = 0.0, 0.0
+        """The bytes of the allowance for page-outs that were used up, and at what time."""
 
     @property
     def is_crowded(self) -> bool:

@@ -39,6 +39,7 @@ class Habits(Struct, array_like=True, gc=False):
     top: bytes = bytes(3)
     """Today's three longest gaps, the shortest first."""
     third: float = 0.0
+    """The shortest of those, in seconds."""
     third_yesterday: float = 0.0
     longest: float = 0.0
     """The longest gap that is usual for it, leaving out the hours of its timetable."""
