@@ -257,10 +257,9 @@ class Daemon(Listener):
         self._report(force=True)
 
     def received(self, message: Delivery) -> None:
+        if message.retain:
+            self.publisher.retained(message.topic, message.payload)
         self.consumer.receive(message)
-
-    def retained(self, message: Delivery) -> None:
-        self.publisher.retained(message.topic, message.payload)
 
     def is_busy(self) -> bool:
         return self.publisher.is_behind()

@@ -55,6 +55,4 @@ class Inbox:
         self._nbytes -= MESSAGE_BYTES + len(message.topic) + len(message.payload)
         if message.qos and self.acknowledges:
             self.window.owed.append(message.packet_id)
-        if message.retain:
-            self.listener.retained(message)
         self.listener.received(message)

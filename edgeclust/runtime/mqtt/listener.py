@@ -32,9 +32,6 @@ class Listener:
 
     def received(self, message: Delivery) -> None: ...
 
-    def retained(self, message: Delivery) -> None:
-        """A retained message, before it is `received` like any other."""
-
     def is_busy(self) -> bool:
         """Whether input should wait."""
         return False
