@@ -58,8 +58,7 @@ def _drop_readings(session: Session, stream: Stream, slot: Slot) -> None:
     put_back = memory.unload if slot.resident else memory.page_out
     cast("SensorModel", memory.open(slot, stream)).history.clear()
     put_back(slot)
-    if session.is_urgent:
-        session.commit()
+    session.commit_if_urgent()
 
 
 def _drop_stalest(session: Session) -> bool:

@@ -94,7 +94,8 @@ def _carry_out(
 ) -> dict[str, Any]:
     if not isinstance(request, AboutSource):
         session.snapshot()
-        _require_saving(session)
+        if not session.saving:
+            raise UserError("the state file cannot be written just now; see the log")
         return {"message": "snapshot taken"}
     if command == "forget":
         return {"message": _forget(session, request, times)}
@@ -167,8 +168,3 @@ def _find(
 def _searched(session: Session, request: AboutSource) -> list[Stream]:
     streams = session.engine.streams.values()
     return [stream for stream in streams if stream.name == (request.stream or stream.name)]
-
-
-def _require_saving(session: Session) -> None:
-    if not session.saving:
-        raise UserError("the state file cannot be written just now; see the log")

@@ -126,6 +126,10 @@ class Session:
         except (sqlite3.Error, OSError) as error:
             self._fail(error)
 
+    def commit_if_urgent(self) -> None:
+        if self.is_urgent:
+            self.commit()
+
     def maintain(self) -> bool:
         """Do a short slice of background work. True if there is more to do at once."""
         if not self.saving:
@@ -199,8 +203,7 @@ class Session:
 
     def _finish_snapshot(self) -> None:
         while self._write_page():
-            if self.is_urgent:
-                self.commit()
+            self.commit_if_urgent()
         snapshot, self._snapshot = self._snapshot, None
         self.commit(snapshot)
         if not self.saving:

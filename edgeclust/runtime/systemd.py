@@ -1,6 +1,7 @@
 """The service manager's notification socket, and where it puts state and credentials."""
 
 import os
+import re
 import socket
 from contextlib import suppress
 from pathlib import Path
@@ -16,7 +17,8 @@ class Notifier:
     """Does nothing outside systemd."""
 
     def __init__(self) -> None:
-        self.address = os.environ.get("NOTIFY_SOCKET", "")
+        # A leading @ stands for the NUL of an abstract socket.
+        self.address = re.sub("^@", "\0", os.environ.get("NOTIFY_SOCKET", ""))
         self.feed_interval = int(os.environ.get("WATCHDOG_USEC", 0)) / 1e6 / 4
         self._fed_at = 0.0
         self._status = ""
@@ -24,10 +26,7 @@ class Notifier:
     def send(self, state: str) -> None:
         if self.address:
             with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
-                abstract = self.address.startswith("@")
-                channel.sendto(
-                    state.encode(), "\0" + self.address[1:] if abstract else self.address
-                )
+                channel.sendto(state.encode(), self.address)
 
     def heartbeat(self, status: str) -> None:
         if status != self._status:

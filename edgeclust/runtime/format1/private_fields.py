@@ -10,6 +10,7 @@ from edgeclust.engine.residency.slot import Slot
 from edgeclust.engine.sensors.features import RATE_SUFFIX
 from edgeclust.engine.stream import Stream
 from edgeclust.events import Event
+from edgeclust.formats.messages import sources
 from edgeclust.formats.messages.private import Screen, has_private_tag
 from edgeclust.runtime import aliases
 from edgeclust.runtime.decoder_names import release_name
@@ -37,7 +38,7 @@ def screen(engine: Engine, outbox: Outbox, decoders: dict[str, State]) -> None:
                 release_name(engine, stream.name, decoders[stream.name], slot.key)
     for memory in decoders.values():
         for name in list(filter(has_private_tag, memory.get("names", ()))):
-            release_name(engine, "", memory, name)
+            sources.release(memory, name)
     renamed_sources.retire_old_names(engine, decoders)
     by_name = {stream.name: screen for stream, screen in screens.items()}
     strictest = Screen(config.StreamConfig(topics=("#",)))

@@ -4,6 +4,7 @@ Nothing will be heard of those names and fields again, and that must not pass fo
 """
 
 import re
+from functools import cache
 from typing import TYPE_CHECKING, cast
 
 from edgeclust.engine.engine import Engine
@@ -28,12 +29,11 @@ VICTRON_SERVICE = re.compile(r"[a-z]+/\d+")
 
 def retire_old_names(engine: Engine, decoders: dict[str, State]) -> None:
     """Changes only what is in memory. Doing it twice does no harm."""
-    conventions: dict[Stream, Conventions] = {}
+    conventions_of = cache(Conventions)
     for stream, slot in list(engine.slots()):
         if stream.shared:
             continue
-        if stream not in conventions:
-            conventions[stream] = Conventions(stream.settings.format)
+        conventions = conventions_of(stream.settings.format)
         memory = decoders.get(stream.name, {})
         name = next((old for old, new in stream.settings.rename.items() if new == slot.key), None)
         name = name or slot.key
@@ -41,7 +41,7 @@ def retire_old_names(engine: Engine, decoders: dict[str, State]) -> None:
         columns = stream.memory.peek(slot, stream).describe().sources[0].fields
         fields = [column.removesuffix(RATE_SUFFIX) for column in columns]
         stream.context.time = stream.time
-        if scope == UNKNOWN_SCOPE and _is_superseded(conventions[stream], name, fields):
+        if scope == UNKNOWN_SCOPE and _is_superseded(conventions, name, fields):
             stream.remove(slot, WHY)
             sources.release(memory, name)
             continue

@@ -42,16 +42,10 @@ def persistent(settings: config.Config, default: str, path: Path) -> Iterator[Re
     with drafting(path) as draft, Session(draft) as session:
         session.configure(_added(settings, session.engine))
         session.listen(settings.streams)
-        outbox = session.store.outbox
-
-        def spill() -> None:
-            if session.is_urgent:
-                session.commit()
-
         replay = Replay(session.engine, session.intake, default)
         # History is for `status`: a daemon that starts on this file must not publish it.
-        replay.on_event.append(outbox.remember)
-        replay.on_pause.append(spill)
+        replay.on_event.append(session.store.outbox.remember)
+        replay.on_pause.append(session.commit_if_urgent)
         yield replay
         batch = session.batch
         batch.received, batch.skipped = replay.rows, dict(replay.skipped)

@@ -6,6 +6,7 @@ from time import monotonic
 
 from edgeclust.engine.engine_status import unwatched
 from edgeclust.errors import UserError
+from edgeclust.events import Event
 from edgeclust.formats.outputs.status_text import unwatched_lines
 from edgeclust.formats.recordings import Recording
 from edgeclust.runtime.replay.loop import Replay
@@ -20,7 +21,7 @@ class RunSummary:
         self.replay, self.recording = replay, recording
         self.events: Counter[str] = Counter()
         self._shown_at, self._showing = monotonic(), False
-        replay.on_event.insert(0, lambda event: self._count(event.type))
+        replay.on_event.insert(0, self._count)
         if sys.stderr.isatty():
             replay.on_pause.append(self._show_progress)
 
@@ -46,8 +47,8 @@ class RunSummary:
         if not replay.records:
             raise UserError("found nothing usable; `edgeclust decode` shows how each line is read")
 
-    def _count(self, kind: str) -> None:
-        self.events[kind] += 1
+    def _count(self, event: Event) -> None:
+        self.events[event.type] += 1
         self._hide_progress()
 
     def _show_progress(self) -> None:
