@@ -48,11 +48,11 @@ def geometry(points: Floats, clusters: Ints) -> Geometry:
 
 
 @np.errstate(all="ignore")
-def hopkins(points: Floats, seed: int = 0) -> float:
+def hopkins(points: Floats) -> float:
     """Near 0 if the points are clustered, and 0.5 if they fill their bounding box at random."""
     if len(points) < 2:
         return nan
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(0)
     chosen = rng.permutation(len(points))[: max(int(HOPKINS_SHARE * len(points)), 1)]
     probes = points.min(axis=0) + np.ptp(points, axis=0) * rng.random(points[chosen].shape)
     from_points = np.sort(_distances(points[chosen], points))[:, 1].sum()

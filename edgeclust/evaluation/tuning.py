@@ -69,8 +69,8 @@ class Tuning:
             candidates.append((best, self._judge(best)))
         untouched = present.algorithm is None and not present.params and present.sensitivity == 1
         names = ("defaults" if untouched else "present settings", f"best of {len(done)}")
-        ranges = (f"rows {rows[0]:,}-{rows[-1]:,}" for rows in (self.searched, self.held_out))
-        tell("{:<18}{:<32}{}".format("", *map("{}, {}".format, ("searched", "held out"), ranges)))
+        first, rest = (f"rows {r[0]:,}-{r[-1]:,}" for r in (self.searched, self.held_out))
+        tell(f"{'':<18}{'searched, ' + first:<32}held out, {rest}")
         for name, (settings, parts) in zip(names, candidates, strict=False):
             searched, held_out = map(self.goal.figure, parts)
             tell(f"{name:<18}{searched:<32}{held_out:<32}{_brief(settings)}")

@@ -31,7 +31,7 @@ class Outbox:
     Whatever it remembers or revises, the incident log does too, so that no erasure can miss it.
     """
 
-    def __init__(self, counts: Counter[str], incidents: IncidentLog | None = None) -> None:
+    def __init__(self, counts: Counter[str], incidents: IncidentLog) -> None:
         self.counts, self.incidents = counts, incidents
         self.capacity = MOST_WAITING
         self.last = 0
@@ -72,8 +72,7 @@ class Outbox:
         self.last += 1
         self._keep_recent(msgspec.msgpack.encode(event))
         self._touch(self.last)
-        if self.incidents:
-            self.incidents.add(event)
+        self.incidents.add(event)
 
     def event(self, number: int) -> Event:
         return _decode(self.waiting[number])
@@ -91,7 +90,7 @@ class Outbox:
 
     def revise(self, edit: Edit) -> int:
         """Edit every event that is held, or delete it with None. Returns how many changed."""
-        changed = self.incidents.revise(edit) if self.incidents else 0
+        changed = self.incidents.revise(edit)
         for number, data in (self._recent | self.waiting).items():
             event = _decode(data)
             if (revised := edit(event)) == event:

@@ -1,7 +1,6 @@
 """Notices, finished runs and incidents that come back, as the rest of the program treats them."""
 
 import json
-from collections import Counter
 
 from edgeclust import config
 from edgeclust.detection.constants import WARM_UP
@@ -11,7 +10,7 @@ from edgeclust.formats.outputs.encoding import event_topic
 from edgeclust.formats.outputs.homeassistant import Discovery
 from edgeclust.runtime.demo.home import DEVICES, Home
 from edgeclust.runtime.replay import engines
-from edgeclust.storage.outbox import Outbox
+from edgeclust.storage.store import Store
 from tests.engine.test_programmes import IDLE, WASH, polled
 from tests.rig import ROOT, cli
 
@@ -21,10 +20,10 @@ def event(kind, time=0, **details):
     return Event(id="", type=kind, time=timestamp(time), message="", **where, **details)
 
 
-def test_a_full_outbox_gives_up_a_notice_before_a_finished_run():
+def test_a_full_outbox_gives_up_a_notice_before_a_finished_run(tmp_path):
     kinds = ["anomaly", "run_finished", "notice", "cluster_new"]
     for room in (1, 2, 3):
-        outbox = Outbox(Counter())
+        outbox = Store(tmp_path / "state.db").outbox
         outbox.capacity = room
         outbox.add(map(event, kinds))
         assert [outbox.event(number).type for number in outbox.waiting] == kinds[:room]
