@@ -31,6 +31,7 @@ SLICE_SECONDS = 0.005
 MOST_UNWRITTEN_BYTES = 2**19
 RETRY_SECONDS = 10
 DISK_PER_EVENT = 8192
+"""The outbox and the incident log each hold one event for so many bytes of `limits.disk`."""
 
 
 class Session:
@@ -64,6 +65,7 @@ class Session:
         """The journal does not hold settings, so a change of them starts with a snapshot."""
         engine = self.engine
         before = {name: stream.settings for name, stream in engine.streams.items()}, engine.limits
+        # So do faults met in recovery, or each start would meet them again.
         if before != (settings.streams, settings.limits) or self.store.counts:
             self.commit()
             browsing = aliases.browsing_settings(engine)

@@ -223,12 +223,13 @@ class Daemon(Listener):
             topics = self.link.subscriptions.wanted
             log.warning("nothing heard on %s; check the broker's access rules", topics)
             self.session.count("long_silences")
-            self._heard_at = inf
+            self._heard_at = inf  # once for each silence
             self.link.close()
 
     def woke(self) -> None:
         if jump := self.clock.catch_up():
             self.session.count("clock_jumps")
+            # The log holds back repeats by their first argument, so that must not be the jump.
             log.warning("%s by %.0f seconds, or we were paused", "the clock jumped", jump)
             self.consumer.resume()
 

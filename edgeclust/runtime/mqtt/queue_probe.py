@@ -36,6 +36,7 @@ class SessionProbe(ShortConnection):
         return payload in self.heard
 
     def end_session(self) -> None:
+        """A broker drops a session when its client connects without asking for one."""
         self.link.close()
         self.link.is_persistent = False
         with suppress(Failure), self:
