@@ -31,6 +31,7 @@ SLICE_SECONDS = 0.005
 MOST_UNWRITTEN_BYTES = 2**19
 RETRY_SECONDS = 10
 DISK_PER_EVENT = 8192
+"""The outbox and the incident log each hold one event for so many bytes of `limits.disk`."""
 
 
 class Session:
@@ -64,6 +65,7 @@ class Session:
         """The journal does not hold settings, so a change of them starts with a snapshot."""
         engine = self.engine
         before = {name: stream.settings for name, stream in engine.streams.items()}, engine.limits
+        # So do faults met in recovery, or each start would meet them again.
         if before != (settings.streams, settings.limits) or self.store.counts:
             self.commit()
             browsing = aliases.browsing_settings(engine)
@@ -125,6 +127,10 @@ class Session:
             self.store.commit(entry, snapshot)
         except (sqlite3.Error, OSError) as error:
             self._fail(error)
+
+    def commit_if_urgent(self) -> None:
+        if self.is_urgent:
+            self.commit()
 
     def maintain(self) -> bool:
         """Do a short slice of background work. True if there is more to do at once."""
@@ -199,8 +205,7 @@ class Session:
 
     def _finish_snapshot(self) -> None:
         while self._write_page():
-            if self.is_urgent:
-                self.commit()
+            self.commit_if_urgent()
         snapshot, self._snapshot = self._snapshot, None
         self.commit(snapshot)
         if not self.saving:
