@@ -16,9 +16,9 @@ def printable(text: str, escape: Callable[[str], str] = ascii) -> str:
     return "".join(char if char.isprintable() else escape(char)[1:-1] for char in text)
 
 
-def some(items: list[str]) -> str:
-    more = len(items) - MOST_LISTED
-    return ", ".join(items[:MOST_LISTED]) + f" and {more} more" * (more > 0)
+def some(items: list[str], most: int = MOST_LISTED) -> str:
+    more = len(items) - most
+    return ", ".join(items[:most]) + f" and {more} more" * (more > 0)
 
 
 def shortened(text: str, length: int) -> str:

@@ -10,12 +10,12 @@ import numpy as np
 from edgeclust import config
 from edgeclust.errors import UserError
 from edgeclust.formats.messages.cache import Cache
-from edgeclust.formats.messages.fields import sentinels
 from edgeclust.formats.messages.payloads import MAX_MAGNITUDE
 from edgeclust.formats.recordings import feature_columns
 from edgeclust.formats.recordings.numbers import MISSING
 from edgeclust.formats.recordings.time_columns import time_rank
 from edgeclust.formats.times import read_time
+from edgeclust.meaning.rules import sentinels
 from edgeclust.records import Reading
 from edgeclust.structures.frames import FieldNames, names_in
 from edgeclust.zones import find_zone

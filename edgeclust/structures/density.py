@@ -1,4 +1,5 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False
+# cython: infer_types=True
 """What a sample of points shows about the places where a model has its micro-clusters."""
 
 from dataclasses import dataclass
@@ -33,8 +34,6 @@ class Density:
     nexts: Indices  # of each point
 
     def __init__(self, places: Floats, points: Floats, bandwidth: float) -> None:
-        place: cython.Py_ssize_t
-        point: cython.Py_ssize_t
         field, order = along_widest(points)
         self.columns = points.T.take(order, axis=1)
         ends = places[:, [field]] + [-bandwidth, bandwidth]
@@ -66,7 +65,6 @@ class Density:
 
     def in_contact(self, pairs: Ints, gaps: Vector) -> Flags:
         """For each pair of places, whether a point of each lies within its gap of the other."""
-        index: cython.Py_ssize_t
         ends: IndexMatrix = pairs
         found: Indices = np.zeros(len(pairs), np.int64)
         for index in range(ends.shape[0]):
@@ -79,7 +77,6 @@ class Density:
     @cython.cfunc
     @cython.exceptval(check=False)
     def _is_near(self, point: cython.longlong, place: cython.longlong, gap: float) -> cython.bint:
-        field: cython.Py_ssize_t
         other: cython.longlong = self.firsts[place]
         while other >= 0:
             square: float = 0.0

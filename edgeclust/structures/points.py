@@ -1,4 +1,5 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False
+# cython: infer_types=True
 """Raw points in numbered slots, and a KD-tree for range search among some of them."""
 
 from dataclasses import dataclass
@@ -38,7 +39,6 @@ class Points:
 
     def put(self, slot: cython.Py_ssize_t, point: list[float]) -> None:
         """Overwrite a slot, or fill the next."""
-        field: cython.Py_ssize_t
         if slot * self.dims == self.values.shape[0]:
             room = min(max(2 * slot, FIRST_ROOM), self.capacity)
             self.values = widened(self.values, room * self.dims)
@@ -47,14 +47,12 @@ class Points:
             self.values[slot * self.dims + field] = point[field]
 
     def get(self, slot: cython.Py_ssize_t) -> list[float]:
-        field: cython.Py_ssize_t
         point: list[float] = [0.0] * self.dims
         for field in range(self.dims):
             point[field] = float(self.values[slot * self.dims + field])
         return point
 
     def mean(self, slots: list[int]) -> list[float]:
-        field: cython.Py_ssize_t
         point: list[float] = [0.0] * self.dims
         for field in range(self.dims):
             total: float = 0.0
@@ -108,7 +106,6 @@ class KDTree:
 
     def within(self, centre: list[float], radius: float) -> list[int]:
         """The slots whose points are at most `radius` from `centre`, in order."""
-        field: cython.Py_ssize_t
         found: list[int] = []
         pending: cython.Py_ssize_t = min(self.size, 1)
         self.waiting[0] = 0

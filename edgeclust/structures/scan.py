@@ -1,4 +1,5 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
+# cython: infer_types=True
 """The one scan of micro-clusters: how far each centre lies from a point."""
 
 import cython
@@ -25,8 +26,6 @@ def scan(
     Each centre is a column, so that the compiler can measure several at once. `zoom` scales each
     field, and may be None.
     """
-    field: cython.Py_ssize_t
-    cell: cython.Py_ssize_t
     dims: cython.Py_ssize_t = point.shape[0]
     value: float = point[0]
     scale: float = 1.0 if zoom is None else zoom[0]

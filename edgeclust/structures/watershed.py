@@ -1,4 +1,5 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False, cpow=True
+# cython: infer_types=True
 """Groups as peaks of density, each with the slopes that lead up to it."""
 
 import cython
@@ -37,8 +38,6 @@ def watershed(
     on the only route, where chance leaves dips and gaps. So a ridge is joined by whatever continues
     it. `places`, in bandwidths, and the `counts` of points at them give each hill's shape.
     """
-    index: cython.Py_ssize_t
-    column: cython.Py_ssize_t
     moments: Matrix = _moments(places, counts, heights)
     order = _highest_first(pairs, touching, heights)
     edges: IndexMatrix = pairs.take(order, axis=0)
@@ -99,7 +98,6 @@ def _are_one_ridge(moments: Matrix, one: cython.Py_ssize_t, two: cython.Py_ssize
 @cython.exceptval(check=False)
 def _elongation(moments: Matrix, one: cython.Py_ssize_t, two: cython.Py_ssize_t) -> float:
     """The variance of two hills together, or of one given twice, over the kernels filled."""
-    column: cython.Py_ssize_t
     count: float = moments[one, 0] + moments[two, 0]
     if not count:
         return 0.0

@@ -7,6 +7,7 @@ from edgeclust.engine.browsing.clients import Client
 from edgeclust.engine.context import Context
 from edgeclust.events import EventType
 from edgeclust.structures.tracker import NOISE, Change, Tracker
+from edgeclust.text import some
 
 MOST_NAMED = 5
 """In a message. The event's `joined` and `left` are complete."""
@@ -48,8 +49,7 @@ def announce(tracker: Tracker, clients: Iterable[Client], context: Context) -> N
 def _report(change: Change, joined: list[Client], left: list[Client], context: Context) -> None:
     kind, wording = WORDING[change.kind]
     group, names = change.cluster.id, [client.name for client in joined]
-    more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
-    listed = ", ".join(names[:MOST_NAMED]) + more
+    listed = some(names, MOST_NAMED)
     message = wording.format(group=group, other=next(iter(change.others), None), joined=listed)
     context.emit(
         kind,

@@ -9,7 +9,6 @@ from edgeclust.meaning.choice import configured, kind_in
 from edgeclust.meaning.kinds import CLOCK, IDENTIFIER, MODE, PREFERENCE, Kind
 from edgeclust.meaning.names import matches, words
 from edgeclust.meaning.rules import meaning
-from edgeclust.meaning.rules import sentinels as sentinels
 from edgeclust.records import Reading
 
 TWINS = (

@@ -8,10 +8,11 @@ from typing import Any
 import cython
 
 from edgeclust.formats.messages import skips
-from edgeclust.formats.messages.fields import FieldChooser, is_quantity, reader, sentinels
+from edgeclust.formats.messages.fields import FieldChooser, is_quantity, reader
 from edgeclust.formats.messages.payloads import MAX_INTEGER, MAX_MAGNITUDE
 from edgeclust.formats.messages.private import is_private, may_be_private
 from edgeclust.formats.messages.quantities import holds_number, names_quantity, says_nothing
+from edgeclust.meaning.rules import sentinels
 from edgeclust.records import Reading, Skip
 
 MAX_DEPTH = 16

@@ -18,6 +18,7 @@ from edgeclust.formats.messages.private import may_be_private
 from edgeclust.formats.messages.reports import Report
 from edgeclust.meaning.batteries import battery_hints
 from edgeclust.meaning.names import words
+from edgeclust.meaning.rules import sentinels
 from edgeclust.records import Skip
 from edgeclust.state import State
 
@@ -110,7 +111,7 @@ class Routes(dict[str, Route | Skip]):
         objection = chooser.objection(name if chooser.asks_for(name) else subject)
         self._charge(_BARE_BYTES + 2 * len(device))
         read = fields.reader(subject)
-        route.bare = Bare(device, (name,), fields.sentinels(subject), objection, read)
+        route.bare = Bare(device, (name,), sentinels(subject), objection, read)
         return route.bare
 
     def units(

@@ -6,10 +6,11 @@ from edgeclust import config
 from edgeclust.errors import UserError
 from edgeclust.formats.messages import payloads, skips
 from edgeclust.formats.messages.cache import Cache
-from edgeclust.formats.messages.fields import FieldChooser, sentinels
+from edgeclust.formats.messages.fields import FieldChooser
 from edgeclust.formats.messages.private import Screen
 from edgeclust.formats.recordings.numbers import MISSING, read_number
 from edgeclust.formats.recordings.read_options import Entry
+from edgeclust.meaning.rules import sentinels
 from edgeclust.records import Reading
 
 

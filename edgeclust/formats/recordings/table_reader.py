@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from edgeclust import config
 from edgeclust.errors import UserError, unknown
 from edgeclust.formats.messages.cache import Cache
-from edgeclust.formats.messages.fields import FieldChooser, sentinels
+from edgeclust.formats.messages.fields import FieldChooser
 from edgeclust.formats.messages.flattening import MAX_NAME_LENGTH, MAX_VALUES
 from edgeclust.formats.messages.payloads import MAX_MAGNITUDE
 from edgeclust.formats.messages.private import is_nameless, is_private
@@ -27,8 +27,10 @@ from edgeclust.formats.recordings.sorting import Row, Rows, as_row, by_time, joi
 from edgeclust.formats.recordings.table_layout import TableLayout, tidy
 from edgeclust.formats.recordings.time_columns import Cells
 from edgeclust.meaning.names import matches
+from edgeclust.meaning.rules import sentinels
 from edgeclust.meaning.units import stated_unit, unit_in_name
 from edgeclust.records import Skip
+from edgeclust.text import some
 
 ROW_NUMBERS = frozenset({"#", "no", "no.", "nr", "nr.", "row", "record", "index", "unnamed: 0"})
 SUMMARIES = frozenset({"total", "totals", "sum", "average", "mean"})
@@ -235,6 +237,5 @@ def _check_patterns(settings: config.StreamConfig, names: list[str]) -> None:
                 raise unknown(f"{option} column", pattern.lower(), names)
 
 
-def _listed(names: Cells, most: int = 12) -> str:
-    shown = ", ".join(repr(name[:40]) for name in names[:most])
-    return shown + f" and {len(names) - most} more" * (len(names) > most)
+def _listed(names: Cells) -> str:
+    return some([repr(name[:40]) for name in names], most=12)
