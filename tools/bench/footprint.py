@@ -9,6 +9,7 @@ import time
 import numpy as np
 
 from tests.rig import PREFIX, Daemon, cli, until
+from tools.bench.live import cpu_when_idle
 from tools.bench.site import publish_steadily, simulated, site, warm_site
 from tools.bench.workload import cpu_seconds, peak_mib, proc_value
 from tools.markdown import print_table
@@ -25,11 +26,15 @@ def visits(count, clients):
         yield "dns", {"who": f"pc{client}", "site": site_name}
 
 
+def batches(pairs):
+    return (pairs[start : start + 20_000] for start in range(0, len(pairs), 20_000))
+
+
 def drain(daemon, peer, pairs):
-    before = daemon.status()["messages"]["received"]
-    for start in range(0, len(pairs), 20_000):
-        peer.publish_all(batch := pairs[start : start + 20_000])
-        daemon.has_received(before + start + len(batch))
+    received = daemon.status()["messages"]["received"]
+    for batch in batches(pairs):
+        peer.publish_all(batch)
+        daemon.has_received(received := received + len(batch))
 
 
 def seconds_to_listen(daemon):
@@ -118,16 +123,27 @@ def latency():
     yield name, f"median {median:.1f} ms, 99th percentile {high:.1f} ms, of {len(delays)} alerts"
 
 
+def longest_turn(daemon, peer):
+    """By the daemon's own count, which it gives as it stops."""
+    daemon.stop()
+    until(lambda: b'"listening":false' in peer.last(f"{PREFIX}/stats"))
+    return f"{json.loads(peer.last(f'{PREFIX}/stats'))['longest_turn_ms']} ms"
+
+
 def stalls():
-    """The longest turn of the loop, by the daemon's own count, over a backlog and its snapshots."""
+    """Over a backlog and its snapshots: alone, and then with `status` reading the file."""
     for sources in (200, 2000):
         pairs = [*visits(30_000, 100), *simulated(max(100_000, 210 * sources), 8, sources)]
+        name = f"Longest turn of the loop, {sources} sensors"
         with warm_site(8, sources, more=BROWSING) as (daemon, peer):
+            process = daemon.start_listening().process
+            for batch in batches(pairs):
+                peer.publish_all(batch)
+                cpu_when_idle(process)
+            yield name, longest_turn(daemon, peer)
+            assert daemon.status()["messages"]["received"] == len(pairs)
             drain(daemon.start_listening(), peer, pairs)
-            daemon.stop()
-            until(lambda: b'"listening":false' in peer.last(f"{PREFIX}/stats"))
-            stats = json.loads(peer.last(f"{PREFIX}/stats"))
-            yield f"Longest turn of the loop, {sources} sensors", f"{stats['longest_turn_ms']} ms"
+            yield "The same while `status` runs without pause", longest_turn(daemon, peer)
 
 
 def main():
