@@ -136,12 +136,13 @@ def stalls():
         pairs = [*visits(30_000, 100), *simulated(max(100_000, 210 * sources), 8, sources)]
         name = f"Longest turn of the loop, {sources} sensors"
         with warm_site(8, sources, more=BROWSING) as (daemon, peer):
+            before = daemon.status()["messages"]["received"]
             process = daemon.start_listening().process
             for batch in batches(pairs):
                 peer.publish_all(batch)
                 cpu_when_idle(process)
             yield name, longest_turn(daemon, peer)
-            assert daemon.status()["messages"]["received"] == len(pairs)
+            assert daemon.status()["messages"]["received"] == before + len(pairs)
             drain(daemon.start_listening(), peer, pairs)
             yield "The same while `status` runs without pause", longest_turn(daemon, peer)
 
